@@ -1,0 +1,3 @@
+from toprope.doors.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,99 @@
+"""Asking git. Nothing here writes in `.git`, and no inherited GIT_* variable has a say."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from toprope.system.errors import Refusal
+from toprope.system.process import capture
+
+OLDEST_GIT = (2, 25)
+TIMEOUT_SECONDS = 300
+_OWN_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_OWN_SETTINGS = ("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.quotePath=false")
+
+
+class GitFailed(Refusal):
+    """Git ran and said no."""
+
+
+class Git:
+    def __init__(self, root: Path, variables: Mapping[str, str] | None = None) -> None:
+        self.root = root
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        self._env = inherited | _OWN_VARIABLES | dict(variables or {})
+
+    @classmethod
+    def around(cls, folder: Path) -> "Git":
+        """The repository whose work tree holds `folder`."""
+        if not os.path.isdir(folder):
+            raise Refusal(f"{folder} is not a folder", "name a folder of your repository with -C", "no-repository")
+        try:
+            # A git that is too old does not know the second flag, and repeats it.
+            answer = cls(folder).text("rev-parse", "--show-toplevel", "--show-object-format")
+        except GitFailed as error:
+            if "not a git repository" in error.message:
+                raise Refusal(f"{folder.absolute()} is not in a git repository", "git init", "no-repository") from error
+            cls(folder).require_version()
+            raise Refusal(error.message, code="no-repository") from error
+        except Refusal as error:
+            raise Refusal(error.message, error.fix, "no-repository") from error
+        root, _, object_format = answer.rpartition("\n")
+        if object_format not in ("sha1", "sha256") or not root:
+            cls(folder).require_version()
+            raise Refusal(f"git finds no work tree at {folder.absolute()}", code="no-repository")
+        return cls(Path(root))
+
+    def require_version(self) -> None:
+        version = self.maybe("--version") or "this git"
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+            oldest = ".".join(map(str, OLDEST_GIT))
+            raise Refusal(f"{version} is too old", f"install git {oldest} or later", "no-repository")
+
+    def raw(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        done = capture(["git", *_OWN_SETTINGS, *arguments], self.root, TIMEOUT_SECONDS, self._env, stdin)
+        if done.returncode:
+            raise GitFailed(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
+        return done.stdout
+
+    def text(self, *arguments: str) -> str:
+        return os.fsdecode(self.raw(*arguments)).removesuffix("\n")
+
+    def maybe(self, *arguments: str) -> str | None:
+        """The answer, or None where git says no."""
+        try:
+            return self.text(*arguments)
+        except GitFailed:
+            return None
+
+    def fields(self, *arguments: str) -> list[str]:
+        """The answer of a command that was given -z."""
+        return os.fsdecode(self.raw(*arguments)).split("\0")[:-1]
+
+    def commit(self, revision: str) -> str | None:
+        if revision.startswith("-") or "\0" in revision:
+            return None
+        return self.maybe("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+
+    def tree(self, commit: str) -> dict[str, str]:
+        """Each path of a commit, with its entry: mode and object id."""
+        listed = (line.partition("\t") for line in self.fields("ls-tree", "-rz", "--full-tree", commit))
+        return {path: f"{about[:6]} {about.rpartition(' ')[2]}" for about, _, path in listed}
+
+    def file(self, commit: str, path: str) -> bytes | None:
+        """A file's content in a commit, through symbolic links."""
+        return None if "\n" in path else self.blobs([f"{commit}:{path}"])[0]
+
+    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
+        """The content of each named object that is a file."""
+        request = b"".join(os.fsencode(name) + b"\n" for name in names)
+        reply, at = self.raw("cat-file", "--batch", "--follow-symlinks", stdin=request), 0
+        found: list[bytes | None] = []
+        for _ in names:
+            end = reply.index(b"\n", at)
+            *kind, size = reply[at:end].split(b" ")
+            at = end + 1
+            found.append(reply[at : at + int(size)] if size.isdigit() and kind[-1] == b"blob" else None)
+            at += int(size) + 1 if size.isdigit() else 0
+        return found

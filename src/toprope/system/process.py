@@ -1,0 +1,168 @@
+"""Starting processes, and making sure that they end."""
+
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from toprope.system.errors import Refusal
+from toprope.system.output import HeadAndTail
+
+NOT_FOUND = 127
+_POLL_SECONDS = 0.05
+_DRAIN_SECONDS = 1.0
+_CHUNK_BYTES = 1 << 16
+# Git hands these to its hooks, where they would point a gate's own git commands at the wrong repository.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+
+_live_groups: set[int] = set()
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int | None  # None: it ran out of time
+    seconds: float
+    output: str
+
+
+def capture(
+    argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a program whose whole answer is wanted."""
+    pipe = subprocess.PIPE
+    try:
+        process = subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+    except OSError as error:
+        raise Refusal(f"cannot start {argv[0]}: {error.strerror}", f"install {argv[0]} and put it on PATH") from error
+    with process:
+        try:
+            out, err = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired as error:
+            raise Refusal(f"{argv[0]} gave no answer in {timeout:g} seconds") from error
+        finally:
+            if process.returncode is None:
+                _end_group(process.pid)
+    return subprocess.CompletedProcess(argv, process.returncode, out, err)
+
+
+def project_environment() -> dict[str, str]:
+    """The environment for a project's own commands: ours, less what belongs to toprope or to a calling git."""
+    return {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES and not k.startswith("TOPROPE_")}
+
+
+def find_program(name: str, path: str | None = None) -> str | None:
+    # shutil.which would do, but importing shutil loads three compression libraries.
+    for folder in (os.environ.get("PATH", os.defpath) if path is None else path).split(os.pathsep):
+        candidate = os.path.join(folder, name)
+        if os.path.isfile(candidate) and os.access(candidate, os.X_OK):
+            return candidate
+    return None
+
+
+def run_shell(command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -> Finished:
+    """Run a command line under `bash -o pipefail`, or under sh where there is no bash."""
+    bash = find_program("bash")
+    shell = [bash, "-o", "pipefail"] if bash else ["/bin/sh"]
+    return run([*shell, "-c", command], cwd, timeout, env)
+
+
+def run(argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str]) -> Finished:
+    """Run a program with no input. It ends with its first process, and takes all that it started with it."""
+    began, output = time.monotonic(), HeadAndTail()
+    try:
+        process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        return Finished(NOT_FOUND, 0.0, f"cannot start {argv[0]}: {error.strerror}\n")
+    with process, if_we_die('kill -9 "-$1"', str(process.pid)):
+        assert process.stdout
+        _live_groups.add(process.pid)
+        try:
+            exit_code = _follow(process, process.stdout.fileno(), output, began + timeout)
+            if process.pid not in _live_groups:
+                raise KeyboardInterrupt  # the main thread's, passed on so that no killed run is taken for a result
+        finally:
+            _live_groups.discard(process.pid)
+            _end_group(process.pid)
+        _drain(process.stdout.fileno(), output)
+    return Finished(exit_code, time.monotonic() - began, output.text())
+
+
+def _follow(process: subprocess.Popen[bytes], pipe: int, output: HeadAndTail, deadline: float) -> int | None:
+    while (exit_code := process.poll()) is None and time.monotonic() < deadline:
+        if select.select([pipe], [], [], _POLL_SECONDS)[0]:
+            if chunk := os.read(pipe, _CHUNK_BYTES):
+                output.add(chunk)
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(deadline - time.monotonic())
+    return exit_code
+
+
+def _drain(pipe: int, output: HeadAndTail) -> None:
+    # A daemon that left the process group may hold the pipe open and write for ever.
+    deadline = time.monotonic() + _DRAIN_SECONDS
+    while time.monotonic() < deadline and select.select([pipe], [], [], 0)[0]:
+        if not (chunk := os.read(pipe, _CHUNK_BYTES)):
+            return
+        output.add(chunk)
+
+
+def _end_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+@contextmanager
+def if_we_die(script: str, *arguments: str) -> Iterator[None]:
+    """Have a shell run `script` should this process die inside the block, even by `kill -9`."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", f"read -r alive || {{ {script}; }}", "toprope-watchdog", *arguments],
+        cwd="/",
+        env={"PATH": os.defpath},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as watchdog:
+        try:
+            yield
+        finally:
+            watchdog.communicate(b"\n")
+
+
+def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
+    """Run jobs in threads and wait for all. Ctrl-C ends the processes that they started."""
+    if len(jobs) == 1:
+        jobs[0]()
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(max(len(jobs), 1)) as pool:
+        futures = [pool.submit(job) for job in jobs]
+        try:
+            for future in futures:
+                future.result()
+        except KeyboardInterrupt:
+            while not all(future.done() for future in futures):
+                _interrupt_live_groups()
+                time.sleep(_POLL_SECONDS)
+            raise
+
+
+def _interrupt_live_groups() -> None:
+    for leader in list(_live_groups):
+        _live_groups.discard(leader)
+        _end_group(leader)
