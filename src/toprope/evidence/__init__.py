@@ -1,0 +1,1 @@
+"""State, policy, records, the ledger, and the verdict that follows from them."""

@@ -1,0 +1,1 @@
+"""Reading command lines: what they run, and which of the repository's files define that."""

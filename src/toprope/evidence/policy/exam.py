@@ -1,0 +1,21 @@
+"""The exam: the base's policy, and what the change proposes instead."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from toprope.evidence.policy.model import Policy
+from toprope.evidence.records import Kind, Record
+from toprope.evidence.verdict import Reason
+
+
+@dataclass(frozen=True)
+class Exam:
+    inherited: Policy  # the base's; the work tree's where the base has none that is valid
+    proposed: Policy  # the work tree's
+    edit: Reason | None = None  # how the two differ
+    script_edits: Mapping[str, tuple[Reason, ...]] = field(default_factory=dict)  # by gate
+
+    def ruling(self, records: Iterable[Record]) -> Policy:
+        """The proposed policy rules only once a person has approved this very edit."""
+        approved = self.edit and any(r.kind is Kind.APPROVAL and r.name == self.edit.id for r in records)
+        return self.proposed if approved else self.inherited

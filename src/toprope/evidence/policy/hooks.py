@@ -1,0 +1,9 @@
+"""The policy's `[hooks]` table."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class HookPolicy:
+    budget_seconds: float = 300
+    max_rounds: int = 3

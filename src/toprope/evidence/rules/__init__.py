@@ -1,0 +1,1 @@
+"""The rules that `decide` lists. None does I/O."""

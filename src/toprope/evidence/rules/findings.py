@@ -1,0 +1,52 @@
+"""No finding is open, and nothing waits for a person."""
+
+from dataclasses import dataclass
+
+from toprope.evidence.case import Case, Statements
+from toprope.evidence.details import Note
+from toprope.evidence.records import Kind
+from toprope.evidence.verdict import Code, Notice, Reason
+
+REPAIRS_BEFORE_ESCALATION = 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The whole of a finding as it now stands. Its record's name is its id."""
+
+    summary: str
+    raised_on: str  # the content that it was last found in
+    path: str = ""
+    line: int | None = None
+    open: bool = True
+    failed_repairs: int = 0
+    repaired: bool = False  # resolved by a change, not by a reason
+    resolution: str = ""
+
+
+def findings_of(case: Case) -> dict[str, Finding]:
+    return {record.name: record.read(Finding) for record in case.all(Kind.FINDING)}
+
+
+def is_open(finding: Finding, content: str) -> bool:
+    """Undoing a repair brings its finding back."""
+    return finding.open or (finding.repaired and finding.raised_on == content)
+
+
+def findings_closed(case: Case) -> Statements:
+    for id, finding in findings_of(case).items():
+        subject = f"finding {id}"
+        if finding.failed_repairs >= REPAIRS_BEFORE_ESCALATION:
+            message = f"{finding.summary} (it outlasted {finding.failed_repairs} repairs)"
+            reason = Reason(Code.ESCALATED, subject, message, path=finding.path, line=finding.line)
+            yield reason.about(finding.summary, finding.raised_on, finding.failed_repairs)
+        elif is_open(finding, case.state.content):
+            fix = f"repair it, then: toprope finding resolve {id}"
+            yield Reason(Code.FINDING_OPEN, subject, finding.summary, fix, path=finding.path, line=finding.line)
+        elif not finding.repaired and finding.raised_on == case.state.content:
+            yield Notice("finding-dismissed", f"{subject} ({finding.summary}) was dismissed: {finding.resolution}")
+
+
+def nothing_escalated(case: Case) -> Statements:
+    for record in case.all(Kind.ESCALATION):
+        yield Reason(Code.ESCALATED, "decision", record.read(Note).text, id=record.name)

@@ -1,0 +1,151 @@
+"""Every required gate was executed on this state and passed, and no gate's latest run failed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from toprope.evidence.admissibility import objection
+from toprope.evidence.case import Case, Statements
+from toprope.evidence.details import CrossRun, Execution, Start
+from toprope.evidence.records import Authority, Kind, Record, Status
+from toprope.evidence.verdict import Code, Notice, Reason, Row, RowKind, counted, some
+
+# Where sources disagree, the first of these rules: a failure anywhere is never hidden by a pass elsewhere.
+_PRECEDENCE = (Status.FAIL, Status.DRIFT, Status.PASS, Status.INADMISSIBLE, Status.BLOCKED)
+
+
+@dataclass(frozen=True)
+class Standing:
+    status: Status
+    record: Record | None = None
+
+
+def standing(case: Case, name: str, authority: Authority | None = None) -> Standing:
+    """Where a gate stands on this state: by the latest run from each authority, or from the one that is named."""
+    latest = {record.authority: record for record in _runs(case, name) if authority in (None, record.authority)}
+    found = [
+        Standing(Status.INADMISSIBLE if objection(case, record) else record.status or Status.BLOCKED, record)
+        for _, record in sorted(latest.items(), reverse=True)
+    ]
+    if found:
+        return min(found, key=lambda one: _PRECEDENCE.index(one.status))
+    earlier = [record for record in case.all(Kind.EXECUTION, name) if not case.speaks_of_state(record)]
+    return Standing(Status.STALE, earlier[-1]) if earlier else Standing(Status.MISSING)
+
+
+def crossrun_of(case: Case, execution: Record) -> CrossRun | None:
+    """The cross-run that goes with an execution. One against another base says nothing."""
+    for record in reversed(case.current(Kind.CROSSRUN, execution.name)):
+        if record.target.base == case.state.base and record.detail.get("execution") == execution.id:
+            return record.read(CrossRun)
+    return None
+
+
+def is_replaced(case: Case, name: str) -> bool:
+    """Whether a policy that awaits approval defines this gate differently, or not at all."""
+    return case.exam.proposed.definition(name) != case.policy.definition(name)
+
+
+def gates_passed(case: Case) -> Statements:
+    for name in case.policy.gate_names:
+        now = standing(case, name)
+        required = name in case.policy.required_gates
+        attested = case.current(Kind.ATTESTATION, name) if now.status in (Status.MISSING, Status.STALE) else []
+        if attested:
+            yield Row(name, Status.MISSING, required, RowKind.ATTESTATION, "agent", note="attested, never executed")
+        else:
+            yield _row(case, name, now, required)
+        if now.status is Status.PASS:
+            yield from _earlier_failures(case, name)
+        elif _fails_because_replaced(case, name, now):
+            yield Notice("gate-replaced", f"{name} does not pass as the base defines it, and the change replaces it")
+        elif attested and required:
+            yield Reason(Code.ATTESTED_NOT_EXECUTED, name, "attested, never executed", _supply(case, name))
+        elif required or now.status in (Status.FAIL, Status.DRIFT):
+            yield _reason(case, name, now)
+
+
+def _runs(case: Case, name: str) -> list[Record]:
+    """The gate's runs on this state, less those under the one of the exam's two policies that does not rule."""
+    other = {case.exam.inherited.definition(name), case.exam.proposed.definition(name)} - {case.policy.definition(name)}
+    return [record for record in case.current(Kind.EXECUTION, name) if record.definition not in other]
+
+
+def _row(case: Case, name: str, now: Standing, required: bool) -> Row:
+    if not (record := now.record):
+        return Row(name, now.status, required)
+    kind = RowKind.CI_EXECUTION if record.authority is Authority.CI else RowKind.EXECUTION
+    return Row(name, now.status, required, kind, record.source, record.id, case.carried_over(record))
+
+
+def _earlier_failures(case: Case, name: str) -> Iterator[Notice]:
+    if failures := [record for record in _runs(case, name) if record.status is Status.FAIL]:
+        message = f"{name} failed {counted(len(failures), 'time')} on this same state before it passed"
+        yield Notice("earlier-failure", f"{message} (toprope log {failures[-1].id})")
+
+
+def _fails_because_replaced(case: Case, name: str, now: Standing) -> bool:
+    """Then it is part of the person's decision on the policy. A test that ran and failed is always the agent's."""
+    if now.status not in (Status.FAIL, Status.BLOCKED) or not now.record or not is_replaced(case, name):
+        return False
+    if now.record.read(Execution).failed_tests:
+        return False
+    proposed = case.exam.proposed
+    runs = [record for record in case.current(Kind.EXECUTION, name) if record.definition == proposed.definition(name)]
+    return name not in proposed.gates.local or (bool(runs) and runs[-1].status is Status.PASS)
+
+
+def _supply(case: Case, name: str) -> str:
+    if name in case.policy.gates.local:
+        return "toprope verify"
+    if name in case.policy.ci_steps:
+        return "commit and push, then: toprope import-ci --wait"
+    return f"define {name} in the policy, under [gates.local] or [ci_steps]"
+
+
+def _reason(case: Case, name: str, now: Standing) -> Reason:
+    supply = _supply(case, name)
+    if not (record := now.record):
+        return Reason(Code.GATE_MISSING, name, "has not run on this state", supply)
+    if now.status is Status.STALE:
+        moved = "HEAD moved" if record.target.content == case.state.content else "files changed"
+        return Reason(Code.STALE, name, f"{moved} since it last ran", supply)
+    if now.status is Status.INADMISSIBLE:
+        return Reason(
+            Code.INADMISSIBLE, name, f"the result from {record.source} breaks a rule. {objection(case, record)}", supply
+        )
+    run = record.read(Execution)
+    if now.status is Status.DRIFT:
+        declare = f'if the gate writes them, declare them: [gates.local.{name}] outputs = ["{run.moved[0]}"]'
+        message = f"the tree moved while it ran, so it establishes nothing: {some(run.moved, 8)}"
+        return Reason(Code.DRIFT, name, message, f"toprope verify ({declare})")
+    if now.status is Status.BLOCKED:
+        by_ci = ", or let CI supply it: toprope import-ci" if name in case.policy.ci_steps else ""
+        fix = supply if record.authority is Authority.CI else f"make it able to run, then: toprope verify{by_ci}"
+        return Reason(
+            Code.GATE_BLOCKED, name, f"could not run: {run.problem}", fix, excerpt=run.excerpt, log=record.log
+        )
+    return _failure(case, record, run)
+
+
+def _failure(case: Case, record: Record, run: Execution) -> Reason:
+    message = f"failed in {record.source}" if run.exit_code is None else f"failed (exit {run.exit_code})"
+    if run.failed_tests:
+        message = f"{counted(len(run.failed_tests), 'test')} failed"
+    crossrun, starts = crossrun_of(case, record), case.all(Kind.START)
+    if crossrun and crossrun.failed_on_base:
+        old = crossrun.failed_on_base
+        preexisting = set(run.failed_tests) <= set(old)
+        message += ", as on the base" if preexisting else f"; of these, the base already failed {some(old)}"
+    else:
+        preexisting = not run.failed_tests and bool(starts) and record.name in starts[-1].read(Start).failing
+        message += "; it already failed when the work started" if preexisting else ""
+    return Reason(
+        Code.GATE_FAILED,
+        record.name,
+        message,
+        f"fix it, then: {_supply(case, record.name)}",
+        tests=run.failed_tests,
+        excerpt=run.excerpt,
+        log=record.log,
+        preexisting=preexisting or None,
+    )

@@ -1,0 +1,32 @@
+"""Every judgment rung was attested for this state."""
+
+from toprope.evidence.case import Case, Statements
+from toprope.evidence.details import Note
+from toprope.evidence.records import Kind, Status
+from toprope.evidence.state import Venue
+from toprope.evidence.verdict import Code, Reason, Row, RowKind
+
+
+def rungs_attested(case: Case) -> Statements:
+    volunteered = (record.name for record in case.current(Kind.ATTESTATION))
+    for name in dict.fromkeys([*case.policy.judgment_rungs, *volunteered]):
+        required = name in case.policy.judgment_rungs and case.state.venue is not Venue.PULL_REQUEST
+        attest = f'toprope attest --rung {name} --note "what you checked"'
+        if current := case.current(Kind.ATTESTATION, name):
+            record = current[-1]
+            status = record.status or Status.FAIL
+            if status is not Status.PASS:
+                message = f"judged as failing: {record.read(Note).text}"
+                yield Reason(Code.RUNG_MISSING, name, message, f"repair it, then: {attest}")
+            if name not in case.policy.gate_names:  # a gate's own row says that an attestation is not enough
+                yield Row(
+                    name, status, required, RowKind.ATTESTATION, record.source, record.id, case.carried_over(record)
+                )
+        elif earlier := case.all(Kind.ATTESTATION, name):
+            yield Row(name, Status.STALE, required, RowKind.ATTESTATION, earlier[-1].source, earlier[-1].id)
+            if required:
+                yield Reason(Code.STALE, name, "the state changed since it was attested", attest)
+        else:
+            yield Row(name, Status.MISSING, required)
+            if required:
+                yield Reason(Code.RUNG_MISSING, name, "not attested for this state", attest)

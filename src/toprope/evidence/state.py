@@ -1,0 +1,31 @@
+"""The repository as `decide` sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from toprope.evidence.records import Target
+
+
+class Venue(StrEnum):
+    LOCAL = "local"
+    CI = "ci"
+    PULL_REQUEST = "pull-request"  # the Action: rungs are listed but not required
+
+
+@dataclass(frozen=True)
+class State:
+    id: str  # covers HEAD and `content`
+    content: str  # covers every file that is not ignored
+    head: str = ""  # empty before the first commit
+    branch: str = ""  # empty when HEAD is detached
+    base: str = ""
+    base_from: str = ""
+    venue: Venue = Venue.LOCAL
+    inputs: Mapping[str, str] = field(default_factory=dict)  # by gate, for those that declare inputs
+    runtime: str = ""  # digest of the runtime facts; empty where there are none to read
+    artifacts: Mapping[str, str] = field(default_factory=dict)  # digest of each declared artifact that exists
+
+    def target(self, gate: str = "") -> Target:
+        inputs = self.inputs.get(gate, "")
+        return Target(self.id, self.content, self.head, self.branch, self.base, inputs, self.runtime)
