@@ -1,0 +1,1 @@
+"""Each check looks at the world and makes records. None decides, and none imports another."""

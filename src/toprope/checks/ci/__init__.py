@@ -1,0 +1,1 @@
+"""CI runs as evidence."""

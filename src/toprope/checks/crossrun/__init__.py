@@ -1,0 +1,1 @@
+"""The cross-run: old and new tests against old and new source."""

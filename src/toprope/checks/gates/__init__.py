@@ -1,0 +1,1 @@
+"""Running a gate in the work tree."""

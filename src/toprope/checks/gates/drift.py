@@ -1,0 +1,39 @@
+"""Noticing that the tree moved while a gate ran."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from toprope.evidence.globs import matcher
+from toprope.evidence.snapshot import Snapshot
+
+
+class DriftWatch:
+    def __init__(self, before: Snapshot) -> None:
+        self._before = before
+        self._folders = {path.rpartition("/")[0] for path in before.paths}
+        for folder in list(self._folders):
+            while (folder := folder.rpartition("/")[0]) not in self._folders:
+                self._folders.add(folder)
+        self._times = self._folder_times()
+
+    def moved(self, after: Snapshot, outputs: Sequence[str]) -> tuple[str, ...]:
+        """What was touched since, other than declared outputs. A file that came and went is no drift."""
+        # Swapping a folder out and back touches none of its files. It does change the folder's ctime, and, unlike
+        # work inside the folder, leaves its mtime.
+        swapped = [
+            f"{folder}/"
+            for folder, (ctime, mtime) in self._folder_times().items()
+            if folder in self._times and ctime != self._times[folder][0] and mtime == self._times[folder][1]
+        ]
+        is_output = matcher(outputs)
+        touched = [path for path in after.touched_since(self._before) + sorted(swapped) if not is_output(path)]
+        return tuple(touched + ["HEAD"] * (after.head != self._before.head))
+
+    def _folder_times(self) -> dict[str, tuple[int, int]]:
+        times = {}
+        for folder in self._folders - {""}:
+            with suppress(OSError):
+                status = os.lstat(f"{self._before.root}/{folder}")
+                times[folder] = status.st_ctime_ns, status.st_mtime_ns
+        return times

@@ -1,0 +1,56 @@
+"""Running one gate and saying what that established."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from toprope.evidence.commands import shell
+from toprope.evidence.policy.model import Gate
+from toprope.evidence.records import Status
+from toprope.system.process import NOT_FOUND, Finished, find_program, run_shell
+
+NOT_EXECUTABLE = 126
+EXCERPT_LINES = 15
+EXCERPT_WIDTH = 200
+
+# How launchers that did start say that the tool behind them is not there.
+_NOT_INSTALLED = (
+    r"(?m)^\S*(?:python|pypy)[\d.]*: No module named \S+$"
+    r"|^make(?:\[\d+\])?: (?:\*\*\* .* Error 127|\S+: No such file or directory)$"
+    r"|^error: (?:no such command: .*|Failed to spawn: .*)$"
+    r"|^Command not found: \S+$|^npm (?:error|ERR!) (?:npx canceled due to missing packages|could not determine exec).*"
+)
+_TELLING = (
+    r"^E  |^(FAILED|FAIL|ERROR|not ok|error|Error|panic)\b|^\s*(--- FAIL|\u2716|\u25cf|\u00d7)|panicked at"
+    r"|^\s*(\w+Error|left|right|Expected|Received)\b|^\S+:\d+(:\d+)?:? \S|^\s*--> \S+:\d+|^\[ERROR\]"
+)
+
+
+def run_gate(gate: Gate, root: Path, env: Mapping[str, str]) -> Finished:
+    if not find_program("bash") and any(command.piped for command in shell.split(gate.command)):
+        return Finished(NOT_FOUND, 0.0, "bash: not found, and without it a failure inside a pipe would go unseen\n")
+    return run_shell(gate.command, root, gate.timeout_seconds, env)
+
+
+def judge(gate: Gate, finished: Finished) -> tuple[Status, str]:
+    """The status of a run during which the tree stood still, and for BLOCKED the cause."""
+    if finished.exit_code == 0:
+        return Status.PASS, ""
+    if finished.exit_code is None:
+        return Status.BLOCKED, f"it did not finish in {gate.timeout_seconds:g} seconds (timeout_seconds)"
+    last_lines = finished.output.strip().splitlines()[-4:]
+    if finished.exit_code in (NOT_FOUND, NOT_EXECUTABLE):
+        said = [line for line in last_lines if re.search("not found|No such file|denied", line)] or last_lines
+        return Status.BLOCKED, said[-1][:EXCERPT_WIDTH] if said else "its command was not found"
+    if missing := re.search(_NOT_INSTALLED, "\n".join(last_lines)):
+        return Status.BLOCKED, missing[0][:EXCERPT_WIDTH]
+    return Status.FAIL, ""
+
+
+def useful_lines(output: str) -> str:
+    """The lines that say what failed, and the last ones, which usually sum up."""
+    lines = [line[:EXCERPT_WIDTH].rstrip() for line in output.splitlines() if line.strip()]
+    if len(lines) > EXCERPT_LINES // 2:
+        telling = [line for line in lines[:-2] if re.search(_TELLING, line)]
+        lines = telling[: EXCERPT_LINES - 2] + lines[-2:] if telling else lines[-EXCERPT_LINES:]
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Plans, runbooks and their verifiers."""

@@ -1,0 +1,1 @@
+"""The Verification Ladder's commands and record formats."""

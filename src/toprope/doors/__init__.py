@@ -1,0 +1,1 @@
+"""Ways in. Each parses, calls one workflow and renders."""

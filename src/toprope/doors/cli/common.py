@@ -1,0 +1,64 @@
+"""Options and answers that several commands share."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from toprope.doors.terminal import colour_wanted, render
+from toprope.evidence.codec import encode
+from toprope.evidence.records import Claim
+from toprope.evidence.verdict import Verdict
+from toprope.system.errors import Refusal
+from toprope.system.output import printable
+from toprope.workflows.status import verdict_or_blocked
+from toprope.workflows.workspace import Workspace
+
+
+def add_base(parser: ArgumentParser) -> None:
+    parser.add_argument("--base", metavar="REV", help="the commit that sets the exam (default: see the concepts page)")
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_claim(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--claim", type=Claim, choices=list(Claim), help="what the change is; a fix or feature needs a witness"
+    )
+
+
+def open_workspace(args: Namespace) -> Workspace:
+    return Workspace(Path(args.folder), getattr(args, "base", None))
+
+
+def say(text: str) -> None:
+    """Print text that may hold somebody else's words."""
+    print(printable(text))
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(encode(value)))
+
+
+def answer_with_verdict(args: Namespace, workflow: Callable[[], Verdict]) -> int:
+    verdict = verdict_or_blocked(workflow)
+    if args.json:
+        say_json(verdict)
+    else:
+        print(render(verdict, table=sys.stdout.isatty(), colour=colour_wanted(sys.stdout)))
+    return verdict.verdict.exit_code
+
+
+def person_agrees(question: str) -> bool:
+    """Ask on the terminal. There is no flag to skip this, because an agent could pass it."""
+    if not sys.stdin.isatty():
+        raise Refusal(
+            "this is a person's decision, and standard input is not a terminal", "ask a person to run this command"
+        )
+    try:
+        return input(f"{printable(question)} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False

@@ -1,0 +1,28 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from toprope.doors.cli import common
+from toprope.doors.live import live_progress
+from toprope.evidence.verdict import Verdict
+from toprope.workflows.execute import Depth
+from toprope.workflows.verify import Request, verify
+
+
+def configure(parser: ArgumentParser) -> None:
+    common.add_base(parser)
+    common.add_claim(parser)
+    parser.add_argument("--gate", metavar="NAME", action="append", help="run only this gate (may be repeated)")
+    parser.add_argument("--again", action="store_true", help="run gates that already passed on this state too")
+    parser.add_argument("--full", action="store_true", help="run every corner of the cross-run whole")
+    parser.add_argument("--cover", action="store_true", help="find changed lines that no test runs")
+    parser.add_argument("--export", metavar="FILE", type=Path, help="write the results as a bundle for status --with")
+    common.add_json(parser)
+
+
+def run(args: Namespace) -> int:
+    def workflow() -> Verdict:
+        workspace = common.open_workspace(args)
+        with live_progress() as progress:
+            return verify(workspace, Request(args.claim, args.gate, args.again, Depth(args.full, args.cover)), progress)
+
+    return common.answer_with_verdict(args, workflow)

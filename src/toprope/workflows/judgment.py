@@ -1,0 +1,62 @@
+"""Recording what somebody says: attestations, explanations, approvals and escalations."""
+
+import os
+
+from toprope.evidence.codec import did_you_mean
+from toprope.evidence.decide import FOR_A_PERSON
+from toprope.evidence.details import Note
+from toprope.evidence.records import Authority, Kind, Record, Status
+from toprope.evidence.verdict import ID_LENGTH, Reason
+from toprope.system.errors import Refusal
+from toprope.system.files import MIB
+from toprope.system.output import masked
+from toprope.workflows.workspace import Workspace
+
+LONGEST_NOTE = MIB
+
+
+def attest(workspace: Workspace, rung: str, note: str, failed: bool = False) -> Record:
+    known = [*workspace.policy.judgment_rungs, *workspace.exam.proposed.judgment_rungs]
+    if rung not in known and rung not in workspace.policy.gate_names:
+        raise Refusal(f"the policy has no rung {rung!r}{did_you_mean(rung, dict.fromkeys(known))}")
+    detail = Note(spoken(note, "an attestation needs a note that says what you checked"))
+    return workspace.record(Kind.ATTESTATION, rung, Authority.AGENT, detail, Status.FAIL if failed else Status.PASS)
+
+
+def item(workspace: Workspace, id: str) -> Reason:
+    """The open item for a person whose id starts with `id`."""
+    items = [reason for reason in workspace.verdict().reasons if reason.code in FOR_A_PERSON]
+    found = [reason for reason in items if id and reason.id.startswith(id)]
+    if len(found) != 1:
+        waiting = f"these do: {', '.join(reason.id for reason in items)}" if items else "none does"
+        raise Refusal(
+            f"no single item with the id {id!r} waits for a person on this state; {waiting}", "toprope verify"
+        )
+    return found[0]
+
+
+def explain(workspace: Workspace, id: str, text: str) -> Record:
+    detail = Note(spoken(text, "an explanation needs some text"))
+    return workspace.record(Kind.EXPLANATION, item(workspace, id).id, Authority.AGENT, detail)
+
+
+def approve(workspace: Workspace, id: str, person: str = "") -> Record:
+    """Only a door that has a person's answer in hand may call this."""
+    reason = item(workspace, id)
+    person = person or workspace.git.maybe("config", "user.name") or "a person"
+    detail = Note(f"{reason.code}: {reason.subject}: {reason.message}")
+    return workspace.record(Kind.APPROVAL, reason.id, Authority.PERSON, detail, Status.PASS, person)
+
+
+def escalate(workspace: Workspace, text: str) -> Record:
+    detail = Note(spoken(text, "say what the person is to decide"))
+    return workspace.record(Kind.ESCALATION, os.urandom(ID_LENGTH // 2).hex(), Authority.AGENT, detail)
+
+
+def spoken(text: str, if_empty: str) -> str:
+    """Somebody's words, fit to be kept."""
+    if not text.strip():
+        raise Refusal(if_empty)
+    if len(text) > LONGEST_NOTE:
+        raise Refusal(f"the text is longer than the limit of {LONGEST_NOTE // MIB} MiB")
+    return masked(text.strip())

@@ -1,0 +1,45 @@
+"""The verdict from the ledger. Nothing runs."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from toprope.evidence.decide import verdict_from
+from toprope.evidence.records import Authority, Kind
+from toprope.evidence.verdict import Code, Outcome, Reason, Verdict
+from toprope.system.errors import Refusal
+from toprope.workflows.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Given:
+    """A verdict was given. Its record's name is the outcome."""
+
+    codes: tuple[str, ...] = ()
+
+
+def status(workspace: Workspace) -> Verdict:
+    verdict = workspace.verdict()
+    if verdict.verdict is Outcome.READY:  # a pin may later move past this state
+        with suppress(Refusal):  # a verdict can be read from a disk that is full
+            note_verdict(workspace, verdict)
+    return verdict
+
+
+def note_verdict(workspace: Workspace, verdict: Verdict) -> None:
+    """Record a verdict, unless it is the one last given for this state."""
+    given = Given(tuple(dict.fromkeys(reason.code.value for reason in verdict.reasons)))
+    for last in workspace.ledger.records(Kind.VERDICT, content=workspace.state.content, last=1):
+        if (last.name, last.target, last.read(Given)) == (verdict.verdict, workspace.state.target(), given):
+            return
+    workspace.record(Kind.VERDICT, verdict.verdict.value, Authority.LOCAL, given)
+
+
+def verdict_or_blocked(workflow: Callable[[], Verdict]) -> Verdict:
+    """The workflow's verdict; or, where it found nothing to decide on, the verdict that says why."""
+    try:
+        return workflow()
+    except Refusal as refusal:
+        if not refusal.code:
+            raise
+        return verdict_from([Reason(Code(refusal.code), "", refusal.message, refusal.fix)])

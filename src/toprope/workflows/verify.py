@@ -1,0 +1,104 @@
+"""The main job: run what has no passing result for this state, then decide."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+
+from toprope.evidence.case import Case
+from toprope.evidence.codec import did_you_mean
+from toprope.evidence.records import Authority, Claim, Kind, Status
+from toprope.evidence.rules.crossrun import claim_of
+from toprope.evidence.rules.gates import is_replaced, standing
+from toprope.evidence.verdict import Verdict
+from toprope.system.errors import Refusal
+from toprope.system.files import locked
+from toprope.system.process import side_by_side
+from toprope.workflows.execute import Depth, execute
+from toprope.workflows.progress import Progress, silent
+from toprope.workflows.status import note_verdict
+from toprope.workflows.workspace import Workspace
+
+_WAITING = "waiting for another toprope run"
+
+
+@dataclass(frozen=True)
+class Request:
+    claim: Claim | None = None
+    gates: Sequence[str] | None = None  # only these
+    again: bool = False
+    depth: Depth = Depth()
+
+
+def verify(workspace: Workspace, request: Request, progress: Progress = silent) -> Verdict:
+    _require_known(workspace, request.gates or ())
+    with exclusive(workspace, progress):
+        if request.claim and request.claim is not claim_of(workspace.case()):
+            workspace.record(Kind.CLAIM, request.claim.value, Authority.AGENT)
+        began_with = workspace.state.content
+        _run(workspace, due(workspace, request), request.depth, progress)
+        if workspace.state.content != began_with and request.claim:
+            workspace.record(Kind.CLAIM, request.claim.value, Authority.AGENT)
+        if workspace.state.content != began_with and not _drifted(workspace.case()):
+            # A gate rewrote a tracked output that it declares, so the gates before it saw another state.
+            _run(workspace, due(workspace, Request(gates=request.gates, depth=request.depth)), request.depth, progress)
+        verdict = workspace.verdict()
+        note_verdict(workspace, verdict)
+        return verdict
+
+
+def due(workspace: Workspace, request: Request) -> list[str]:
+    """The gates that `verify` would run, in the policy's order."""
+    case = workspace.case()
+    asked = [name for name in case.policy.gates.local if request.gates is None or name in request.gates]
+    return [name for name in asked if request.again or standing(case, name, Authority.LOCAL).status is not Status.PASS]
+
+
+@contextmanager
+def exclusive(workspace: Workspace, progress: Progress) -> Iterator[None]:
+    """Run gates in this work tree alone. Whoever had to wait then finds the other's results."""
+    waited: list[bool] = []
+
+    def waiting() -> None:
+        waited.append(True)
+        progress(_WAITING, None)
+
+    workspace.policy  # noqa: B018 - without a policy, nothing is to be written
+    workspace.ledger.prepare()
+    with locked(workspace.store.folder / ".gitignore", waiting):
+        if waited:
+            progress(_WAITING, "")
+            workspace.refresh()
+        yield
+
+
+def _require_known(workspace: Workspace, names: Sequence[str]) -> None:
+    local = workspace.policy.gates.local
+    for name in names:
+        if name in workspace.policy.ci_steps and name not in local:
+            raise Refusal(f"gate {name} runs only in CI", "toprope import-ci")
+        if name not in local:
+            raise Refusal(f"the policy that rules has no local gate {name!r}{did_you_mean(name, local)}")
+
+
+def _run(workspace: Workspace, names: list[str], depth: Depth, progress: Progress) -> None:
+    gates = workspace.policy.gates.local
+    for parallel, neighbours in groupby(names, key=lambda name: gates[name].parallel):
+        for batch in [list(neighbours)] if parallel else [[name] for name in neighbours]:
+            side_by_side([partial(_run_one, workspace, name, depth, progress) for name in batch])
+            workspace.refresh()
+
+
+def _run_one(workspace: Workspace, name: str, depth: Depth, progress: Progress) -> None:
+    if name not in workspace.policy.gates.local:  # a commit made meanwhile brought another policy
+        return
+    record = execute(workspace, workspace.policy, name, depth, progress)
+    proposed = workspace.exam.proposed
+    failed = record.status in (Status.FAIL, Status.BLOCKED)
+    if failed and name in proposed.gates.local and is_replaced(workspace.case(), name):
+        execute(workspace, proposed, name, progress=progress)
+
+
+def _drifted(case: Case) -> bool:
+    return any(record.status is Status.DRIFT for record in case.all(Kind.EXECUTION))

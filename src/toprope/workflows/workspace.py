@@ -1,0 +1,161 @@
+"""A repository opened for a verdict: its base, exam, ledger and present state."""
+
+import os
+from collections.abc import Callable
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+from toprope.evidence.base import Base, Branches, choose_base
+from toprope.evidence.case import Case
+from toprope.evidence.changes import changed_paths
+from toprope.evidence.codec import encode
+from toprope.evidence.decide import decide
+from toprope.evidence.inputs import input_digests
+from toprope.evidence.ledger import LEDGER_FILE, Ledger
+from toprope.evidence.policy.exam import Exam
+from toprope.evidence.policy.load import load_exam
+from toprope.evidence.policy.model import REVIEW, Policy
+from toprope.evidence.records import ABOUT_ITEM, ABOUT_WORK, Authority, Kind, Record, Status
+from toprope.evidence.snapshot import Snapshot, read_file, take_snapshot
+from toprope.evidence.state import State, Venue
+from toprope.evidence.store import FOLDER, Store
+from toprope.evidence.surroundings import with_surroundings
+from toprope.evidence.verdict import Verdict
+from toprope.system.errors import Refusal
+from toprope.system.git import Git
+
+
+class Workspace:
+    """Each part is read when it is first needed, and raises a `Refusal` with a reason code if it cannot be had.
+
+    `store` puts the ledger somewhere else than in the repository, for a run that trusts no earlier record.
+    """
+
+    def __init__(
+        self, folder: Path, base: str | None = None, store: Path | None = None, venue: Venue | None = None
+    ) -> None:
+        self.git = Git.around(folder)
+        self.root = self.git.root
+        self.store = Store(store or self.root / FOLDER)
+        self.ledger = Ledger(self.store)
+        in_ci = os.environ.get("GITHUB_ACTIONS") or os.environ.get("GITLAB_CI")
+        self.venue = venue or (Venue.CI if in_ci else Venue.LOCAL)
+        self._named_base = base
+
+    @cached_property
+    def branches(self) -> Branches:
+        return Branches(self.git)
+
+    @cached_property
+    def _standing(self) -> list[Record]:
+        return self.ledger.standing()
+
+    @property
+    def start(self) -> Record | None:
+        """The record that pins this branch."""
+        here = (r for r in self._standing if r.kind is Kind.START and r.target.branch == self.branches.current)
+        return next(here, None)
+
+    @cached_property
+    def base(self) -> Base:
+        return choose_base(self.git, self.branches, self._named_base, self.start.target.base if self.start else "")
+
+    @cached_property
+    def read_base(self) -> Callable[[str], bytes | None]:
+        return cache(partial(self.git.file, self.base.commit)) if self.base.commit else lambda path: None
+
+    @cached_property
+    def exam(self) -> Exam:
+        def is_ignored(path: str) -> bool:
+            return self.git.maybe("check-ignore", "--quiet", "--", f"./{path}") is not None
+
+        return load_exam(self.read_base, cache(partial(read_file, self.root)), is_ignored)
+
+    @property
+    def policy(self) -> Policy:
+        """The policy that rules."""
+        return self.exam.ruling(self._standing)
+
+    def look(self) -> Snapshot:
+        """A new snapshot of the work tree. It does not replace `snapshot`."""
+        snapshot = take_snapshot(self.git, self.policy.outputs, self.store)
+        if self.store.folder.parent == self.root and f"{FOLDER}/{LEDGER_FILE}" in snapshot.paths:
+            message = "the ledger is committed to the repository, and evidence that comes with a change is not trusted"
+            raise Refusal(message, f"git rm -r --cached {FOLDER}, then: toprope log --set-aside", "bad-ledger")
+        return snapshot
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return self.look()
+
+    def state_of(self, snapshot: Snapshot) -> State:
+        state = State(
+            snapshot.id,
+            snapshot.content,
+            snapshot.head,
+            self.branches.current,
+            self.base.commit,
+            self.base.chosen_from,
+            self.venue,
+            input_digests(self.policy, snapshot),
+        )
+        return with_surroundings(state, self.policy, self.root)
+
+    @cached_property
+    def state(self) -> State:
+        return self.state_of(self.snapshot)
+
+    def changed_since(self, commit: str) -> list[str]:
+        """The paths in which the work tree differs from a commit. With HEAD, none means a clean tree."""
+        return changed_paths(self.git, self.snapshot, self.git.tree(commit) if commit else {})
+
+    def refresh(self) -> None:
+        """Forget all that was read, after anything that may have changed the tree or taken time."""
+        for name, attribute in vars(Workspace).items():
+            if isinstance(attribute, cached_property):
+                vars(self).pop(name, None)
+
+    def record(
+        self,
+        kind: Kind,
+        name: str,
+        authority: Authority,
+        detail: object = None,
+        status: Status | None = None,
+        source: str = "",
+    ) -> Record:
+        """Add a record about the present state. `detail` is a dataclass."""
+        record = Record(
+            kind, name, authority, self.state.target(), status, source or authority, detail=encode(detail) or {}
+        )
+        vars(self).pop("_standing", None)
+        return self.ledger.append(record)
+
+    def case(self) -> Case:
+        """The records that bear on the present state and work."""
+        names = [*self.policy.gate_names, *self.policy.judgment_rungs, REVIEW]
+        standing = [record for record in self._standing if record.kind in ABOUT_ITEM or self._is_this_work(record)]
+        return Case(self.exam, self.policy, self.state, standing + self.ledger.about_state(self.state, names))
+
+    def verdict(self) -> Verdict:
+        return decide(self.exam, self.state, self.case().records)
+
+    def _is_this_work(self, record: Record) -> bool:
+        """Work stays with its branch, and follows into a branch that continues it: switching drops no finding."""
+        assert record.kind in ABOUT_WORK
+        branch = record.target.branch
+        if branch == self.branches.current:
+            return True
+        if record.target.head not in self._lineage:
+            return False
+        return branch == self.branches.default or self._tips.get(branch, record.target.head) in self._lineage
+
+    @cached_property
+    def _lineage(self) -> set[str]:
+        head, base = self.state.head, self.base.commit
+        return {base, *(self.git.text("rev-list", f"{base}..{head}").split() if base and head else ())}
+
+    @cached_property
+    def _tips(self) -> dict[str, str]:
+        lines = self.git.text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads").splitlines()
+        return dict(line.split(" ") for line in lines)
