@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.github_server import serving
 from tests.repository import Repo
 
 NOT_INHERITED = ("GIT", "GH_", "XDG_", "PYTEST_ADDOPTS", "PYTHON", "OPENAI_", "ANTHROPIC_", "CLAUDE", "TOPROPE_")
@@ -41,3 +42,9 @@ def home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "work tree")
+
+
+@pytest.fixture
+def github(monkeypatch):
+    with serving(monkeypatch) as server:
+        yield server

@@ -1,0 +1,206 @@
+"""The one client of GitHub's REST API. The token goes to the API's own host and to no other."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode, urljoin, urlsplit
+
+from toprope.system.errors import Refusal
+from toprope.system.files import MIB
+from toprope.system.process import capture, find_program
+from toprope.version import __version__
+
+if TYPE_CHECKING:
+    import httpx
+
+PUBLIC_API = "https://api.github.com"
+LARGEST_ANSWER = 8 * MIB
+TIMEOUT_SECONDS = 30
+MOST_PAGES = 30
+MOST_REDIRECTS = 5
+RETRY_PAUSES = (0.2, 1.0)  # before the second and the third try of a GET
+
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_DEFAULT_WAIT_SECONDS = 60
+_SIGN_IN = "set GH_TOKEN to a token that may read this repository, or: gh auth login"
+
+
+class GitHubFailed(Refusal):
+    """No usable answer. `status` is the HTTP status, or 0 where there was none."""
+
+    def __init__(self, message: str, fix: str = "", status: int = 0) -> None:
+        super().__init__(message, fix)
+        self.status = status
+
+
+class RateLimited(GitHubFailed):
+    def __init__(self, seconds: float, has_token: bool) -> None:
+        fix = "run the command again then" + ("" if has_token else f"; for a higher limit, {_SIGN_IN}")
+        super().__init__(f"GitHub's rate limit is used up for the next {seconds:.0f} seconds", fix, 429)
+        self.seconds = seconds
+
+
+@dataclass(frozen=True)
+class _Answer:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class GitHub:
+    """Paths start with a slash. A rate limit that ends within `patience` seconds, in all, is waited for."""
+
+    def __init__(self, patience: float = 5) -> None:
+        self.url = (os.environ.get("GITHUB_API_URL") or PUBLIC_API).rstrip("/")
+        self._patience = patience
+        try:
+            scheme, self.host, _ = _origin(self.url)
+        except ValueError:
+            scheme = self.host = ""
+        if not self.host or not (scheme == "https" or (scheme == "http" and self.host in _LOOPBACK)):
+            raise GitHubFailed("GITHUB_API_URL is not an https address", f"unset it, or set it like {PUBLIC_API}")
+
+    def get(self, path: str, **query: str | int) -> Any:
+        return self._json(path, self._ask("GET", self._address(path, query)))
+
+    def pages(self, path: str, key: str = "", **query: str | int) -> list[Any]:
+        """Every item of a list. `key` names the list where the answer is an object, as `jobs` does."""
+        items: list[Any] = []
+        address = self._address(path, {"per_page": 100} | query)
+        for _ in range(MOST_PAGES):
+            answer = self._ask("GET", address)
+            data = self._json(path, answer)
+            page = data.get(key) if key and isinstance(data, dict) else data
+            if not isinstance(page, list):
+                raise GitHubFailed(f"GitHub's answer to {path} holds no list of {key or 'items'}")
+            items += page
+            if not (following := re.search(r'<([^<>]*)>\s*;\s*rel="next"', answer.headers.get("link", ""))):
+                total = data.get("total_count") if isinstance(data, dict) else None
+                if isinstance(total, int) and total > len(items):
+                    raise GitHubFailed(f"GitHub listed only {len(items)} of {total} {key} at {path}", "try again")
+                return items
+            address = urljoin(address, following[1])
+        raise GitHubFailed(f"{path} has more than the limit of {MOST_PAGES} pages")
+
+    def send(self, method: str, path: str, body: object = None) -> Any:
+        """A request that changes something. It is not tried again after a failure, which may have been half done."""
+        answer = self._ask(method, self._address(path, {}), None if body is None else json.dumps(body).encode())
+        return self._json(path, answer) if answer.body else None
+
+    @cached_property
+    def token(self) -> str:
+        token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or self._token_of_gh()).strip()
+        if not re.fullmatch(r"[!-~]*", token):
+            raise GitHubFailed("the GitHub token holds spaces or characters that no token has", _SIGN_IN)
+        return token
+
+    def _token_of_gh(self) -> str:
+        if not find_program("gh"):
+            return ""
+        done = capture(["gh", "auth", "token", "--hostname", self.host.removeprefix("api.")], Path("/"), 10)
+        return "" if done.returncode else done.stdout.decode(errors="replace")
+
+    def _address(self, path: str, query: Mapping[str, str | int]) -> str:
+        return f"{self.url}{path}{'?' if query else ''}{urlencode(query)}"
+
+    def _ask(self, method: str, address: str, body: bytes | None = None) -> _Answer:
+        pauses, redirects = list(RETRY_PAUSES if method == "GET" else ()), 0
+        while True:
+            try:
+                answer = self._exchange(method, address, body)
+                if answer.status in (301, 302, 307, 308) and (redirects := redirects + 1) <= MOST_REDIRECTS:
+                    address = urljoin(address, answer.headers.get("location", ""))  # a renamed repository
+                    continue
+                return self._checked(urlsplit(address).path, answer)
+            except RateLimited as limit:
+                if limit.seconds > self._patience:
+                    raise
+                self._patience -= limit.seconds
+                time.sleep(limit.seconds)
+            except _Passing:
+                if not pauses:
+                    raise
+                time.sleep(pauses.pop(0))
+
+    def _exchange(self, method: str, address: str, body: bytes | None) -> _Answer:
+        import httpx
+
+        headers = {"Accept": "application/vnd.github+json", "User-Agent": f"toprope/{__version__}"}
+        headers |= {"Content-Type": "application/json"} if body else {}
+        headers |= {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        deadline, data = time.monotonic() + TIMEOUT_SECONDS, bytearray()
+        try:
+            if _origin(address) != _origin(self.url):
+                raise GitHubFailed(f"{self.host} points on to another server, which is not followed")
+            with self._client() as client, client.stream(method, address, headers=headers, content=body) as response:
+                for chunk in response.iter_bytes():
+                    data += chunk
+                    if len(data) > LARGEST_ANSWER:
+                        raise GitHubFailed(f"GitHub's answer is larger than the limit of {LARGEST_ANSWER // MIB} MiB")
+                    if time.monotonic() > deadline:
+                        raise httpx.ReadTimeout("timed out")
+                return _Answer(response.status_code, response.headers, bytes(data))
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            kind = GitHubFailed if isinstance(error, httpx.TimeoutException) else _Passing
+            message = f"cannot reach GitHub at {self.host}: {error or type(error).__name__}"
+            raise kind(message, "check the network and GITHUB_API_URL, then try again") from error
+
+    def _client(self) -> "httpx.Client":
+        import httpx
+
+        # Loading the trusted certificates is slow, and plain http, which only loopback may use, has no need of them.
+        secure = _origin(self.url)[0] != "http"
+        return httpx.Client(timeout=TIMEOUT_SECONDS, verify=secure, trust_env=self.host not in _LOOPBACK)
+
+    def _checked(self, path: str, answer: _Answer) -> _Answer:
+        if 200 <= answer.status < 300:
+            return answer
+        said = _message(answer.body)
+        if (seconds := _rate_limit(answer, said)) is not None:
+            raise RateLimited(seconds, bool(self.token))
+        message = f"GitHub answered {answer.status} to {path}{f': {said}' if said else ''}"
+        if answer.status >= 500:
+            raise _Passing(message, "try again later", answer.status)
+        hidden = "check the name; for a private repository, " * (answer.status == 404)
+        raise GitHubFailed(message, hidden + _SIGN_IN if answer.status in (401, 403, 404) else "", answer.status)
+
+    def _json(self, path: str, answer: _Answer) -> Any:
+        try:
+            return json.loads(answer.body)
+        except (ValueError, RecursionError) as error:
+            raise GitHubFailed(f"GitHub's answer to {path} is not whole JSON", "try again") from error
+
+
+class _Passing(GitHubFailed):
+    """A fault that another try may not meet."""
+
+
+def _origin(address: str) -> tuple[str, str, int | None]:
+    parts = urlsplit(address)
+    return parts.scheme, parts.hostname or "", parts.port
+
+
+def _message(body: bytes) -> str:
+    try:
+        return str(json.loads(body)["message"])[:300]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
+
+
+def _rate_limit(answer: _Answer, said: str) -> float | None:
+    """How long to wait, if the answer is a rate limit. Other 403s are a lack of rights."""
+    if answer.status not in (403, 429):
+        return None
+    after, reset = answer.headers.get("retry-after", ""), answer.headers.get("x-ratelimit-reset", "")
+    used_up = answer.headers.get("x-ratelimit-remaining") == "0"
+    if after.isdecimal():
+        return max(float(after), RETRY_PAUSES[0])
+    if used_up and reset.isdecimal():
+        return max(float(reset) - time.time(), 1)
+    return _DEFAULT_WAIT_SECONDS if used_up or answer.status == 429 or "rate limit" in said.lower() else None
