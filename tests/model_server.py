@@ -1,0 +1,132 @@
+"""A loopback server that speaks OpenAI's chat completions and Anthropic's messages, from a script of replies."""
+
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "key-of-the-loopback-server"
+_STOP_REASONS = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal", "tool_calls": "tool_use"}
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    tool: tuple[str, dict] | None = None  # a tool call: its name and arguments
+    model: str | None = None  # who it says it was served by; by default the model that was asked for
+    finish: str = "stop"  # in OpenAI's words: stop, length or content_filter
+    tokens: tuple[int, int] | None = (100, 20)
+    status: int = 200  # any other makes it an error whose message is `text`
+    headers: dict = field(default_factory=dict)
+    body: bytes | None = None  # sent as it is, in place of all the above
+    torn: bool = False  # the connection closes half way through the body
+    hang: bool = False  # no answer until the server stops
+
+
+@dataclass
+class Request:
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def model(self):
+        return self.body.get("model")
+
+    @property
+    def text(self):
+        """All that the model was told."""
+        contents = [self.body.get("system") or "", *(m.get("content") or "" for m in self.body.get("messages", ()))]
+        return "\n".join(content if isinstance(content, str) else json.dumps(content) for content in contents)
+
+
+class ModelServer:
+    """Use it as a context manager, and put `environment` into that of whatever is to call it."""
+
+    def __init__(self):
+        self.requests = []
+        self._scripts = {}
+        self._stopping = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.owner = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.environment = {
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "OPENAI_API_KEY": KEY,
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": KEY,
+            "NO_PROXY": "127.0.0.1",
+        }
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self._stopping.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def script(self, *replies, model=None):
+        """Set the replies, in order, for one model or for any. The last one repeats.
+
+        Each is a `Reply`, a text, a dict (sent as JSON text), or a function from the `Request` to one of these.
+        """
+        self._scripts[model] = list(replies)
+
+    def reply_to(self, request):
+        self.requests.append(request)
+        script = self._scripts.get(request.model) or self._scripts.get(None) or [Reply("no script", status=400)]
+        reply = script.pop(0) if len(script) > 1 else script[0]
+        reply = reply(request) if callable(reply) else reply
+        reply = Reply(json.dumps(reply)) if isinstance(reply, dict) else reply
+        reply = Reply(reply) if isinstance(reply, str) else reply
+        if reply.hang:
+            self._stopping.wait()
+        return reply
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        reply = self.server.owner.reply_to(request)
+        if reply.hang:
+            return
+        if reply.status != 200:
+            answer = {"type": "error", "error": {"type": "api_error", "message": reply.text}}
+        else:
+            shape = _completion if "/chat/completions" in self.path else _message
+            answer = shape(reply, reply.model or request.model, len(self.server.owner.requests))
+        data = json.dumps(answer).encode() if reply.body is None else reply.body
+        self.send_response(reply.status)
+        usual = {"content-type": "application/json", "content-length": len(data), "retry-after-ms": 1}
+        for name, value in (usual | reply.headers).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data[: len(data) // 2] if reply.torn else data)
+
+    def log_message(self, *arguments):
+        pass
+
+
+def _completion(reply, model, number):
+    message = {"role": "assistant", "content": reply.text}
+    if reply.tool:
+        function = {"name": reply.tool[0], "arguments": json.dumps(reply.tool[1])}
+        message["tool_calls"] = [{"id": f"call_{number}", "type": "function", "function": function}]
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if reply.tool else reply.finish}
+    answer = {"id": f"chatcmpl-{number}", "object": "chat.completion", "created": 1, "model": model}
+    if tokens := reply.tokens:
+        answer["usage"] = {"prompt_tokens": tokens[0], "completion_tokens": tokens[1], "total_tokens": sum(tokens)}
+    return answer | {"choices": [choice]}
+
+
+def _message(reply, model, number):
+    content = [{"type": "text", "text": reply.text}] if reply.text else []
+    if reply.tool:
+        content.append({"type": "tool_use", "id": f"toolu_{number}", "name": reply.tool[0], "input": reply.tool[1]})
+    answer = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": model, "content": content}
+    if tokens := reply.tokens:
+        answer["usage"] = {"input_tokens": tokens[0], "output_tokens": tokens[1]}
+    return answer | {"stop_reason": _STOP_REASONS["tool_calls" if reply.tool else reply.finish], "stop_sequence": None}
