@@ -1,0 +1,26 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from toprope.doors.cli import common
+from toprope.workflows.init import init
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--command", metavar="TEXT", default="", help="what runs the tests, in place of a guess")
+
+
+def run(args: Namespace) -> int:
+    done = init(Path(args.folder), args.command)
+    width = max(len(gate.name) for gate in done.gates)
+    common.say(f"Wrote {done.path}")
+    for gate in done.gates:
+        common.say(f"  {gate.name:<{width}}  {gate.command}{f'  (switched off: {gate.off})' if gate.off else ''}")
+    where = f" on {done.default_branch}" if done.default_branch else ""
+    steps = [
+        *dict.fromkeys(gate.needs for gate in done.gates if gate.needs and not gate.off),
+        f'read it, then commit it{where}: git add {done.path.name} && git commit -m "Add a verification policy"',
+        "toprope verify",
+        "toprope install, so that your coding agents are held to it",
+    ]
+    common.say("\n".join(["Next:", *(f"  {number}. {step}" for number, step in enumerate(steps, 1))]))
+    return 0
