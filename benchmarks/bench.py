@@ -1,0 +1,95 @@
+"""What a module of measures is given, and what it gives back."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+PYTHON = (sys.executable, "-c", "pass")
+TOPROPE = str(Path(sys.executable).with_name("toprope"))
+
+
+@dataclass(frozen=True)
+class Ratio:
+    what: str
+    measured: float
+    against: str
+    reference: float
+    limit: float | None = None  # must not be exceeded
+    aim: float | None = None
+    unit: str = "ms"
+
+    @property
+    def missed(self):
+        return self.limit is not None and self.measured / self.reference > self.limit
+
+    def __str__(self):
+        bounds = ", ".join(f"{name} {value:g}" for name, value in (("limit", self.limit), ("aim", self.aim)) if value)
+        figures = f"{self.measured:,.0f} {self.unit} / {self.reference:,.0f} {self.unit} ({self.against})"
+        verdict = "  MISSED" if self.missed else ""
+        return f"{self.measured / self.reference:6.2f}  {self.what}: {figures}{bounds and f' [{bounds}]'}{verdict}"
+
+
+@dataclass(frozen=True)
+class Call:
+    """A command to measure. `before` prepares each run and is not timed; any other exit code stops the benchmark."""
+
+    argv: Sequence[str]
+    cwd: Path
+    stdin: str = ""
+    exit_code: int = 0
+    before: Callable[[], object] | None = None
+
+
+@dataclass(frozen=True)
+class Cost:
+    ms: float
+    megabytes: float  # the peak resident size of the largest process
+
+
+class Bench:
+    def __init__(self, folder, rounds, cpu):
+        self.folder, self.rounds, self._cpu = folder, rounds, cpu
+        (home := folder / "home").mkdir()
+        (home / ".gitconfig").write_text("[user]\nname = dev\nemail = dev@example.com\n[gc]\nauto = 0\n")
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith(("GIT", "XDG_", "PYTHON", "TOPROPE_"))}
+        self.env |= {"HOME": str(home), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+    def repository(self, name, files):
+        """A repository with `files` (path to text) committed on main, and the branch `work` checked out."""
+        root = self.folder / name
+        for path, text in files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_text(text)
+        for arguments in ("init -q -b main", "add -A", "commit -qm base", "switch -qc work"):
+            self.once(Call(["git", *arguments.split()], root))
+        return root
+
+    def once(self, call):
+        if call.before:
+            call.before()
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
+            given.write(call.stdin.encode())
+            given.seek(0)
+            began = time.perf_counter()
+            process = subprocess.Popen(call.argv, cwd=call.cwd, env=self.env, stdin=given, stdout=said, stderr=said)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = usage.ru_utime + usage.ru_stime if self._cpu else time.perf_counter() - began
+            process.returncode = os.waitstatus_to_exitcode(status)
+            if process.returncode != call.exit_code:
+                said.seek(0)
+                sys.exit(f"{' '.join(call.argv)} exited with {process.returncode}:\n{said.read().decode()}")
+        return Cost(seconds * 1000, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10))
+
+    def medians(self, *calls, rounds=None):
+        """The median cost of each call. They take turns, so that a slow moment weighs on all; one round warms up."""
+        taken = [[self.once(call) for call in calls] for _ in range(1 + (rounds or self.rounds))][1:]
+        return [
+            Cost(statistics.median(cost.ms for cost in costs), statistics.median(cost.megabytes for cost in costs))
+            for costs in zip(*taken, strict=True)
+        ]
