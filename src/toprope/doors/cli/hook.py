@@ -1,0 +1,17 @@
+"""Only `toprope hook --help` comes here. Events go straight to `doors.hooks`, which starts much faster."""
+
+from argparse import ArgumentParser, Namespace
+
+from toprope.doors.hooks import AGENTS, answer
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("agent", choices=AGENTS, help="whose protocol to speak")
+    parser.epilog = (
+        "Reads one event as JSON on standard input, answers in JSON, and always exits 0. "
+        "`toprope install` has the agent call it at session start, before each tool and at stop."
+    )
+
+
+def run(args: Namespace) -> int:
+    return answer([args.agent])

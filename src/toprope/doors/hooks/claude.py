@@ -1,0 +1,10 @@
+"""Claude Code."""
+
+from toprope.doors.hooks.protocol import Adapter
+
+
+class Claude(Adapter):
+    name = "claude"
+
+
+ADAPTER = Claude()

@@ -1,0 +1,1 @@
+"""An agent's session, as its hooks see it."""

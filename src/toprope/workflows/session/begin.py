@@ -1,0 +1,20 @@
+"""A session begins: pin the base and the starting state. Nothing runs, because the person is waiting."""
+
+from dataclasses import replace
+
+from toprope.workflows.session.memory import Session, latest, mark, note_worker, recall, remember
+from toprope.workflows.start import pin
+from toprope.workflows.workspace import Workspace
+
+
+def begin(workspace: Workspace, id: str, model: str = "", continues: bool = False) -> None:
+    """A session that `continues` keeps its first starting state, even if the agent gave it a new id."""
+    session = recall(workspace.store, id) or (latest(workspace.store) if continues else None)
+    if session is None:
+        pin(workspace)
+        session = Session(mark(workspace), "", workspace.base.commit, workspace.branches.current)
+        first_policy = workspace.exam.edit
+        if first_policy and workspace.read_base(first_policy.path) is None:
+            # The person has just run `init`. That is not the agent's to undo or explain.
+            session = replace(session, said_once=(first_policy.id,))
+    remember(workspace.store, id, replace(session, model=note_worker(workspace, session, model)))

@@ -1,0 +1,91 @@
+"""Verifying in the time that a hook has. An agent that ends a hook for being slow lets the stop through unnoticed."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from toprope.evidence.details import Execution
+from toprope.evidence.records import Authority, Kind, Record
+from toprope.evidence.verdict import Verdict
+from toprope.workflows.setup.agents import AGENTS
+from toprope.workflows.setup.hooks import stop_timeout
+from toprope.workflows.verify import Request, due, verify
+from toprope.workflows.workspace import Workspace
+
+CUT_OFF = "cut-off"
+SHARE_OF_TIMEOUT = 0.8  # the rest is for ending the gate and answering
+RUNS_LOOKED_AT = 20
+
+
+@dataclass(frozen=True)
+class CutOff:
+    """A hook ran out of time during the gate that is the record's source."""
+
+    budget: float
+    last_run: str = ""  # the id of the gate's latest execution at that time
+
+
+class OutOfTime(KeyboardInterrupt):
+    """Whatever ends its processes on Ctrl-C ends them on this."""
+
+
+def budget_of(workspace: Workspace, agent: str) -> float:
+    return min(workspace.policy.hooks.budget_seconds, stop_timeout(AGENTS[agent], workspace.root) * SHARE_OF_TIMEOUT)
+
+
+def verify_within(workspace: Workspace, seconds: float) -> tuple[Verdict, tuple[str, ...]]:
+    """The verdict after running what fits, and the gates that did not fit."""
+    wanted, fitting, left = due(workspace, Request()), [], seconds
+    for name in wanted:
+        if (expected := _expected_seconds(workspace, name)) < left:
+            fitting.append(name)
+            left -= 0 if workspace.policy.gates.local[name].parallel else expected
+    too_slow = [name for name in wanted if name not in fitting]
+    others = [name for name in workspace.policy.gates.local if name not in too_slow]
+    running: set[str] = set()
+    finished: set[str] = set()
+
+    def progress(label: str, result: str | None) -> None:
+        (running if result is None else finished).add(label)
+
+    try:
+        with _alarm(seconds):
+            return verify(workspace, Request(gates=others if too_slow else None), progress), tuple(too_slow)
+    except OutOfTime:
+        workspace.refresh()
+    unfinished = [name for name in due(workspace, Request()) if name not in finished]
+    for name in running.intersection(unfinished):
+        if len(running.intersection(wanted)) == 1:  # it had all the time to itself, and that was not enough
+            run = _last_run(workspace, name)
+            detail = CutOff(seconds, run.id if run else "")
+            workspace.record(Kind.EVENT, CUT_OFF, Authority.LOCAL, detail, source=name)
+    return workspace.verdict(), tuple(unfinished or due(workspace, Request()))
+
+
+def _last_run(workspace: Workspace, name: str) -> Record | None:
+    runs = workspace.ledger.records(Kind.EXECUTION, name, last=RUNS_LOOKED_AT)
+    definition = workspace.policy.definition(name)
+    return next((r for r in reversed(runs) if r.authority is Authority.LOCAL and r.definition == definition), None)
+
+
+def _expected_seconds(workspace: Workspace, name: str) -> float:
+    run = _last_run(workspace, name)
+    for record in reversed(workspace.ledger.records(Kind.EVENT, CUT_OFF, last=RUNS_LOOKED_AT)):
+        if record.source == name and (cut := record.read(CutOff)).last_run == (run.id if run else ""):
+            return 2 * cut.budget  # nobody knows how much longer, so only a much larger budget is worth a try
+    return run.read(Execution).seconds if run else 0.0
+
+
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    def ring(number: int, frame: object) -> None:
+        raise OutOfTime
+
+    before = signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.001))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)

@@ -1,0 +1,1 @@
+"""Setting agents up, and checking the set-up."""
