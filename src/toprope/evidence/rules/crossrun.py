@@ -95,11 +95,13 @@ def _no_witness(claim: Claim | None, runs: list[CrossRun]) -> Reason:
     return Reason(Code.NO_WITNESS, subject, "no test fails on the base and passes on this change", add_a_test)
 
 
+def coverages(case: Case) -> list[Coverage]:
+    return list(_joined([run.coverage for run in crossruns(case).values() if run.coverage]))
+
+
 def changed_lines_covered(case: Case) -> Statements:
     floor = case.policy.crossrun.coverage_floor
-    runs = crossruns(case)
-    measured = [run.coverage for run in runs.values() if run.coverage]
-    for coverage in _joined(measured):
+    for coverage in coverages(case):
         missed = sum(len(lines.numbers) for lines in coverage.uncovered)
         places = some([f"{lines.path}:{some([str(n) for n in lines.numbers], 6)}" for lines in coverage.uncovered])
         message = f"no test runs {missed} of {counted(coverage.changed, 'changed line')}: {places}"
