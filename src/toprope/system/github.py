@@ -95,7 +95,9 @@ class GitHub:
 
     @cached_property
     def token(self) -> str:
-        token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or self._token_of_gh()).strip()
+        # Gates do not inherit the first, so it is the one that the Action sets.
+        given = (os.environ.get(name) for name in ("TOPROPE_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"))
+        token = (next(filter(None, given), "") or self._token_of_gh()).strip()
         if not re.fullmatch(r"[!-~]*", token):
             raise GitHubFailed("the GitHub token holds spaces or characters that no token has", _SIGN_IN)
         return token
