@@ -1,0 +1,106 @@
+"""A verdict with what stands behind it, read from the ledger for a person. Nothing runs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from toprope.evidence.decide import FOR_A_PERSON
+from toprope.evidence.details import Coverage, CrossRun, Execution, Note, Start
+from toprope.evidence.policy.parse import POLICY_FILE, PYPROJECT
+from toprope.evidence.records import Kind, Record
+from toprope.evidence.rules.crossrun import coverages, crossruns
+from toprope.evidence.verdict import Reason, Row, RowKind, Verdict
+from toprope.workflows.diff import FileDiff, diff_of
+from toprope.workflows.status import verdict_or_blocked
+from toprope.workflows.timeline import Round, timeline
+from toprope.workflows.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Backing:
+    """A row of the verdict, and what its record says."""
+
+    row: Row
+    is_gate: bool = False
+    run: Execution | None = None
+    said: str = ""  # the words of whoever judged
+    log: str | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    verdict: Verdict
+    repository: str = ""
+    branch: str = ""
+    task: str = ""
+    rows: Sequence[Backing] = ()
+    crossruns: Mapping[str, CrossRun] = field(default_factory=dict)  # by gate
+    coverages: Sequence[Coverage] = ()
+    files: Sequence[FileDiff] = ()
+    rounds: Sequence[Round] = ()
+    existing: frozenset[str] = frozenset()  # the work tree's paths
+    to_approve: str = ""  # how a person clears an item, where that is not `toprope approve`
+
+    @property
+    def decisions(self) -> list[Reason]:
+        return [reason for reason in self.verdict.reasons if reason.code in FOR_A_PERSON]
+
+    @property
+    def obstacles(self) -> list[Reason]:
+        """The reasons that no approval can clear."""
+        return [reason for reason in self.verdict.reasons if reason.code not in FOR_A_PERSON]
+
+    @property
+    def policy_file(self) -> str:
+        return PYPROJECT if PYPROJECT in self.existing and POLICY_FILE not in self.existing else POLICY_FILE
+
+    def place(self, reason: Reason) -> str:
+        """The file of the work tree that a reason is about, if there is one."""
+        named = (reason.path, reason.subject, *(test.partition("::")[0] for test in reason.tests))
+        return next((path for path in named if path in self.existing), "")
+
+
+def report(
+    open_workspace: Callable[[], Workspace], decide: Callable[[Workspace], Verdict] = Workspace.verdict
+) -> Report:
+    """The report on what `decide` says. Where there is nothing to decide on, it holds the verdict that says why."""
+    made: list[Report] = []
+
+    def workflow() -> Verdict:
+        workspace = open_workspace()
+        made.append(_gather(workspace, decide(workspace)))
+        return made[0].verdict
+
+    verdict = verdict_or_blocked(workflow)
+    return made[0] if made else Report(verdict)
+
+
+def _gather(workspace: Workspace, verdict: Verdict) -> Report:
+    case = workspace.case()
+    records = {record.id: record for record in case.records}
+    starts, measured = case.all(Kind.START), coverages(case)
+    unrun = {lines.path: lines.numbers for coverage in measured for lines in coverage.uncovered}
+    return Report(
+        verdict,
+        workspace.root.name,
+        workspace.state.branch,
+        starts[-1].read(Start).task if starts else "",
+        [_backing(workspace, row, records.get(row.record)) for row in verdict.rows],
+        crossruns(case),
+        measured,
+        diff_of(workspace, unrun, first=[reason.path or reason.subject for reason in verdict.reasons]),
+        timeline(workspace),
+        frozenset(workspace.snapshot.entries),
+    )
+
+
+def _backing(workspace: Workspace, row: Row, record: Record | None) -> Backing:
+    is_gate = row.name in workspace.policy.gate_names and row.kind is not RowKind.PLAN
+    if record is None:
+        return Backing(row, is_gate)
+    return Backing(
+        row,
+        is_gate,
+        record.read(Execution) if record.kind is Kind.EXECUTION else None,
+        record.read(Note).text if record.kind is Kind.ATTESTATION else "",
+        workspace.store.read_log(record.log) if record.log else None,
+    )

@@ -1,0 +1,69 @@
+"""How the work got here: what was recorded on each content that it went through."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from toprope.evidence.details import Execution, Note, Start
+from toprope.evidence.records import Kind, Record, Status
+from toprope.evidence.rules.findings import Finding
+from toprope.evidence.verdict import Outcome, some
+from toprope.workflows.status import Given
+from toprope.workflows.workspace import Workspace
+
+MOST_RECORDS = 1000
+
+
+@dataclass(frozen=True)
+class Round:
+    """From one edit to the next."""
+
+    at: str
+    events: tuple[str, ...]
+    outcome: Outcome | None = None  # the last verdict given on it
+    codes: tuple[str, ...] = ()
+    current: bool = False
+
+
+def timeline(workspace: Workspace) -> list[Round]:
+    state = workspace.state
+    records = [record for record in workspace.ledger.records(last=MOST_RECORDS) if record.target.branch == state.branch]
+    # Records against an earlier base belong to this work only if it was started before them, and then rebased.
+    began = next((at for at, record in enumerate(records) if record.target.base == state.base), len(records))
+    starts = [at for at, record in enumerate(records[: began + 1]) if record.kind is Kind.START]
+    rounds = []
+    for content, group in groupby(records[starts[-1] if starts else began :], lambda record: record.target.content):
+        held = list(group)
+        verdicts = [record for record in held if record.kind is Kind.VERDICT]
+        outcome, codes = (Outcome(verdicts[-1].name), verdicts[-1].read(Given).codes) if verdicts else (None, ())
+        events = tuple(dict.fromkeys(filter(None, map(_event, held))))
+        if events or outcome:
+            rounds.append(Round(held[0].at, events, outcome, codes, content == state.content))
+    return rounds
+
+
+def _event(record: Record) -> str:
+    match record.kind:
+        case Kind.START:
+            return f"work started{f': {task}' if (task := record.read(Start).task) else ''}"
+        case Kind.EXECUTION:
+            failed = record.read(Execution).failed_tests
+            return f"{record.name} {_ENDS.get(record.status, 'could not run')}{f': {some(failed)}' if failed else ''}"
+        case Kind.ATTESTATION | Kind.MODEL:
+            return f"{record.name} judged {record.status} by {record.source}"
+        case Kind.FINDING:
+            finding = record.read(Finding)
+            return f"finding {'raised' if finding.open else 'resolved'}: {finding.summary}"
+        case Kind.EXPLANATION:
+            return f"the agent explained {record.name}"
+        case Kind.ESCALATION:
+            return f"handed to a person: {record.read(Note).text}"
+        case Kind.APPROVAL:
+            return f"{record.source} approved {record.read(Note).text}"
+    return ""
+
+
+_ENDS: dict[Status | None, str] = {
+    Status.PASS: "passed",
+    Status.FAIL: "failed",
+    Status.DRIFT: "saw the tree move while it ran",
+}
