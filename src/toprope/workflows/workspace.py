@@ -98,6 +98,7 @@ class Workspace:
             self.base.chosen_from,
             self.venue,
             input_digests(self.policy, snapshot),
+            entry=lambda path: snapshot.entries.get(path),
         )
         return with_surroundings(state, self.policy, self.root)
 
