@@ -1,0 +1,131 @@
+"""What a tool call would do: which programs it starts, which files it writes, and its ring.
+
+Ring 0 reads, ring 1 can be undone, ring 2 cannot, and ring 3 deploys or is not known. The before-tool hook imports
+this, so it imports next to nothing itself.
+"""
+
+import os
+import re
+
+from toprope.evidence.commands.started import Started, started
+from toprope.evidence.commands.wrappers import program
+
+SHELL_TOOLS = ("Bash", "PowerShell")
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+READ, REVERSIBLE, IRREVERSIBLE, UNKNOWN = range(4)
+
+_OWN_TOOL = r"mcp__(plugin_toprope_)?(toprope|stepproof)__|mcp__.*__stepproof_"
+_READING_MCP_TOOL = r"__(get|list|read|search|fetch|find|view|describe)(_|$)|_read$"
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(name.strip() for name in text.split(","))
+
+
+# A command is looked up by its first three words, then two, then one.
+_RINGS = {
+    READ: _names(
+        """ls, cat, echo, printf, pwd, cd, pushd, popd, head, tail, wc, grep, egrep, rg, find, tree, file, stat, du, df,
+        which, type, diff, cmp, sort, uniq, cut, tr, nl, jq, sed, date, true, false, test, [, [[, :, set, sleep, for,
+        basename, dirname, realpath, readlink, whoami, uname, ps, sha256sum, exit, read, tee,
+        git status, git diff, git log, git show, git blame, git grep, git rev-parse, git ls-files, git describe,
+        git merge-base, git rev-list, git stash list, gh pr view, gh pr list, gh pr diff, gh pr checks, gh run view,
+        gh run list, gh run watch, gh issue view, gh issue list"""
+    ),
+    REVERSIBLE: _names(
+        """git, mkdir, touch, cp, mv, rm, rmdir, ln, chmod, truncate, patch, pip, pip3, uv, poetry, npm, pnpm, yarn,
+        cargo, go, mvn, gradle, pytest, unittest, tox, nox, jest, vitest, ruff, mypy, black, eslint, prettier, tsc,
+        venv, make test, make check, make lint, make build, gh pr create, gh pr edit, gh pr comment"""
+    ),
+    IRREVERSIBLE: _names(
+        """psql, pg_dump, pg_restore, mysql, sqlite3, mongosh, redis-cli, alembic, flyway, dbmate, git push, git clean,
+        git reset --hard, gh pr merge, gh pr close"""
+    ),
+    UNKNOWN: _names(
+        """npm publish, pnpm publish, yarn publish, cargo publish, uv publish, poetry publish, mvn deploy,
+        gradle publish, npm run deploy, pnpm deploy, yarn deploy"""
+    ),
+}
+_WRITES_OPERANDS = ("tee", "touch", "rm", "rmdir", "mv", "truncate")
+_WRITES_LAST_OPERAND = ("cp", "ln", "install")
+
+
+class Action:
+    """One thing that a call does. Its paths are absolute, with links followed."""
+
+    def __init__(self, ring: int, writes: list[str], own: bool) -> None:
+        migration = any("/migrations/" in path and path.endswith(".sql") for path in writes)
+        self.ring = max(ring, IRREVERSIBLE if migration else REVERSIBLE if writes else READ)
+        self.reads_only = ring == READ  # but for `writes`
+        self.writes = writes
+        self.own = own  # a call of toprope
+        self.forms: list[list[str]] = []  # the ways in which a rule may spell its command
+        self.redirects: list[str] = []  # what it writes although its program is not known to
+        self.wipes: list[str] = []
+
+
+def actions(root: str, tool: str, command: str, paths: list[str]) -> list[Action]:
+    if tool not in SHELL_TOOLS:
+        writes = [_absolute(root, path) for path in paths] if tool in EDIT_TOOLS else []
+        own = tool.startswith("mcp__") and bool(re.match(_OWN_TOOL, tool))
+        return [Action(READ if own or writes else _tool_ring(tool), writes, own)]
+    found, folder = [], root
+    for one in started(command):
+        found.append(_command_action(one, folder))
+        if one.words[:1] == ["cd"] and len(one.words) == 2:
+            folder = _absolute(folder, one.words[1])
+    return found
+
+
+def _tool_ring(tool: str) -> int:
+    if tool in EDIT_TOOLS:
+        return REVERSIBLE
+    if not tool.startswith("mcp__") or re.search(_READING_MCP_TOOL, tool):
+        return READ  # an agent's other tools read, or start a helper whose calls come here in their turn
+    return IRREVERSIBLE if "merge" in tool else REVERSIBLE if tool.endswith("create_pull_request") else UNKNOWN
+
+
+def _command_action(one: Started, folder: str) -> Action:
+    def files(paths: list[str]) -> list[str]:
+        return [_absolute(folder, path) for path in paths if not path.startswith("/dev/")]
+
+    words = _plain(one.words)
+    own = words[:1] == ["toprope"]
+    action = Action(READ if own or not words else _command_ring(words), files(one.writes + _written_by(words)), own)
+    action.forms = [[program(form), *form[1:]] for form in (words, one.words, one.written) if form]
+    action.redirects = action.writes if action.reads_only else files(one.writes)
+    if words[:1] == ["rm"] and any(re.fullmatch(r"-\w*[rR]\w*|--recursive", word) for word in words):
+        action.wipes = files(_written_by(words))
+    return action
+
+
+def _plain(words: list[str]) -> list[str]:
+    """`python -m pytest` as `pytest`, and `git -C x push` as `git push`."""
+    name, rest = program(words), words[1:]
+    if name.startswith("python") and rest[:1] == ["-m"]:
+        return rest[1:]
+    while name == "git" and rest and rest[0].startswith("-"):
+        rest = rest[2 if rest[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1 :]
+    return [name, *rest] if words else []
+
+
+def _command_ring(words: list[str]) -> int:
+    if words[0] == "find" and "-delete" in words:
+        return REVERSIBLE
+    openings = (" ".join(words[:length]) for length in (3, 2, 1))
+    return next((ring for opening in openings for ring, names in _RINGS.items() if opening in names), UNKNOWN)
+
+
+def _written_by(words: list[str]) -> list[str]:
+    name, operands = program(words), [word for word in words[1:] if not word.startswith("-")]
+    if name in _WRITES_OPERANDS:
+        return operands
+    if name in _WRITES_LAST_OPERAND:
+        return operands[-1:]
+    if name in ("sed", "perl") and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in words):
+        return [operand for operand in operands if operand][max(1, words.count("-e")) :]
+    return []
+
+
+def _absolute(folder: str, path: str) -> str:
+    return os.path.realpath(os.path.join(folder, os.path.expanduser(os.path.expandvars(path.replace("\0", "")))))

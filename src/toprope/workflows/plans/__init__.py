@@ -1,0 +1,1 @@
+"""Declaring plans, starting runbooks, and verifying their steps."""
