@@ -1,1 +1,1 @@
-"""CI runs as evidence."""
+"""Reading a GitHub Actions run as evidence."""

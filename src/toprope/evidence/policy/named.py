@@ -1,12 +1,57 @@
 """Files that define a gate although its command does not name them."""
 
-from toprope.evidence.commands.expand import Script
+import posixpath
+import re
+from collections.abc import Iterator
+
+from toprope.evidence.commands.expand import Script, expand
+from toprope.evidence.policy.declared import declaration, trusted_ci
 from toprope.evidence.policy.model import Policy
 from toprope.evidence.policy.parse import Reader
+
+# A workflow is searched, not parsed: this runs on every `status`, which has no YAML library.
+_LOCAL_USE = r"""(?m)^[ \t-]*uses:[ \t]*["']?\./([^\s"'#]*)"""
+_LIST_ITEM = r"(?m)^( *)- .*(?:\n(?:\1 .*| *$))*"
 
 
 def named_files(policy: Policy, gate: str, read: Reader) -> dict[str, Script]:
     """By label. An edit to one of them is `policy-changed`."""
-    workflow = policy.ci.workflow or policy.shadow.ci.workflow
-    paths = [workflow] if workflow and gate in policy.ci_steps else []
-    return {path: Script.whole(path, read) for path in paths}
+    files = {path: Script.whole(path, read) for path in map(posixpath.normpath, declaration(policy, gate).spec_files)}
+    if gate in policy.ci_steps and (workflow := trusted_ci(policy).workflow):
+        used = _with_local_uses(posixpath.normpath(workflow), read)
+        for file in used.values():
+            for folder, command in _commands(file.text or "", policy.ci_steps[gate]):
+                files |= expand(f"cd {folder}\n{command}" if folder else command, read).scripts
+        files |= used
+    return files
+
+
+def _with_local_uses(workflow: str, read: Reader) -> dict[str, Script]:
+    """A workflow, and the workflows and actions of this repository that it reaches."""
+    found: dict[str, Script] = {}
+    waiting = [workflow]
+    while waiting:
+        if (path := waiting.pop()) not in found:
+            found[path] = Script.whole(path, read)
+            for used in re.findall(_LOCAL_USE, found[path].text or ""):
+                names = [""] if used.endswith((".yml", ".yaml")) else ["action.yml", "action.yaml"]
+                waiting += [posixpath.normpath(posixpath.join(used, name)) for name in names]
+    return {path: script for path, script in found.items() if not path.startswith(("/", "../"))}
+
+
+def _commands(workflow: str, step: str) -> Iterator[tuple[str, str]]:
+    """The working directory and the `run` text of each step with this name."""
+    for item in re.finditer(_LIST_ITEM, workflow):
+        text = item[0].replace("- ", "  ", 1)
+        indent = " " * (len(text) - len(text.lstrip(" ")))
+        keys = dict(re.findall(rf"(?m)^{indent}([\w-]+):(.*(?:\n(?:{indent} .*| *$))*)", text))
+        command = re.sub(r"\A *[|>][-+]?", "", keys.get("run", "")).strip()
+        command = _unquoted(command) if "\n" not in command else command
+        first_line = command.partition("\n")[0]
+        if command and step == (_unquoted(keys.get("name", "")) or f"Run {first_line}"):
+            yield _unquoted(keys.get("working-directory", "")), command
+
+
+def _unquoted(value: str) -> str:
+    quoted = re.fullmatch(r"""\s*(["'])(.*)\1\s*(?:#.*\s*)*""", value)
+    return quoted[2] if quoted else re.sub(r"\s#.*", "", value).strip()
