@@ -115,7 +115,9 @@ def _artifacts(case: Case, record: Record) -> str | None:
         if made[path] != case.state.artifacts.get(path):
             return f"the artifact {path} was altered or removed after the execution"
     judgments = [one for one in case.current(Kind.ATTESTATION, record.name) if _judges(one, record)]
-    return "" if judgments and judgments[-1].status is Status.PASS and not objection(case, judgments[-1]) else UNATTESTED
+    return (
+        "" if judgments and judgments[-1].status is Status.PASS and not objection(case, judgments[-1]) else UNATTESTED
+    )
 
 
 def _judges(attestation: Record, execution: Record) -> bool:

@@ -47,7 +47,9 @@ def import_saved(workspace: Workspace, run_file: Path, job_files: Sequence[Path]
     return reading
 
 
-def import_from_api(workspace: Workspace, run_id: int | None = None, head: str = "", wait: Wait = NO_WAIT) -> list[Reading]:
+def import_from_api(
+    workspace: Workspace, run_id: int | None = None, head: str = "", wait: Wait = NO_WAIT
+) -> list[Reading]:
     """Record the runs that tested HEAD, or the one with this id. Returns the newest for each event and branch."""
     actions, target = _actions(workspace, wait), _target(workspace, head)
     if not head and (changed := workspace.changed_since(target.head)):
@@ -126,7 +128,9 @@ def _actions(workspace: Workspace, wait: Wait) -> Actions:
 
 def _eligible(workspace: Workspace, runs: Sequence[Run], head: str) -> list[Run]:
     policy = workspace.policy
-    ours = (run for run in runs if is_workflow(run.path, policy) and not wrong_run(source_for(run, policy), policy, head))
+    ours = (
+        run for run in runs if is_workflow(run.path, policy) and not wrong_run(source_for(run, policy), policy, head)
+    )
     return sorted(ours, key=lambda run: run.id or 0)[-MOST_RUNS:]
 
 

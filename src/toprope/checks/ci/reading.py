@@ -109,7 +109,7 @@ def _doubt(run: Run, source: CiSource, written: WrittenJob, jobs: Jobs, legs: li
     if written.checkout is Checkout.OTHER:
         return "the job checks out a fixed ref, not this commit"
     if written.checkout is Checkout.EVENT and run.event.startswith("pull_request") and not source.own_commit:
-        return "the job tested a merge commit; check out ref: ${{ github.event.pull_request.head.sha }} to test this one"
+        return "the job tested a merge commit; have it check out ref: ${{ github.event.pull_request.head.sha }}"
     if len(legs) < (written.legs or 0):
         return f"only {len(legs)} of the {written.legs} legs of the matrix are there"
     if written.legs is None and not jobs.whole and any(leg.name != source.job for leg in legs):

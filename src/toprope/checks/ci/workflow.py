@@ -67,8 +67,11 @@ def written_job(ci: Ci, read: Reader) -> tuple[WrittenJob, Callable[[str], bool]
         fitting = (job for job in jobs if job.is_named(name))
         return max(fitting, key=lambda job: len(re.sub(_EXPRESSION, "", job.name)), default=None)
 
-    for job in [job for job in jobs if job.name == ci.job] or [job for job in jobs if job.key == ci.job]:
-        return job, lambda name: getattr(owner(name), "name", None) == job.name
+    if named := [job for job in jobs if job.name == ci.job] or [job for job in jobs if job.key == ci.job]:
+        # The API cannot tell jobs of one name apart, so each of them is held to the step.
+        twins = [job for job in jobs if job.name == named[0].name]
+        steps = tuple(step for job in twins for step in job.steps)
+        return replace(named[0], steps=steps), lambda name: owner(name) in twins
     if one_leg := owner(ci.job):
         return replace(one_leg, legs=1), lambda name: name == ci.job
     unseen = WrittenJob(ci.job, ci.job, re.escape(ci.job) + _MATRIX_VALUES, None)

@@ -12,7 +12,11 @@ EVIDENCE_2, EVIDENCE_3 = EVIDENCE_CONTRACTS = ("verification.ladder.evidence/2",
 REPOSITORY, RUNTIME = "repository", "runtime"
 EXECUTION, JUDGED_EXECUTION = "execution", "execution+attestation"
 # Each block of [shadow.gates]: who runs its gates, and the key that says what is run.
-BLOCKS = {"local": (Authority.LOCAL, "command"), "behavioral": (Authority.LOCAL, "driver"), "ci": (Authority.CI, "step")}
+BLOCKS = {
+    "local": (Authority.LOCAL, "command"),
+    "behavioral": (Authority.LOCAL, "driver"),
+    "ci": (Authority.CI, "step"),
+}
 
 
 @dataclass(frozen=True)
