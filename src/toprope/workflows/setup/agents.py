@@ -1,59 +1,69 @@
-"""Where each coding agent keeps its settings, and how it spells them."""
+"""Where each coding agent keeps its settings, and how it spells them. A `root` of None means the user's own."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
+
+from toprope.system.process import find_program
 
 
 @dataclass(frozen=True)
 class Agent:
     name: str
     title: str
-    programs: tuple[str, ...]
-    hooks_file: str  # in the agent's own folder
-    events: tuple[str, str, str]  # session start, before a tool, stop
-    default_timeout: float  # seconds
-    mcp_file: str  # from the project's root, or from the home folder
-    skills: str = ".agents/skills"
-    home_variable: str = ""  # names the user's folder, where it is not the usual one
-    milliseconds: bool = False
+    hooks_name: str  # in the agent's folder, as is the next
+    servers_name: str
+    events: tuple[str, str, str] = ("SessionStart", "PreToolUse", "Stop")
+    default_timeout: float = 600  # seconds
+    ticks_a_second: int = 1  # the unit of its timeouts
     flat: bool = False  # handlers stand directly under their event
     afterwards: str = ""
 
+    @property
+    def toml(self) -> bool:
+        return self.servers_name.endswith(".toml")
+
     def folder(self, root: Path | None) -> Path:
-        """The agent's own folder in a project or, with None, the user's."""
-        moved = os.environ.get(self.home_variable) if root is None else None
-        return Path(moved) if moved else (root or Path.home()) / f".{self.name}"
+        return (root or Path.home()) / f".{self.name}" if root or not self._moved else self._moved
+
+    @property
+    def _moved(self) -> Path | None:
+        variable, below = _MOVED_BY.get(self.name, ("", ""))
+        return Path(named, below) if (named := os.environ.get(variable)) else None
+
+    def hooks_file(self, root: Path | None) -> Path:
+        return self.folder(root) / self.hooks_name
 
     def hook_files(self, root: Path | None) -> list[Path]:
-        """Every file from which the agent takes hooks for this project."""
-        files = [self.folder(place) / self.hooks_file for place in dict.fromkeys([root, None])]
-        return files + ([self.folder(root) / "settings.local.json"] if root and self.name == "claude" else [])
+        """Every file from which the agent takes hooks in this project."""
+        local = [self.folder(root) / "settings.local.json"] if root and self.name == "claude" else []
+        return list(dict.fromkeys([self.hooks_file(root), *local, self.hooks_file(None)]))
+
+    def servers_file(self, root: Path | None) -> Path:
+        if self.name != "claude":
+            return self.folder(root) / self.servers_name
+        return root / self.servers_name if root else (self._moved or Path.home()) / ".claude.json"
+
+    def skill_link(self, root: Path | None) -> Path:
+        """All but Claude Code read one shared folder."""
+        folder = self.folder(root) if self.name == "claude" else (root or Path.home()) / ".agents"
+        return folder / "skills" / "toprope"
+
+    def is_present(self, root: Path | None) -> bool:
+        programs = (self.name, f"{self.name}-agent")
+        return any(self.folder(place).is_dir() for place in (root, None)) or any(map(find_program, programs))
 
 
-_CLAUDE_EVENTS = ("SessionStart", "PreToolUse", "Stop")
+_MOVED_BY = {"claude": ("CLAUDE_CONFIG_DIR", ""), "codex": ("CODEX_HOME", ""), "gemini": ("GEMINI_CLI_HOME", ".gemini")}
+_TRUST_CODEX = "Codex skips new hooks until you have trusted the project and, in /hooks, the hooks."
+_TRUST_GEMINI = "Gemini CLI reads a project's settings only in a folder that you have trusted."
+_GEMINI_EVENTS = ("SessionStart", "BeforeTool", "AfterAgent")
 AGENTS = {
     agent.name: agent
     for agent in (
-        Agent(
-            *("claude", "Claude Code", ("claude",), "settings.json", _CLAUDE_EVENTS, 600, ".mcp.json"),
-            skills=".claude/skills",
-            home_variable="CLAUDE_CONFIG_DIR",
-        ),
-        Agent(
-            *("codex", "Codex", ("codex",), "hooks.json", _CLAUDE_EVENTS, 600, ".codex/config.toml"),
-            home_variable="CODEX_HOME",
-            afterwards="Codex skips new hooks until you trust the project, and the hooks in /hooks.",
-        ),
-        Agent(
-            *("gemini", "Gemini CLI", ("gemini",), "settings.json", ("SessionStart", "BeforeTool", "AfterAgent"), 60),
-            mcp_file=".gemini/settings.json",
-            milliseconds=True,
-        ),
-        Agent(
-            *("cursor", "Cursor", ("cursor", "cursor-agent"), "hooks.json", ("sessionStart", "preToolUse", "stop"), 60),
-            mcp_file=".cursor/mcp.json",
-            flat=True,
-        ),
+        Agent("claude", "Claude Code", "settings.json", ".mcp.json"),
+        Agent("codex", "Codex", "hooks.json", "config.toml", afterwards=_TRUST_CODEX),
+        Agent("gemini", "Gemini CLI", "settings.json", "settings.json", _GEMINI_EVENTS, 60, 1000, False, _TRUST_GEMINI),
+        Agent("cursor", "Cursor", "hooks.json", "mcp.json", ("sessionStart", "preToolUse", "stop"), 60, flat=True),
     )
 }

@@ -2,38 +2,95 @@
 
 import json
 import re
+import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from toprope.system.errors import Refusal
-from toprope.system.files import MIB, read_text
+from toprope.evidence.commands import shell
+from toprope.workflows.setup import json_text
 from toprope.workflows.setup.agents import Agent
+from toprope.workflows.setup.launcher import can_start
+from toprope.workflows.setup.settings_file import SettingsFile
 
-Table = dict[str, Any]
-
-
-def handlers(settings: Table, event: str) -> list[Table]:
-    """Those of an event's handlers that are ours."""
-    hooks = settings.get("hooks")
-    groups = hooks.get(event) if isinstance(hooks, dict) else None
-    groups = [group for group in groups if isinstance(group, dict)] if isinstance(groups, list) else []
-    nested = [handler for group in groups if isinstance(group.get("hooks"), list) for handler in group["hooks"]]
-    return [handler for handler in groups + nested if is_ours(handler)]
+TIMEOUTS = (60, 30, 600)  # seconds, in the order of `Agent.events`
+MOST_CURSOR_ROUNDS = 10  # Cursor's own limit is only a backstop; the policy's ends the rounds
 
 
-def is_ours(handler: object) -> bool:
-    command = handler.get("command") if isinstance(handler, dict) else None
-    return isinstance(command, str) and bool(re.search(r"\btoprope['\"]? hook \w+", command))
+@dataclass(frozen=True)
+class Handler:
+    event: str
+    command: str
+    timeout: float  # seconds
+    where: tuple[str | int, ...]  # of the handler; or of its group, if it is alone there
+    command_at: tuple[str | int, ...]
+
+    @property
+    def can_start(self) -> bool:
+        return can_start(shell.split(self.command)[0].words)
+
+
+def handlers(agent: Agent, text: str) -> Iterator[Handler]:
+    """Those of the handlers in a settings file that are ours."""
+    hooks = json_text.parse(text).get("hooks") if text.strip() else None
+    for event, groups in hooks.items() if isinstance(hooks, dict) else ():
+        for number, group in _tables(groups):
+            at = ("hooks", event, number)
+            inner = [((*at, "hooks", place), handler) for place, handler in _tables(group.get("hooks"))]
+            for where, handler in [(at, group), *inner]:
+                command, timeout = handler.get("command"), handler.get("timeout", 0)
+                if isinstance(command, str) and re.search(r"(?:^|[\s/])toprope['\"]? hook \w+", command):
+                    given = isinstance(timeout, int | float) and timeout > 0
+                    seconds = timeout / agent.ticks_a_second if given else agent.default_timeout
+                    alone = len(inner) == 1 and len(group["hooks"]) == 1
+                    yield Handler(event, command, seconds, at if alone else where, (*where, "command"))
+
+
+def with_hooks(agent: Agent, launch: Sequence[str], text: str) -> str:
+    """A handler that is there already stays as the person has tuned it, unless its program is gone."""
+    text, command = text if text.strip() else "{}\n", hook_command(agent, launch)
+    if agent.flat and "version" not in json_text.parse(text):
+        text = json_text.add(text, ["version"], 1)
+    for event, seconds in zip(agent.events, TIMEOUTS, strict=True):
+        present = [handler for handler in handlers(agent, text) if handler.event == event]
+        for handler in present:
+            text = text if handler.can_start else json_text.change(text, handler.command_at, command)
+        if not present:
+            text = json_text.add(text, ["hooks", event, -1], _entry(agent, event, command, seconds))
+    return text
+
+
+def without_hooks(agent: Agent, text: str) -> str:
+    before = text
+    while handler := next(handlers(agent, text), None):
+        text = json_text.remove(text, handler.where)
+    return "" if text != before and json_text.parse(text) in ({}, {"version": 1}) else text
+
+
+def hook_command(agent: Agent, launch: Sequence[str]) -> str:
+    """Should toprope be gone, the shell answers in its place. Gemini CLI would take "not found" for a refusal."""
+    said = "toprope: NOT VERIFIED, the hook could not start. Install toprope, or remove its hooks."
+    reply = {"permission": "allow", "user_message": said} if agent.flat else {"systemMessage": said}
+    return f"{shlex.join([*launch, 'hook', agent.name])} || echo {shlex.quote(json.dumps(reply))}"
 
 
 def stop_timeout(agent: Agent, root: Path) -> float:
     """The seconds after which the agent ends our stop hook."""
     found = []
     for path in agent.hook_files(root):
-        with suppress(Refusal, ValueError, AttributeError):
-            for handler in handlers(json.loads(read_text(path, MIB)), agent.events[2]):
-                timeout = handler.get("timeout", 0)
-                given = isinstance(timeout, int | float) and timeout > 0
-                found.append(timeout / (1000 if agent.milliseconds else 1) if given else agent.default_timeout)
+        with suppress(OSError, ValueError):
+            found += [h.timeout for h in handlers(agent, SettingsFile.read(path).text) if h.event == agent.events[2]]
     return min(found, default=agent.default_timeout)
+
+
+def _entry(agent: Agent, event: str, command: str, seconds: int) -> dict[str, Any]:
+    handler = {"command": command, "timeout": seconds * agent.ticks_a_second}
+    if agent.flat:
+        return handler | ({"loop_limit": MOST_CURSOR_ROUNDS} if event == agent.events[2] else {})
+    return {"hooks": [{"type": "command"} | handler]}
+
+
+def _tables(value: object) -> list[tuple[int, dict[str, Any]]]:
+    return [(at, item) for at, item in enumerate(value) if isinstance(item, dict)] if isinstance(value, list) else []

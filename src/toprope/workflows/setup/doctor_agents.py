@@ -1,0 +1,101 @@
+"""Saying what is wrong with the agents' settings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from toprope.workflows.setup import json_text
+from toprope.workflows.setup.agents import AGENTS, Agent
+from toprope.workflows.setup.doctor import Check, Level
+from toprope.workflows.setup.hooks import Handler, handlers
+from toprope.workflows.setup.launcher import can_start
+from toprope.workflows.setup.servers import server_program
+from toprope.workflows.setup.settings_file import SettingsFile
+
+SHORTEST_STOP_TIMEOUT = 30  # seconds
+
+
+def check_agents(root: Path | None) -> Iterator[Check]:
+    present = [agent for agent in AGENTS.values() if agent.is_present(root)]
+    if not present:
+        yield Check(Level.NOTE, "agents", "found no coding agent here", f"toprope install {'|'.join(AGENTS)}")
+    for agent in present:
+        yield from list(_check(agent, root)) or [Check(Level.OK, agent.title, "hooks, MCP server and skill are set up")]
+
+
+def _check(agent: Agent, root: Path | None) -> Iterator[Check]:
+    found: dict[Path, list[Handler]] = {}
+    settings = {}
+    for path in agent.hook_files(root):
+        try:
+            text = SettingsFile.read(path).text
+            found[path], settings[path] = list(handlers(agent, text)), json_text.parse(text.strip() or "{}")
+        except (ValueError, OSError) as error:
+            # Gemini CLI takes comments, so this may be no fault of the file's.
+            level = Level.NOTE if agent.name == "gemini" and "comment" in str(error) else Level.PROBLEM
+            yield Check(level, agent.title, f"cannot read {path}: {error}", f"correct it, then: {_fix(agent, path)}")
+    hooked = {path: ours for path, ours in found.items() if ours}
+    plugin = any(_has_plugin(table) for table in settings.values())
+    if not hooked and not plugin:
+        yield Check(Level.NOTE, agent.title, "has no toprope hooks, so nothing checks it", _fix(agent, None))
+        return
+    for path, table in settings.items():
+        if switch := _switched_off(table):
+            yield Check(Level.PROBLEM, agent.title, f"{switch} in {path} switches all hooks off", "remove that setting")
+    if plugin and hooked:
+        fix = _fix(agent, next(iter(hooked))).replace(" install", " uninstall")
+        yield Check(Level.NOTE, agent.title, "has the plugin and the hooks, so each hook runs twice", fix)
+    elif hooked:
+        yield from _hooks(agent, hooked)
+        yield from _server_and_skill(agent, root, _fix(agent, next(iter(hooked))))
+
+
+def _hooks(agent: Agent, hooked: dict[Path, list[Handler]]) -> Iterator[Check]:
+    events = {handler.event for ours in hooked.values() for handler in ours}
+    if missing := [event for event in agent.events if event not in events]:
+        fix = _fix(agent, next(iter(hooked)))
+        yield Check(Level.PROBLEM, agent.title, f"has no toprope hook for {', '.join(missing)}", fix)
+    for path, ours in hooked.items():
+        if not all(handler.can_start for handler in ours):
+            yield Check(
+                Level.PROBLEM, agent.title, f"the hooks in {path} name a program that is gone", _fix(agent, path)
+            )
+        if any(f" hook {agent.name}" not in handler.command for handler in ours):
+            message = f"a hook in {path} speaks another agent's protocol"
+            yield Check(Level.PROBLEM, agent.title, message, f"make its command: toprope hook {agent.name}")
+        for handler in ours:
+            if handler.event == agent.events[2] and handler.timeout < SHORTEST_STOP_TIMEOUT:
+                message = f"the stop hook in {path} has only {handler.timeout:g} s to run the gates"
+                yield Check(Level.NOTE, agent.title, message, f"set its timeout to {600 * agent.ticks_a_second}")
+
+
+def _server_and_skill(agent: Agent, root: Path | None, fix: str) -> Iterator[Check]:
+    programs = []
+    for path in dict.fromkeys(map(agent.servers_file, (root, None))):
+        try:
+            programs.append(program := server_program(agent, SettingsFile.read(path).text))
+        except (ValueError, OSError) as error:
+            if path not in agent.hook_files(root):
+                yield Check(Level.PROBLEM, agent.title, f"cannot read {path}: {error}", f"correct it, then: {fix}")
+            continue
+        if program and not can_start([program]):
+            yield Check(Level.PROBLEM, agent.title, f"the MCP server in {path} names a program that is gone", fix)
+    if all(program is None for program in programs):
+        yield Check(Level.NOTE, agent.title, "has no toprope MCP server", fix)
+    if not any((agent.skill_link(place) / "SKILL.md").exists() for place in (root, None)):
+        yield Check(Level.NOTE, agent.title, "the skill is not linked, or its link is broken", fix)
+
+
+def _has_plugin(settings: dict[str, object]) -> bool:
+    plugins = settings.get("enabledPlugins")
+    return isinstance(plugins, dict) and any(name.startswith("toprope@") and on for name, on in plugins.items())
+
+
+def _switched_off(settings: dict[str, object]) -> str:
+    if settings.get("disableAllHooks") is True:
+        return "disableAllHooks"
+    config = settings.get("hooksConfig")
+    return "hooksConfig.enabled" if isinstance(config, dict) and config.get("enabled") is False else ""
+
+
+def _fix(agent: Agent, path: Path | None) -> str:
+    return f"toprope install {agent.name}{' --user' if path == agent.hooks_file(None) else ''}"

@@ -1,0 +1,137 @@
+"""Setting agents up with the hooks, the MCP server and the skill, and undoing that. Each file is tried by itself."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+
+from toprope.evidence.codec import did_you_mean
+from toprope.evidence.edits import unified_diff
+from toprope.system.errors import Refusal
+from toprope.system.git import Git
+from toprope.system.output import masked
+from toprope.workflows.setup.agents import AGENTS, Agent
+from toprope.workflows.setup.hooks import handlers, with_hooks, without_hooks
+from toprope.workflows.setup.launcher import launcher
+from toprope.workflows.setup.servers import with_server, without_server
+from toprope.workflows.setup.settings_file import SettingsFile
+
+SKILL = Path(__file__).parents[2] / "skill"
+HOOKS, SERVER, THE_SKILL = "hooks", "MCP server", "skill"
+
+
+class Result(StrEnum):
+    CHANGED = "changed"
+    UNCHANGED = "unchanged"
+    LEFT_ALONE = "left alone"
+
+
+@dataclass(frozen=True)
+class Step:
+    agent: Agent
+    part: str
+    path: Path
+    result: Result
+    detail: str = ""  # the diff, or why the file was left alone
+
+
+def project_root(folder: Path) -> Path:
+    try:
+        return Git.around(folder).root
+    except Refusal as refusal:
+        raise Refusal(refusal.message, "run it in a repository, or for all of yours with --user") from refusal
+
+
+def named_agents(names: Sequence[str]) -> list[Agent]:
+    for name in names:
+        if name not in AGENTS:
+            raise Refusal(f"there is no agent {name!r}{did_you_mean(name, AGENTS)}")
+    return [AGENTS[name] for name in dict.fromkeys(names)]
+
+
+def install(names: Sequence[str], root: Path | None, dry_run: bool = False) -> Iterator[Step]:
+    """For the project at `root` or, with None, for the user. Without names, for the agents that are present."""
+    agents = named_agents(names) or [agent for agent in AGENTS.values() if agent.is_present(root)]
+    if not agents:
+        raise Refusal("found no coding agent here", f"name yours: toprope install {'|'.join(AGENTS)}")
+    launch = launcher(shared=root is not None)
+    for agent in agents:
+        yield _edit(agent, HOOKS, agent.hooks_file(root), partial(with_hooks, agent, launch), dry_run)
+        yield _edit(agent, SERVER, agent.servers_file(root), partial(with_server, agent, launch), dry_run)
+        yield _link_skill(agent, root, dry_run)
+
+
+def uninstall(names: Sequence[str], root: Path | None, dry_run: bool = False) -> Iterator[Step]:
+    agents = named_agents(names) or list(AGENTS.values())
+    in_use = {other.skill_link(root) for other in AGENTS.values() if other not in agents and _is_hooked(other, root)}
+    for agent in agents:
+        yield _edit(agent, HOOKS, agent.hooks_file(root), partial(without_hooks, agent), dry_run)
+        yield _edit(agent, SERVER, agent.servers_file(root), partial(without_server, agent), dry_run)
+        link = agent.skill_link(root)
+        ours = _is_our_link(link) and link not in in_use
+        if ours and not dry_run:
+            link.unlink()
+            _hide_from_git(root, link, False)
+            _remove_if_empty(link.parent, link.parents[1])
+        yield Step(agent, THE_SKILL, link, Result.CHANGED if ours else Result.UNCHANGED)
+
+
+def _edit(agent: Agent, part: str, path: Path, edit: Callable[[str], str], dry_run: bool) -> Step:
+    try:
+        file = SettingsFile.read(path)
+        if (text := edit(file.text)) == file.text:
+            return Step(agent, part, path, Result.UNCHANGED)
+        if not dry_run:
+            file.write(text)
+            _remove_if_empty(*{path.parent} & {agent.folder(path.parents[1])})
+    except (ValueError, OSError) as error:
+        return Step(agent, part, path, Result.LEFT_ALONE, getattr(error, "strerror", None) or str(error))
+    return Step(agent, part, path, Result.CHANGED, masked(unified_diff(path.name, file.text, text)) if dry_run else "")
+
+
+def _link_skill(agent: Agent, root: Path | None, dry_run: bool) -> Step:
+    link = agent.skill_link(root)
+    if link.exists() and link.samefile(SKILL):
+        return Step(agent, THE_SKILL, link, Result.UNCHANGED)
+    if os.path.lexists(link) and not _is_our_link(link):
+        return Step(agent, THE_SKILL, link, Result.LEFT_ALONE, "another skill has this name")
+    try:
+        if not dry_run:
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(SKILL, target_is_directory=True)
+            _hide_from_git(root, link, True)
+    except OSError as error:
+        return Step(agent, THE_SKILL, link, Result.LEFT_ALONE, error.strerror or str(error))
+    return Step(agent, THE_SKILL, link, Result.CHANGED)
+
+
+def _is_our_link(link: Path) -> bool:
+    """Also one into an installation that is gone."""
+    return link.is_symlink() and link.readlink().parts[-2:] == SKILL.parts[-2:]
+
+
+def _is_hooked(agent: Agent, root: Path | None) -> bool:
+    with suppress(ValueError, OSError):
+        return any(handlers(agent, SettingsFile.read(agent.hooks_file(root)).text))
+    return False
+
+
+def _hide_from_git(root: Path | None, link: Path, hidden: bool) -> None:
+    """The link leads into this machine's installation, so it would be of no use to anybody who got it in a commit."""
+    if root is None:
+        return
+    with suppress(ValueError, OSError):
+        file = SettingsFile.read(root / Git(root).text("rev-parse", "--git-path", "info/exclude"))
+        line = f"/{link.relative_to(root)}\n"
+        text = "".join(kept for kept in file.text.splitlines(keepends=True) if kept != line)
+        file.write(text + "\n" * (text[-1:] not in ("", "\n")) + line if hidden else text)
+
+
+def _remove_if_empty(*folders: Path) -> None:
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()
