@@ -1,5 +1,6 @@
 """The `toprope` command. Hooks part from the rest here, before anything slow is imported."""
 
+import gc
 import sys
 
 
@@ -8,6 +9,10 @@ def main() -> int:
         from toprope.doors.hooks import answer
 
         return answer(sys.argv[2:])
+    # Importing makes many objects and no garbage; looking through them for some, also at the exit, is time lost.
+    gc.set_threshold(100_000)
     from toprope.doors.cli import run
 
-    return run(sys.argv[1:])
+    exit_code = run(sys.argv[1:])
+    gc.freeze()
+    return exit_code

@@ -6,10 +6,11 @@ Modules that define such dataclasses must not postpone their annotations: the fi
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, fields, is_dataclass
 from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin
+
+from toprope.values import fields_of
 
 T = TypeVar("T")
 Where = tuple[str, ...]
@@ -27,11 +28,14 @@ class Mismatch(ValueError):
 
 def encode(value: Any) -> Any:
     """JSON-shaped data. A field that stands at an empty default is left out."""
+    kind: type = type(value)
+    if kind in _SPOKEN:
+        return value
     if isinstance(value, Enum):
         return value.value
-    if is_dataclass(value):
-        pairs = ((field, getattr(value, field.name)) for field in fields(value))
-        return {f.name: encode(v) for f, v in pairs if not (v in (None, "", ()) and v == f.default)}
+    if (fields := fields_of(kind)) is not None:
+        pairs = ((name, getattr(value, name)) for name in fields)
+        return {name: encode(v) for name, v in pairs if not (v in (None, "", ()) and v == fields[name].default)}
     if isinstance(value, tuple | list):
         return [encode(item) for item in value]
     if isinstance(value, Mapping):
@@ -45,7 +49,7 @@ def decode(kind: type[T], data: object, strict: bool = False) -> T:
 
 
 def canonical(value: object) -> str:
-    return json.dumps(encode(value), sort_keys=True, separators=(",", ":"))
+    return json.dumps(encode(value), sort_keys=True, separators=(",", ":"), default=str)  # TOML has dates
 
 
 def digest(value: object) -> str:
@@ -87,11 +91,11 @@ def _decode(kind: Any, data: object, where: Where, strict: bool) -> object:
 
 
 def _decode_fields(kind: Any, data: dict[str, object], where: Where, strict: bool) -> object:
-    known = {field.name: field for field in fields(kind)}
+    known = fields_of(kind) or {}
     for key in data if strict else ():
         if key not in known:
             raise Mismatch((*where, key), f"is not a known key{did_you_mean(key, known)}")
     for name, field in known.items():
-        if name not in data and field.default is MISSING and field.default_factory is MISSING:
+        if name not in data and field.is_required:
             raise Mismatch(where, f"needs the key {name!r}")
     return kind(**{k: _decode(known[k].type, v, (*where, k), strict) for k, v in data.items() if k in known})

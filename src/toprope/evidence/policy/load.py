@@ -1,7 +1,6 @@
 """Setting the exam: comparing the policy and the gates' scripts between the base and the work tree."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import fields
 
 from toprope.evidence.commands.expand import expand
 from toprope.evidence.edits import unified_diff
@@ -11,6 +10,7 @@ from toprope.evidence.policy.named import named_files
 from toprope.evidence.policy.parse import POLICY_FILE, PolicyFile, Reader, read_policy
 from toprope.evidence.verdict import Code, Reason
 from toprope.system.errors import Refusal
+from toprope.values import fields_of
 
 
 def load_exam(read_base: Reader, read_work: Reader, is_ignored: Callable[[str], bool]) -> Exam:
@@ -45,7 +45,7 @@ def _policy_edit(old: PolicyFile, new: PolicyFile | None) -> Reason | None:
         )
     if new.policy == old.policy:
         return None
-    keys = [f.name for f in fields(Policy) if getattr(old.policy, f.name) != getattr(new.policy, f.name)]
+    keys = [key for key in fields_of(Policy) or () if getattr(old.policy, key) != getattr(new.policy, key)]
     message = f"the change edits the policy ({', '.join(keys)}); the base's rules until a person approves"
     edit = unified_diff(new.path, old.text, new.text)
     return Reason(Code.POLICY_CHANGED, new.path, message, edit=edit, path=new.path).about(old.policy, new.policy)
