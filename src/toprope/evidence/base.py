@@ -1,10 +1,10 @@
 """Choosing the base: the commit that sets the exam."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
+from toprope.values import dataclass
 
 USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk")
 FROM_PIN = "the pin"

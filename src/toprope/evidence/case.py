@@ -1,13 +1,13 @@
 """All that a rule may look at."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from toprope.evidence.policy.exam import Exam
 from toprope.evidence.policy.model import Policy
 from toprope.evidence.records import Authority, Kind, Record
 from toprope.evidence.state import State
 from toprope.evidence.verdict import Notice, Reason, Row
+from toprope.values import dataclass
 
 Statements = Iterator[Row | Reason | Notice]
 

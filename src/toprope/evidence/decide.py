@@ -1,7 +1,6 @@
 """What READY means. Every door calls `decide`, and none has a rule of its own."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from toprope.evidence.case import Case
 from toprope.evidence.details import Note
@@ -10,6 +9,7 @@ from toprope.evidence.records import Kind, Record, Status
 from toprope.evidence.rules import crossrun, exam, findings, gates, plans, review, rungs
 from toprope.evidence.state import State
 from toprope.evidence.verdict import Code, Notice, Outcome, Reason, Row, RowKind, Verdict
+from toprope.values import replace
 
 # READY: none of these rules gives a reason, other than ones that a person has approved.
 RULES = (

@@ -1,9 +1,8 @@
 """What the core's records say beyond their envelope. Fields are only ever added, with defaults."""
 
-from dataclasses import dataclass
-
 from toprope.evidence.records import Claim
 from toprope.evidence.verdict import Notice, Reason
+from toprope.values import dataclass
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from toprope.evidence.state import State
 from toprope.evidence.store import Store, unwritable
 from toprope.system.errors import Refusal
 from toprope.system.files import locked, write_atomically
+from toprope.values import replace
 from toprope.version import __version__
 
 FORMAT = 1

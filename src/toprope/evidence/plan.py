@@ -1,11 +1,11 @@
 """A plan, and one run of it. A run's fields are the ledger's stored format: they are only ever added to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
 from toprope.evidence.verdict import RowKind
+from toprope.values import dataclass, field, replace
 
 
 class Risk(StrEnum):

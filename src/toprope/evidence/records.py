@@ -1,11 +1,11 @@
 """A record: one fact, who established it, how, and about which state. Its fields are the ledger's stored format."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeVar
 
 from toprope.evidence.codec import decode
+from toprope.values import dataclass, field
 
 T = TypeVar("T")
 

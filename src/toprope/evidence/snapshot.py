@@ -11,7 +11,6 @@ import stat
 import struct
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from toprope.evidence.globs import matcher
 from toprope.evidence.store import FOLDER, Store
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
+from toprope.values import dataclass
 
 RUNNER_CACHES = (
     *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".import_linter_cache/"),

@@ -1,10 +1,10 @@
 """The repository as `decide` sees it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 
 from toprope.evidence.records import Target
+from toprope.values import dataclass, field
 
 
 class Venue(StrEnum):

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from toprope.evidence.state import State
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB
 from toprope.system.json_file import read_object
+from toprope.values import replace
 
 # A file's time comes from a coarser clock than ours, so it can read a little before the moment it was written.
 _FINE_TICK_NS, _COARSE_TICK_NS = 11_000_000, 2_000_000_000

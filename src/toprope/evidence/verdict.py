@@ -1,11 +1,11 @@
 """A verdict and its parts. Their fields are the `--json` contract: they are only ever added to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from toprope.evidence.codec import digest
 from toprope.evidence.records import Claim, Status
+from toprope.values import dataclass, replace
 
 ID_LENGTH = 10
 

@@ -7,11 +7,11 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from toprope.system.errors import Refusal
 from toprope.system.output import HeadAndTail
+from toprope.values import dataclass
 
 NOT_FOUND = 127
 _POLL_SECONDS = 0.05

@@ -1,7 +1,6 @@
 """Running gates in the work tree and recording each result as it comes."""
 
 import time
-from dataclasses import dataclass
 
 from toprope.checks.gates.bytecode import drop_stale_bytecode
 from toprope.checks.gates.drift import DriftWatch
@@ -13,6 +12,7 @@ from toprope.evidence.records import Authority, Kind, Record, Status
 from toprope.evidence.surroundings import artifacts_made
 from toprope.system.output import masked, printable
 from toprope.system.process import project_environment
+from toprope.values import dataclass
 from toprope.workflows.progress import Progress, silent
 from toprope.workflows.workspace import Workspace
 

@@ -1,8 +1,7 @@
 """The one thing to do next, from a verdict."""
 
-from dataclasses import dataclass
-
 from toprope.evidence.verdict import Code, Outcome, Reason, Verdict
+from toprope.values import dataclass
 
 # Work that changes the state comes first, because it would make everything done before it stale.
 _REPAIRS = (

@@ -1,13 +1,12 @@
 """Beginning a piece of work: pinning its base, task and claim."""
 
-from dataclasses import replace
-
 from toprope.evidence.base import FROM_PIN
 from toprope.evidence.codec import encode
 from toprope.evidence.details import Start
 from toprope.evidence.records import Authority, Claim, Kind, Record, Status, Target
 from toprope.evidence.snapshot import content_id
 from toprope.evidence.verdict import Outcome
+from toprope.values import replace
 from toprope.workflows.progress import Progress, silent
 from toprope.workflows.workspace import Workspace
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from toprope.evidence.decide import verdict_from
 from toprope.evidence.records import Authority, Kind
 from toprope.evidence.verdict import Code, Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
+from toprope.values import dataclass
 from toprope.workflows.workspace import Workspace
 
 

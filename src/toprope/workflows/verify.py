@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
@@ -15,6 +14,7 @@ from toprope.evidence.verdict import Verdict
 from toprope.system.errors import Refusal
 from toprope.system.files import locked
 from toprope.system.process import side_by_side
+from toprope.values import dataclass
 from toprope.workflows.execute import Depth, execute
 from toprope.workflows.progress import Progress, silent
 from toprope.workflows.status import note_verdict

@@ -5,10 +5,10 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 from toprope.evidence.commands import shell
 from toprope.evidence.commands.wrappers import program, unwrap
+from toprope.values import dataclass
 
 Reader = Callable[[str], bytes | None]
 

@@ -2,11 +2,11 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from toprope.evidence.codec import Mismatch, Where, decode, did_you_mean
 from toprope.evidence.records import Authority
+from toprope.values import dataclass, field
 
 EVIDENCE_2, EVIDENCE_3 = EVIDENCE_CONTRACTS = ("verification.ladder.evidence/2", "verification.ladder.evidence/3")
 REPOSITORY, RUNTIME = "repository", "runtime"

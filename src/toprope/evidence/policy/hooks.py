@@ -1,6 +1,6 @@
 """The policy's `[hooks]` table."""
 
-from dataclasses import dataclass
+from toprope.values import dataclass
 
 
 @dataclass(frozen=True)

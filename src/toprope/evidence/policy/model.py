@@ -1,7 +1,6 @@
 """The keys of verification.toml. The dataclasses are the schema: a key that is not a field is refused."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 
 from toprope.evidence.codec import Mismatch, digest
@@ -9,6 +8,7 @@ from toprope.evidence.policy.ci import Ci, Shadow, ci_faults
 from toprope.evidence.policy.hooks import HookPolicy
 from toprope.evidence.policy.plans import PlanPolicy
 from toprope.evidence.policy.review import ReviewPolicy
+from toprope.values import dataclass, field
 
 LONGEST_TIMEOUT_SECONDS = 7 * 24 * 3600
 REVIEW = "review"

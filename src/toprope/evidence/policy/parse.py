@@ -3,13 +3,13 @@
 import re
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from toprope.evidence.codec import Mismatch, Where, decode
 from toprope.evidence.policy.model import Policy
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB, decode_text
+from toprope.values import dataclass
 
 POLICY_FILE = "verification.toml"
 PYPROJECT = "pyproject.toml"

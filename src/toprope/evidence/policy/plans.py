@@ -1,7 +1,8 @@
 """The policy's `[plans]` table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from toprope.values import dataclass, field
 
 
 @dataclass(frozen=True)

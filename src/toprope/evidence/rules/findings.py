@@ -1,11 +1,10 @@
 """No finding is open, and nothing waits for a person."""
 
-from dataclasses import dataclass
-
 from toprope.evidence.case import Case, Statements
 from toprope.evidence.details import Note
 from toprope.evidence.records import Kind
 from toprope.evidence.verdict import Code, Notice, Reason
+from toprope.values import dataclass
 
 REPAIRS_BEFORE_ESCALATION = 2
 

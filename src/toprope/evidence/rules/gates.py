@@ -1,13 +1,13 @@
 """Every required gate was executed on this state and passed, and no gate's latest run failed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from toprope.evidence.admissibility import objection
 from toprope.evidence.case import Case, Statements
 from toprope.evidence.details import CrossRun, Execution, Start
 from toprope.evidence.records import Authority, Kind, Record, Status
 from toprope.evidence.verdict import Code, Notice, Reason, Row, RowKind, counted, some
+from toprope.values import dataclass
 
 # Where sources disagree, the first of these rules: a failure anywhere is never hidden by a pass elsewhere.
 _PRECEDENCE = (Status.FAIL, Status.DRIFT, Status.PASS, Status.INADMISSIBLE, Status.BLOCKED)
