@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from toprope.evidence.ledger import LEDGER_FILE, Ledger
 from toprope.evidence.policy.exam import Exam
 from toprope.evidence.policy.load import load_exam
 from toprope.evidence.policy.model import REVIEW, Policy
+from toprope.evidence.policy.review import ReviewPolicy
 from toprope.evidence.records import ABOUT_ITEM, ABOUT_WORK, Authority, Kind, Record, Status
 from toprope.evidence.snapshot import Snapshot, read_file, take_snapshot
 from toprope.evidence.state import State, Venue
@@ -138,8 +140,14 @@ class Workspace:
         standing = [record for record in self._standing if record.kind in ABOUT_ITEM or self._is_this_work(record)]
         return Case(self.exam, self.policy, self.state, standing + self.ledger.about_state(self.state, names))
 
-    def verdict(self) -> Verdict:
-        return decide(self.exam, self.state, self.case().records)
+    def verdict(self, own: ReviewPolicy | None = None) -> Verdict:
+        """`own` stands in for the demands in the user's settings, which are read only if there is a review."""
+        records = self.case().records
+        if own is None and any(record.kind is Kind.MODEL for record in records):
+            from toprope.evidence.settings import own_demands
+
+            own = own_demands()
+        return decide(replace(self.exam, own=own) if own else self.exam, self.state, records)
 
     def _is_this_work(self, record: Record) -> bool:
         """Work stays with its branch, and follows into a branch that continues it: switching drops no finding."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from toprope.evidence.policy.model import Policy
+from toprope.evidence.policy.review import ReviewPolicy
 from toprope.evidence.records import Kind, Record
 from toprope.evidence.verdict import Reason
 
@@ -14,6 +15,7 @@ class Exam:
     proposed: Policy  # the work tree's
     edit: Reason | None = None  # how the two differ
     script_edits: Mapping[str, tuple[Reason, ...]] = field(default_factory=dict)  # by gate
+    own: ReviewPolicy = ReviewPolicy()  # what the user demands of a review beyond the policy
 
     def ruling(self, records: Iterable[Record]) -> Policy:
         """The proposed policy rules only once a person has approved this very edit."""
