@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.github_server import serving
+from tests.model_server import ModelServer
 from tests.repository import Repo
 
 NOT_INHERITED = ("GIT", "GH_", "XDG_", "PYTEST_ADDOPTS", "PYTHON", "OPENAI_", "ANTHROPIC_", "CLAUDE", "TOPROPE_")
@@ -47,4 +48,13 @@ def repo(tmp_path):
 @pytest.fixture
 def github(monkeypatch):
     with serving(monkeypatch) as server:
+        yield server
+
+
+@pytest.fixture
+def models(monkeypatch):
+    """A loopback model server, at which both SDKs are pointed."""
+    with ModelServer() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
         yield server

@@ -35,13 +35,13 @@ def timeline(workspace: Workspace) -> list[Round]:
         held = list(group)
         verdicts = [record for record in held if record.kind is Kind.VERDICT]
         outcome, codes = (Outcome(verdicts[-1].name), verdicts[-1].read(Given).codes) if verdicts else (None, ())
-        events = tuple(dict.fromkeys(filter(None, map(_event, held))))
+        events = tuple(dict.fromkeys(filter(None, map(in_words, held))))
         if events or outcome:
             rounds.append(Round(held[0].at, events, outcome, codes, content == state.content))
     return rounds
 
 
-def _event(record: Record) -> str:
+def in_words(record: Record) -> str:
     match record.kind:
         case Kind.START:
             return f"work started{f': {task}' if (task := record.read(Start).task) else ''}"
