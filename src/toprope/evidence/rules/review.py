@@ -1,12 +1,116 @@
-"""A review that the policy requires was given, by a model that is independent where that is required."""
+"""No review failed; one that is required was given, by a model that is independent where that is required."""
+
+from dataclasses import replace
 
 from toprope.evidence.case import Case, Statements
 from toprope.evidence.policy.model import REVIEW
-from toprope.evidence.records import Status
-from toprope.evidence.verdict import Code, Reason, Row
+from toprope.evidence.policy.review import Independence, ReviewPolicy
+from toprope.evidence.records import Kind, Record, Status
+from toprope.evidence.verdict import Code, Notice, Reason, Row, RowKind, counted, some
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # most turns have no review to read, and need not pay for these
+    from toprope.evidence.reviews import Review
+
+SELF_GRADED = "self-graded (worker's own model)"
+NAME_ANOTHER = "toprope review --worker MODEL --verifier PROVIDER/ANOTHER-MODEL"
+_AGAIN = "toprope review"
 
 
 def review_passed(case: Case) -> Statements:
-    if case.policy.requires_review:
-        yield Row(REVIEW, Status.MISSING, True)
-        yield Reason(Code.GATE_MISSING, REVIEW, "no review of this state", "toprope review")
+    demands = case.policy.review.tightened(case.exam.own)
+    row = Row(REVIEW, Status.MISSING, case.policy.requires_review, RowKind.MODEL)
+    wanted = row.required or demands.required
+    # A review against another base read another diff.
+    if current := [r for r in case.current(Kind.MODEL, REVIEW) if r.target.base == case.state.base]:
+        yield from _given(case, current, row, demands, wanted)
+    elif earlier := [r for r in case.all(Kind.MODEL, REVIEW) if r.target.branch == case.state.branch]:
+        yield replace(row, status=Status.STALE, source=earlier[-1].source, record=earlier[-1].id)
+        if wanted:
+            yield Reason(Code.STALE, REVIEW, "the state or its base changed since the last review", _AGAIN)
+    elif wanted:
+        yield row
+        yield Reason(Code.GATE_MISSING, REVIEW, "no review of this state; none is made while a gate is red", _AGAIN)
+
+
+def _given(case: Case, records: list[Record], row: Row, demands: ReviewPolicy, wanted: bool) -> Statements:
+    from toprope.evidence.reviews import Review
+
+    reviews = [(record, record.read(Review)) for record in records]
+    failures = [one for one in reviews if one[0].status is Status.FAIL and not objection(one[1], demands)]
+    verdicts = [one for one in reviews if one[0].status is not Status.BLOCKED and not objection(one[1], demands)]
+    # The latest rules, but only another verdict answers a failure: an outage does not.
+    record, review = failures[-1] if failures and failures[-1] == verdicts[-1] else reviews[-1]
+    row = replace(
+        row,
+        status=record.status or Status.BLOCKED,
+        source=record.source,
+        record=record.id,
+        note="; ".join(filter(None, (grading(review), case.carried_over(record)))),
+        verifier_independent=review.verifier_independent,
+    )
+    if (review.said or not review.problem) and (why := objection(review, demands)):
+        yield replace(row, status=Status.INADMISSIBLE)
+        yield _shortfall(Code.VERIFIER_NOT_INDEPENDENT, f"the review does not count: {why}", NAME_ANOTHER, wanted)
+        return
+    yield row
+    if row.status is Status.FAIL:
+        faults = some([fault.summary for fault in review.standing_faults]) or "it gave no reason"
+        yield Reason(Code.REVIEW_FAILED, REVIEW, f"{record.source} found fault: {faults}", f"repair it, then: {_AGAIN}")
+    elif row.status is not Status.PASS:
+        fix = f"have a gate pass on this state, then: {_AGAIN}" if review.said else _AGAIN
+        yield _shortfall(Code.GATE_BLOCKED, f"no review stands: {grading(review)}", fix, wanted)
+    else:
+        yield from _limits(review, [record for record, _ in failures])
+
+
+def _shortfall(code: Code, message: str, fix: str, wanted: bool) -> Reason | Notice:
+    return Reason(code, REVIEW, message, fix) if wanted else Notice("review-not-counted", message)
+
+
+def _limits(review: "Review", failures: list[Record]) -> Statements:
+    """What a passing review did not establish."""
+    if review.verifier_independent is False:
+        yield Notice("self-graded", f"the review is {grading(review)}")
+    if review.unseen:
+        yield Notice("review-unseen", f"the reviewer was not shown {some(review.unseen)}: not text")
+    if failures:
+        message = f"review failed {counted(len(failures), 'time')} on this same state before it passed"
+        yield Notice("earlier-failure", f"{message} (toprope log {failures[-1].id})")
+
+
+def objection(review: "Review", demands: ReviewPolicy) -> str:
+    """Why this review fails the demand for independence; empty where it meets it, or there is none."""
+    return dependence(review.worker, review.verifier, demands.independence) if demands.independent_verifier else ""
+
+
+def dependence(worker: tuple[str, ...], other: tuple[str, ...], level: Independence) -> str:
+    """Why a model with the names `other` is not known to be independent of the worker; empty where it is."""
+    from toprope.evidence.independence import independent
+
+    found = independent(worker, other, level)
+    if found is None:
+        side = "the worker's model" if independent(worker, worker, level) is None else "its model"
+        return f"{side} is unknown, so independence cannot be shown"
+    if found:
+        return ""
+    relation = "the worker's own model" + " family" * bool(independent(worker, other, Independence.MODEL))
+    return f"{', served by '.join(other)} is {relation} ({', '.join(worker)})"
+
+
+def grading(review: "Review") -> str:
+    """In a few words: who graded, or why no model's verdict stands."""
+    from toprope.evidence.reviews import Basis
+
+    if review.basis is Basis.ABSTAINED:
+        return review.problem
+    if review.basis is Basis.RELABELLED:
+        return "unverifiable: no execution corroborates the pass"
+    if review.basis is Basis.DETERMINISTIC:
+        return f"execution {'confirmed a' if review.standing_faults else 'refuted every'} finding"
+    if review.verifier_independent is None:
+        return "independence unknown"
+    if review.verifier_independent:
+        return "independent of the worker"
+    same_model = dependence(review.worker, review.verifier, Independence.MODEL)
+    return SELF_GRADED if same_model else "self-graded (worker's own model family)"

@@ -1,0 +1,88 @@
+"""Calling a model through its provider's own SDK, which does the timeouts and the retries."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from toprope.checks.review.answers import Answer, Prompt, amount, count
+from toprope.evidence.reviews import Usage
+from toprope.evidence.settings import Settings
+from toprope.system.output import masked
+
+LONGEST_PROBLEM = 300
+_CUT_OFF = "the reply was cut off (reply_tokens)"
+_REFUSED = "the model refused to answer"
+_ENDINGS = {
+    **dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded", "pause_turn"), _CUT_OFF),
+    **dict.fromkeys(("content_filter", "refusal"), _REFUSED),
+    "error": "the server broke off the reply",
+}
+
+
+def ask_openai(model: str, prompt: Prompt, settings: Settings) -> Answer:
+    import openai
+
+    def call() -> Answer:
+        # A server of one's own often needs no key, but the SDK insists on one.
+        keyless = os.environ.get("OPENAI_BASE_URL") and not os.environ.get("OPENAI_API_KEY")
+        key = "none" if keyless else None
+        with openai.OpenAI(api_key=key, timeout=settings.timeout_seconds, max_retries=settings.retries) as client:
+            response = client.chat.completions.with_raw_response.create(
+                model=model,
+                messages=[{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}],
+                max_completion_tokens=settings.reply_tokens,
+            ).http_response
+        body = response.json()
+        choice, used = body["choices"][0], body.get("usage") or {}
+        cost = amount(used.get("cost", response.headers.get("x-litellm-response-cost")))
+        usage = Usage(1, count(used.get("prompt_tokens")), count(used.get("completion_tokens")), cost)
+        ending = "refusal" if choice["message"].get("refusal") else choice.get("finish_reason")
+        return Answer(_text(choice["message"].get("content")), _names(body), usage, _ENDINGS.get(ending, ""))
+
+    return _guarded(call, openai.OpenAIError)
+
+
+def ask_anthropic(model: str, prompt: Prompt, settings: Settings) -> Answer:
+    import anthropic
+
+    def call() -> Answer:
+        with anthropic.Anthropic(timeout=settings.timeout_seconds, max_retries=settings.retries) as client:
+            if not (client.api_key or client.auth_token or client.credentials):
+                return Answer(usage=Usage(), problem="there is no key: set ANTHROPIC_API_KEY")
+            response = client.messages.with_raw_response.create(
+                model=model,
+                system=prompt.system,
+                messages=[{"role": "user", "content": prompt.user}],
+                max_tokens=settings.reply_tokens,
+            ).http_response
+        body = response.json()
+        used = body.get("usage") or {}
+        fresh = count(used.get("input_tokens"))
+        cached = sum(count(used.get(f"cache_{use}_input_tokens")) or 0 for use in ("creation", "read"))
+        usage = Usage(1, None if fresh is None else fresh + cached, count(used.get("output_tokens")))
+        return Answer(_text(body["content"]), _names(body), usage, _ENDINGS.get(body.get("stop_reason"), ""))
+
+    return _guarded(call, anthropic.AnthropicError)
+
+
+PROVIDERS = {"openai": ask_openai, "anthropic": ask_anthropic}
+
+
+def _guarded(call: Callable[[], Answer], sdk_error: type[Exception]) -> Answer:
+    try:
+        return call()
+    except sdk_error as error:
+        # A server may quote the key that it rejects, so the text is masked before it is cut.
+        return Answer(problem=f"the call failed: {' '.join(masked(str(error)).split())[:LONGEST_PROBLEM]}")
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return Answer(problem="the server's reply is not in the API's format")
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(block["text"] for block in content if block.get("type") == "text")
+    return content if isinstance(content, str) else ""
+
+
+def _names(body: dict[str, Any]) -> tuple[str, ...]:
+    return (masked(name),) if isinstance(name := body.get("model"), str) and name else ()

@@ -1,0 +1,40 @@
+"""What the tests of review and solve share."""
+
+import json
+from pathlib import Path
+
+from tests.repository import EXIT_CODES, Answer, policy
+
+WORKER, VERIFIER = "openai/gpt-4o", "openai/qwen3-coder"
+APART = ("--worker", WORKER, "--verifier", VERIFIER)
+SAME = ("--worker", WORKER, "--verifier", WORKER)
+PASS = {"verdict": "pass", "findings": []}
+
+
+def fail(summary="the total is off by one", **more):
+    return {"verdict": "fail", "findings": [{"path": "app.txt", "line": 1, "summary": summary} | more]}
+
+
+def changed(repo, review="required = true", gate="true"):
+    """A repository with a quick gate, this `[review]` table, and one edit."""
+    repo.begin(policy(gate, f"[review]\n{review}") | {"app.txt": "old\n"})
+    repo.write("app.txt", "new\n")
+    return repo
+
+
+def answer_of(done):
+    assert done.out, done.err
+    answer = Answer(done.json)
+    assert done.code == EXIT_CODES[answer.outcome]
+    return answer
+
+
+def review(repo, *args):
+    return answer_of(repo.run("review", *args, "--json"))
+
+
+def settings(content, name="settings.toml"):
+    path = Path.home() / ".config" / "toprope" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    content = json.dumps(content) if isinstance(content, dict) else content
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
