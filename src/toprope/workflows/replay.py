@@ -1,0 +1,93 @@
+"""Narrating a run from the ledger: who graded, on what evidence, at what cost."""
+
+from dataclasses import dataclass
+
+from toprope.evidence.codec import did_you_mean
+from toprope.evidence.events import SOLVE, Event, EventType, Stage
+from toprope.evidence.records import Kind, Record
+from toprope.evidence.reviews import Review, Usage, total
+from toprope.evidence.rules.review import grading
+from toprope.evidence.verdict import Verdict, counted, some
+from toprope.system.errors import Refusal
+from toprope.workflows.session.memory import WORKER
+from toprope.workflows.status import Given
+from toprope.workflows.timeline import in_words
+from toprope.workflows.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: str
+    record: str
+    kind: Kind
+    text: str
+    details: tuple[str, ...] = ()
+    usage: Usage | None = None
+    verifier_independent: bool | None = None
+
+
+@dataclass(frozen=True)
+class Replay:
+    entries: tuple[Entry, ...]
+    usage: Usage
+    schema: str = "toprope.replay/1"
+
+
+def replay(workspace: Workspace, run: str = "") -> Replay:
+    """One run of `solve`; or all that was recorded on this branch since its work was last started."""
+    records = _of_run(workspace.ledger.records(), run) if run else _of_work(workspace)
+    entries = tuple(entry for entry in map(_entry, records) if entry.text)
+    return Replay(entries, total(entry.usage for entry in entries if entry.usage))
+
+
+def _of_run(records: list[Record], run: str) -> list[Record]:
+    marked = [r for r in records if (r.kind is Kind.MODEL or r.name == SOLVE) and r.detail.get("run")]
+    runs = dict.fromkeys(record.detail["run"] for record in marked)
+    if len(found := [id for id in runs if id.startswith(run)]) != 1:
+        raise Refusal(f"the ledger has no single run {run!r}{did_you_mean(run, list(runs)[-8:])}", "toprope replay")
+    return [record for record in marked if record.detail["run"] == found[0]]
+
+
+def _of_work(workspace: Workspace) -> list[Record]:
+    records = [record for record in workspace.ledger.records() if record.target.branch == workspace.branches.current]
+    starts = [(at, record.target.base) for at, record in enumerate(records) if record.kind is Kind.START]
+    return records[next((at for at, base in starts if base == starts[-1][1]), 0) :]
+
+
+def _entry(record: Record) -> Entry:
+    head = (record.at, record.id, record.kind)
+    if record.kind is Kind.MODEL:
+        review = record.read(Review)
+        text = f"review {record.status} by {', served by '.join(review.verifier) or record.source}: {grading(review)}"
+        return Entry(*head, text, _account(review), review.usage, review.verifier_independent)
+    if record.kind is Kind.VERDICT:
+        codes = ", ".join(record.read(Given).codes)
+        return Entry(*head, f"verdict: {record.name}{f' ({codes})' * bool(codes)}")
+    if (record.kind, record.name) == (Kind.EVENT, WORKER):
+        return Entry(*head, f"the worker is {record.source}")
+    if (record.kind, record.name) == (Kind.EVENT, SOLVE):
+        event = record.read(Event)
+        # A review has a record of its own, which holds its cost.
+        if event.type is EventType.STAGE_STARTED or event.stage is Stage.REVIEW:
+            return Entry(*head, "")
+        details = _grounds(event.result) if event.result and event.stage else ()
+        return Entry(*head, f"{event.stage or f'solve {event.run}'}: {event.message}", details, event.usage)
+    return Entry(*head, in_words(record))
+
+
+def _account(review: Review) -> tuple[str, ...]:
+    lines = [f"worker: {', '.join(review.worker) or 'unknown'}"]
+    lines += [f"it said {review.said}, of a diff in {counted(review.parts, 'part')}"] * bool(review.said)
+    lines += [f"evidence: {line}" for line in review.evidence]
+    for fault in review.faults:
+        place = ":".join(map(str, filter(None, (fault.path, fault.line))))
+        lines.append(f"finding ({fault.proof}): {f'{place}: ' * bool(place)}{fault.summary}")
+    return tuple(lines)
+
+
+def _grounds(verdict: Verdict) -> tuple[str, ...]:
+    return (
+        *(f"{row.status} {row.name} ({row.kind})" for row in verdict.rows if row.record),
+        *([f"witness: {some(verdict.witnesses)}"] if verdict.witnesses else []),
+        *(f"{reason.code} {reason.subject}: {reason.message}" for reason in verdict.reasons),
+    )
