@@ -37,7 +37,7 @@ def add(text: str, where: Where, value: object) -> str:
     """Set a key that is not there, making its parents. If `where` ends in -1, append to a list."""
     node: Any = parse(text)
     for depth, key in enumerate(where):
-        needed: type = list if key == -1 else dict
+        needed: Any = list if key == -1 else dict
         if not isinstance(node, needed):
             raise ValueError(f"{'.'.join(map(str, where[:depth]))} is not {'a list' if key == -1 else 'an object'}")
         if key == -1 or key not in node:
