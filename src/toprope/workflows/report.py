@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 from toprope.evidence.decide import FOR_A_PERSON
 from toprope.evidence.details import Coverage, CrossRun, Execution, Note, Start
+from toprope.evidence.plan import Run
 from toprope.evidence.policy.parse import POLICY_FILE, PYPROJECT
 from toprope.evidence.records import Kind, Record
 from toprope.evidence.rules.crossrun import coverages, crossruns
-from toprope.evidence.verdict import Reason, Row, RowKind, Verdict
+from toprope.evidence.rules.plans import ruling_run, runs_of
+from toprope.evidence.verdict import Reason, Row, Verdict
 from toprope.workflows.diff import FileDiff, diff_of
 from toprope.workflows.status import verdict_or_blocked
 from toprope.workflows.timeline import Round, timeline
@@ -24,6 +26,7 @@ class Backing:
     run: Execution | None = None
     said: str = ""  # the words of whoever judged
     log: str | None = None
+    step: str = ""  # for a step of the plan: what it is to do
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,13 @@ class Report:
     branch: str = ""
     task: str = ""
     rows: Sequence[Backing] = ()
+    plan: str = ""  # its name
     crossruns: Mapping[str, CrossRun] = field(default_factory=dict)  # by gate
     coverages: Sequence[Coverage] = ()
     files: Sequence[FileDiff] = ()
     rounds: Sequence[Round] = ()
     existing: frozenset[str] = frozenset()  # the work tree's paths
-    to_approve: str = ""  # how a person clears an item, where that is not `toprope approve`
+    in_review: bool = False  # a pull request's: an item's `next` says how it is cleared, not `toprope approve`
 
     @property
     def decisions(self) -> list[Reason]:
@@ -77,14 +81,15 @@ def report(
 def _gather(workspace: Workspace, verdict: Verdict) -> Report:
     case = workspace.case()
     records = {record.id: record for record in case.records}
-    starts, measured = case.all(Kind.START), coverages(case)
+    starts, measured, plan = case.all(Kind.START), coverages(case), ruling_run(runs_of(case))
     unrun = {lines.path: lines.numbers for coverage in measured for lines in coverage.uncovered}
     return Report(
         verdict,
         workspace.root.name,
         workspace.state.branch,
         starts[-1].read(Start).task if starts else "",
-        [_backing(workspace, row, records.get(row.record)) for row in verdict.rows],
+        [_step(row, plan) or _backing(workspace, row, records.get(row.record)) for row in verdict.rows],
+        plan.runbook.name if plan else "",
         crossruns(case),
         measured,
         diff_of(workspace, unrun, first=[reason.path or reason.subject for reason in verdict.reasons]),
@@ -93,8 +98,15 @@ def _gather(workspace: Workspace, verdict: Verdict) -> Report:
     )
 
 
+def _step(row: Row, plan: Run | None) -> Backing | None:
+    for step in plan.steps if plan else ():
+        if plan and row.name == f"step {step.step_id}":
+            return Backing(row, said=plan.standing(step).message, step=step.description.strip() or step.step_id)
+    return None
+
+
 def _backing(workspace: Workspace, row: Row, record: Record | None) -> Backing:
-    is_gate = row.name in workspace.policy.gate_names and row.kind is not RowKind.PLAN
+    is_gate = row.name in workspace.policy.gate_names
     if record is None:
         return Backing(row, is_gate)
     return Backing(

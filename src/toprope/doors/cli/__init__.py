@@ -53,7 +53,7 @@ COMMANDS = {
         "hook": "answer a coding agent's hook event",
         "mcp": "serve the Model Context Protocol on standard input and output",
         "serve": "serve the HTTP API and the live page on loopback",
-        "pull-request": "verify a pull request inside GitHub Actions",
+        "pull-request": "verify a pull request afresh, in GitHub Actions or another CI",
     },
 }
 # The Verification Ladder's own commands, in `ladder/`. A new user has no need to see them.

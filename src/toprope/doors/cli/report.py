@@ -3,9 +3,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from toprope.doors.cli import common
-from toprope.doors.report import FORMATS, render
-from toprope.system.errors import Refusal
-from toprope.system.files import write_atomically
+from toprope.doors.report import FORMATS, render, save
 from toprope.workflows.report import report
 
 _BY_SUFFIX = {Path(format.file).suffix: name for name, format in FORMATS.items()}
@@ -26,14 +24,7 @@ def run(args: Namespace) -> int:
             reconfigure(encoding="utf-8")  # what the page and the XML declare, whatever the locale
         sys.stdout.write(text)
         return 0
-    try:
-        args.output.parent.mkdir(parents=True, exist_ok=True)
-        if args.output.exists() and not args.output.is_file():  # /dev/stdout or a pipe, which is not to be replaced
-            args.output.write_bytes(text.encode())
-        else:
-            write_atomically(args.output.resolve(), text.encode(), durable=False)
-    except OSError as error:
-        raise Refusal(f"cannot write {args.output}: {error.strerror}", "name another file with --output") from error
+    save(args.output, text)
     if made.verdict.state and common.open_workspace(args).state.id != made.verdict.state:
         advice = "write reports outside the work tree, or to an ignored path such as .verification/"
         print(f"toprope: the work tree has changed, so its results are now stale; {advice}", file=sys.stderr)

@@ -69,6 +69,6 @@ def add_page(app: FastAPI, folder: Path) -> str:
 def _pulse(folder: Path) -> str:
     try:
         workspace = Workspace(folder)
-        return digest([workspace.state, workspace.ledger.records(last=1)])
+        return digest([workspace.state.target(), workspace.ledger.records(last=1)])
     except Refusal as refusal:
         return digest(refusal.message)

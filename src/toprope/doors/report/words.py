@@ -36,7 +36,7 @@ _KINDS = {
     RowKind.ATTESTATION: "the agent's word",
     RowKind.MODEL: "a model's opinion",
     RowKind.APPROVAL: "a person's approval",
-    RowKind.PLAN: "plan step",
+    RowKind.PLAN: "a step's verifier",
 }
 _TITLES = {
     Code.BAD_POLICY: "The policy is invalid",

@@ -27,6 +27,6 @@ def rungs_attested(case: Case) -> Statements:
             if required:
                 yield Reason(Code.STALE, name, "the state changed since it was attested", attest)
         else:
-            yield Row(name, Status.MISSING, required)
+            yield Row(name, Status.MISSING, required, note="" if required else "attested where the agent works")
             if required:
                 yield Reason(Code.RUNG_MISSING, name, "not attested for this state", attest)
