@@ -6,6 +6,7 @@ from toprope.evidence.case import Case, Statements
 from toprope.evidence.policy.model import REVIEW
 from toprope.evidence.policy.review import Independence, ReviewPolicy
 from toprope.evidence.records import Kind, Record, Status
+from toprope.evidence.state import Venue
 from toprope.evidence.verdict import Code, Notice, Reason, Row, RowKind, counted, some
 
 TYPE_CHECKING = False
@@ -21,6 +22,9 @@ def review_passed(case: Case) -> Statements:
     demands = case.policy.review.tightened(case.exam.own)
     row = Row(REVIEW, Status.MISSING, case.policy.requires_review, RowKind.MODEL)
     wanted = row.required or demands.required
+    if wanted and case.state.venue is Venue.PULL_REQUEST:  # like a rung: it is in the ledger of the agent's machine
+        yield replace(row, required=False, note="given where the agent works")
+        return
     # A review against another base read another diff.
     if current := [r for r in case.current(Kind.MODEL, REVIEW) if r.target.base == case.state.base]:
         yield from _given(case, current, row, demands, wanted)
