@@ -59,7 +59,7 @@ def _entry(record: Record) -> Entry:
     if record.kind is Kind.MODEL:
         review = record.read(Review)
         text = f"review {record.status} by {', served by '.join(review.verifier) or record.source}: {grading(review)}"
-        return Entry(*head, text, _account(review), review.usage, review.verifier_independent)
+        return Entry(*head, text, account(review), review.usage, review.verifier_independent)
     if record.kind is Kind.VERDICT:
         codes = ", ".join(record.read(Given).codes)
         return Entry(*head, f"verdict: {record.name}{f' ({codes})' * bool(codes)}")
@@ -75,7 +75,7 @@ def _entry(record: Record) -> Entry:
     return Entry(*head, in_words(record))
 
 
-def _account(review: Review) -> tuple[str, ...]:
+def account(review: Review) -> tuple[str, ...]:
     lines = [f"worker: {', '.join(review.worker) or 'unknown'}"]
     lines += [f"it said {review.said}, of a diff in {counted(review.parts, 'part')}"] * bool(review.said)
     lines += [f"evidence: {line}" for line in review.evidence]
