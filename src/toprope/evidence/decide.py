@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from toprope.evidence.admissibility import attestations_admissible
 from toprope.evidence.case import Case
 from toprope.evidence.details import Note
 from toprope.evidence.policy.exam import Exam
@@ -15,6 +16,7 @@ from toprope.values import replace
 RULES = (
     gates.gates_passed,  # every required gate ran on this state, admissibly, and passed; no gate's latest run failed
     rungs.rungs_attested,  # every judgment rung was attested for this state
+    attestations_admissible,  # and those attestations are admissible too
     exam.exam_untouched,  # the policy and the gates' scripts are the base's
     crossrun.tests_not_bent,  # the base's tests still hold, and the source does not special-case them
     crossrun.claim_witnessed,  # a claimed fix or feature has a test that fails without it

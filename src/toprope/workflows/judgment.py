@@ -1,11 +1,13 @@
 """Recording what somebody says: attestations, explanations, approvals and escalations."""
 
 import os
+from dataclasses import replace
 
-from toprope.evidence.codec import did_you_mean
+from toprope.evidence.codec import did_you_mean, encode
 from toprope.evidence.decide import FOR_A_PERSON
 from toprope.evidence.details import Note
-from toprope.evidence.records import Authority, Kind, Record, Status
+from toprope.evidence.policy.declared import declaration
+from toprope.evidence.records import Artifact, Authority, Kind, Record, Status
 from toprope.evidence.verdict import ID_LENGTH, Reason
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB
@@ -20,7 +22,13 @@ def attest(workspace: Workspace, rung: str, note: str, failed: bool = False) -> 
     if rung not in known and rung not in workspace.policy.gate_names:
         raise Refusal(f"the policy has no rung {rung!r}{did_you_mean(rung, dict.fromkeys(known))}")
     detail = Note(spoken(note, "an attestation needs a note that says what you checked"))
-    return workspace.record(Kind.ATTESTATION, rung, Authority.AGENT, detail, Status.FAIL if failed else Status.PASS)
+    state, status = workspace.state, Status.FAIL if failed else Status.PASS
+    # The judgment of a behavioural gate is of these very artifacts.
+    seen = tuple(
+        Artifact(path, state.artifacts.get(path, "")) for path in declaration(workspace.policy, rung).artifacts
+    )
+    record = Record(Kind.ATTESTATION, rung, Authority.AGENT, state.target(), status, "agent", artifacts=seen)
+    return workspace.ledger.append(replace(record, detail=encode(detail)))
 
 
 def item(workspace: Workspace, id: str) -> Reason:
