@@ -2,7 +2,6 @@ from tests.repository import policy
 from toprope.workflows import diff
 from toprope.workflows.diff import diff_of
 from toprope.workflows.report import report
-from toprope.workflows.timeline import timeline
 
 NUMBERS = "".join(f"line {number}\n" for number in range(1, 31))
 
@@ -79,7 +78,7 @@ def test_the_timeline_has_a_round_for_each_repair_of_this_work(repo):
     repo.write("done", "")
     repo.run("finding", "resolve", repo.status().reason("finding-open")["subject"].split()[1])
     repo.verify()
-    assert [(one.outcome, one.events, one.current) for one in timeline(repo.workspace())] == [
+    assert [(one.outcome, one.events, one.current) for one in report(repo.workspace).rounds] == [
         ("not_ready", ("work started: finish it", "tests failed", "finding raised: it is not done"), False),
         ("ready", ("finding resolved: it is not done", "tests passed"), True),
     ]
@@ -89,7 +88,7 @@ def test_work_that_has_landed_is_not_in_the_timeline(repo):
     repo.begin(policy(), branch="main").verify()
     repo.write("notes.txt", "new")
     repo.commit()
-    assert timeline(repo.workspace()) == []
+    assert report(repo.workspace).rounds == []
 
 
 def test_rows_come_with_their_log_or_note(repo):

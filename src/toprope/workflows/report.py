@@ -8,10 +8,12 @@ from toprope.evidence.details import Coverage, CrossRun, Execution, Note, Start
 from toprope.evidence.plan import Run
 from toprope.evidence.policy.parse import POLICY_FILE, PYPROJECT
 from toprope.evidence.records import Kind, Record
+from toprope.evidence.reviews import Review
 from toprope.evidence.rules.crossrun import coverages, crossruns
 from toprope.evidence.rules.plans import ruling_run, runs_of
 from toprope.evidence.verdict import Reason, Row, Verdict
 from toprope.workflows.diff import FileDiff, diff_of
+from toprope.workflows.replay import account
 from toprope.workflows.status import verdict_or_blocked
 from toprope.workflows.timeline import Round, timeline
 from toprope.workflows.workspace import Workspace
@@ -93,7 +95,7 @@ def _gather(workspace: Workspace, verdict: Verdict) -> Report:
         crossruns(case),
         measured,
         diff_of(workspace, unrun, first=[reason.path or reason.subject for reason in verdict.reasons]),
-        timeline(workspace),
+        timeline(workspace, verdict),
         frozenset(workspace.snapshot.entries),
     )
 
@@ -113,6 +115,12 @@ def _backing(workspace: Workspace, row: Row, record: Record | None) -> Backing:
         row,
         is_gate,
         record.read(Execution) if record.kind is Kind.EXECUTION else None,
-        record.read(Note).text if record.kind is Kind.ATTESTATION else "",
+        _said(record),
         workspace.store.read_log(record.log) if record.log else None,
     )
+
+
+def _said(record: Record) -> str:
+    if record.kind is Kind.MODEL:
+        return "\n".join(account(record.read(Review)))
+    return record.read(Note).text if record.kind is Kind.ATTESTATION else ""

@@ -6,7 +6,7 @@ from itertools import groupby
 from toprope.evidence.details import Execution, Note, Start
 from toprope.evidence.records import Kind, Record, Status
 from toprope.evidence.rules.findings import Finding
-from toprope.evidence.verdict import Outcome, some
+from toprope.evidence.verdict import Outcome, Verdict, some
 from toprope.workflows.status import Given
 from toprope.workflows.workspace import Workspace
 
@@ -22,22 +22,29 @@ class Round:
     outcome: Outcome | None = None  # the last verdict given on it
     codes: tuple[str, ...] = ()
     current: bool = False
+    start: bool = False  # the files as they were before the work
 
 
-def timeline(workspace: Workspace) -> list[Round]:
+def timeline(workspace: Workspace, verdict: Verdict) -> list[Round]:
+    """`verdict` is the present one, which an approval or attestation may have moved since one was last recorded."""
     state = workspace.state
     records = [record for record in workspace.ledger.records(last=MOST_RECORDS) if record.target.branch == state.branch]
     # Records against an earlier base belong to this work only if it was started before them, and then rebased.
     began = next((at for at, record in enumerate(records) if record.target.base == state.base), len(records))
     starts = [at for at, record in enumerate(records[: began + 1]) if record.kind is Kind.START]
-    rounds = []
+    rounds: list[Round] = []
+    last = ""
     for content, group in groupby(records[starts[-1] if starts else began :], lambda record: record.target.content):
         held = list(group)
         verdicts = [record for record in held if record.kind is Kind.VERDICT]
         outcome, codes = (Outcome(verdicts[-1].name), verdicts[-1].read(Given).codes) if verdicts else (None, ())
         events = tuple(dict.fromkeys(filter(None, map(in_words, held))))
         if events or outcome:
-            rounds.append(Round(held[0].at, events, outcome, codes, content == state.content))
+            rounds.append(Round(held[0].at, events, outcome, codes, start=not rounds and held[0].kind is Kind.START))
+            last = content
+    if last == state.content:
+        codes = tuple(dict.fromkeys(reason.code.value for reason in verdict.reasons))
+        rounds[-1] = Round(rounds[-1].at, rounds[-1].events, verdict.verdict, codes, current=True)
     return rounds
 
 

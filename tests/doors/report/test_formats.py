@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from junitparser import Error, Failure, JUnitXml, Skipped
 
-from tests.doors.report.checkers import checker
+from tests.programs import need_file
 from tests.repository import policy
 from toprope.doors.report import FORMATS, markdown, render
 from toprope.evidence.details import Corner, Coverage, CrossRun, Execution, Lines
@@ -116,7 +116,7 @@ def test_words_stay_text_on_the_page_and_in_xml_and_sarif(text):
 
 @pytest.mark.slow
 def test_sarif_follows_the_public_schema(repo):
-    schema = json.loads(checker("sarif-schema.json"))
+    schema = json.loads(need_file("sarif-schema.json").read_text())
     for text in (render(saying("a b/é%.py"), "sarif"), repo.run("report", "--format", "sarif").out):
         jsonschema.validate(json.loads(text), schema)
 

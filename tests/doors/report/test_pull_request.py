@@ -54,6 +54,12 @@ def test_rungs_are_listed_but_not_required(repo, pull):
     assert not pull.github.requests
 
 
+def test_a_review_or_plan_that_the_policy_requires_is_not_asked_for_again(repo, pull):
+    change(repo, policy(rest="[review]\nrequired = true\n[plans]\nrequired = true"))
+    job = pull.check()
+    assert (job.code, job.verdict.row("review")["status"]) == (0, "MISSING")
+
+
 def test_no_result_or_approval_in_the_checkouts_ledger_counts(repo, pull, monkeypatch):
     repo.begin(policy('test -n "$HERE"'))
     repo.append("verification.toml", "timeout_seconds = 60\n")

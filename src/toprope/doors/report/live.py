@@ -27,7 +27,7 @@ def add_page(app: FastAPI, folder: Path) -> str:
     may_approve = bool(sys.stdin and sys.stdin.isatty())
     headers = {
         "Content-Security-Policy": f"{content_policy()}; frame-ancestors 'none'",
-        "Referrer-Policy": "no-referrer",
+        "Referrer-Policy": "same-origin",
         "Cache-Control": "no-store",
     }
 

@@ -115,7 +115,7 @@ def gist(report: Report) -> str:
             cleared = f", and a person approved {counted(approved, 'item')}" if approved else ""
             return f"All that the policy requires holds on this exact state{cleared}."
         case Outcome.NEEDS_HUMAN:
-            return f"The agent has nothing left to do, and {waiting}."
+            return f"{waiting}. Nothing else is in the way."
         case Outcome.NOT_READY:
             return f"The agent has {counted(obstacles, 'thing')} left to do{f', and {waiting}' * bool(decisions)}."
     return "Something that is required could not be checked, so this is not verified."
