@@ -63,9 +63,10 @@ def test_the_diff_gives_away_no_secret(repo, home, monkeypatch):
     repo.begin(policy())
     (repo.root / "link").symlink_to(home / "diary")
     repo.write(".env", "SHOP_PASSWORD=correct horse\n")
-    repo.write("id", "-----BEGIN PRIVATE KEY-----\nkeymaterial\n-----END PRIVATE KEY-----\n")
+    repo.write("id", "-----BEGIN PRIVATE KEY-----\nkeymaterial\n-----END PRIVATE KEY-----\nafter it\n")
     page = repo.run("report", "--format", "html").out
     assert "SHOP_PASSWORD=[masked]" in page
+    assert [line.text for line in files_of(repo)["id"].hunks[0]] == ["[masked]"] * 3 + ["after it"]
     assert not any(secret in page for secret in ("correct horse", "private thoughts", "keymaterial"))
 
 

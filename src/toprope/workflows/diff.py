@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from toprope.evidence.edits import LONGEST_LINE
 from toprope.evidence.snapshot import LINK, SUBMODULE
-from toprope.system.output import masked
+from toprope.system.output import MASK, masked
 from toprope.workflows.workspace import Workspace
 
 CONTEXT_LINES = 3
@@ -69,8 +69,10 @@ def diff_of(workspace: Workspace, unrun: Mapping[str, Sequence[int]], first: Seq
             file = FileDiff(path, f"not shown: the change has more than {MOST_FILES} files")
         else:
             file = _compare(workspace, path, tree.get(path, ""), now.get(path, ""), set(unrun.get(path, ())))
-        if (length := sum(map(len, file.hunks))) > min(room, MOST_LINES_OF_A_FILE):
+        if (length := sum(map(len, file.hunks))) > MOST_LINES_OF_A_FILE:
             file = replace(file, note="too long to show", hunks=())
+        elif length > room:
+            file = replace(file, note=f"not shown: the change has more than {MOST_LINES:,} lines", hunks=())
         else:
             room -= length
         files.append(file)
@@ -86,13 +88,11 @@ def _compare(workspace: Workspace, path: str, was: str, now: str, unrun: set[int
         return FileDiff(path, "too large to show")
     if b"\0" in old or b"\0" in new:
         return FileDiff(path, "binary")
-    hunks = tuple(_hunks(_lines(old), _lines(new), unrun))
+    hunks = tuple(_hunks(_Text(old), _Text(new), unrun))
     lines = [line for hunk in hunks for line in hunk]
     marks = [line.mark for line in lines]
     mode = f"mode {was[:6]} to {now[:6]}" if was[:6] != now[:6] else "" if hunks else "line ends only"
     note = "new" if not was else "removed" if not now else mode
-    if any(b"PRIVATE KEY-----" in data for data in (old, new)):  # it spans lines, and lines are masked one by one
-        note, hunks = "not shown: it may hold a private key", ()
     return FileDiff(
         path, note, hunks, marks.count(Mark.ADDED), marks.count(Mark.REMOVED), sum(line.unrun for line in lines)
     )
@@ -111,24 +111,30 @@ def _present(workspace: Workspace, path: str, entry: str) -> bytes | None:
     return (workspace.snapshot.read(path) or b"") if entry else b""
 
 
-def _lines(data: bytes) -> list[str]:
-    # Split as bytes: str.splitlines also splits at form feeds and the like, which would shift the numbers.
-    return [line.decode(errors="replace") for line in data.splitlines()]
+class _Text:
+    """A file's lines: as they are, to compare, and without secrets, to show."""
+
+    def __init__(self, data: bytes) -> None:
+        # Split as bytes: str.splitlines also splits at form feeds and the like, which would shift the numbers.
+        self.lines = [line.decode(errors="replace") for line in data.splitlines()]
+        self._masked = masked("\n".join(self.lines)).split("\n")
+        if len(self._masked) < len(self.lines):  # a secret spanned lines; those that are left keep their numbers
+            kept = set(self._masked)
+            self._masked = [line if line in kept else MASK for line in self.lines]
+
+    def shown(self, number: int) -> str:
+        line = self._masked[number - 1]
+        return line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]} [cut]"
 
 
-def _hunks(old: list[str], new: list[str], unrun: set[int]) -> Iterator[Hunk]:
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
+def _hunks(old: _Text, new: _Text, unrun: set[int]) -> Iterator[Hunk]:
+    for group in SequenceMatcher(None, old.lines, new.lines).get_grouped_opcodes(CONTEXT_LINES):
         lines = []
         for operation, old_from, old_to, new_from, new_to in group:
             olds, news = range(old_from + 1, old_to + 1), range(new_from + 1, new_to + 1)
             if operation == "equal":
-                lines += [Line(Mark.SAME, _shown(new[n - 1]), o, n) for o, n in zip(olds, news, strict=True)]
+                lines += [Line(Mark.SAME, new.shown(n), o, n) for o, n in zip(olds, news, strict=True)]
             else:
-                lines += [Line(Mark.REMOVED, _shown(old[o - 1]), old=o) for o in olds]
-                lines += [Line(Mark.ADDED, _shown(new[n - 1]), new=n, unrun=n in unrun) for n in news]
+                lines += [Line(Mark.REMOVED, old.shown(o), old=o) for o in olds]
+                lines += [Line(Mark.ADDED, new.shown(n), new=n, unrun=n in unrun) for n in news]
         yield tuple(lines)
-
-
-def _shown(line: str) -> str:
-    text = masked(line[: 4 * LONGEST_LINE])
-    return text if len(text) <= LONGEST_LINE else f"{text[:LONGEST_LINE]} [cut]"

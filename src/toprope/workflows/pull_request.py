@@ -28,6 +28,8 @@ def verify_pull_request(folder: Path, target: str | None, request: Request, prog
     """With a `target`, nothing is asked of GitHub. Without, the run's event says which pull request this is."""
     github = None if target else GitHub()
     hub = _Hub(github, read_event(github)) if github else None
+    if hub and not request.claim:
+        request = replace(request, claim=hub.event.pull_request.claim)
 
     def open_workspace() -> Workspace:
         git = Git.around(folder)

@@ -155,6 +155,16 @@ def test_with_nothing_to_decide_on_each_format_says_why(repo, format):
     assert (done.code, "toprope init" in done.out) == (0, True)
 
 
+def test_the_command_that_a_report_gives_for_an_item_works_with_its_base(repo, monkeypatch):
+    repo.begin(policy(), branch="main").append("verification.toml", "timeout_seconds = 60\n")
+    repo.commit()
+    repo.verify("--base", repo.base)
+    (command,) = re.findall("`toprope (approve .*)`", repo.run("report", "--base", repo.base).out)
+    monkeypatch.setattr("toprope.doors.cli.common.person_agrees", lambda question: True)
+    assert repo.run(*command.split()).code == 0
+    assert "Approved by a person" in repo.run("report", "--base", repo.base).out
+
+
 def test_a_report_runs_and_records_nothing(repo):
     repo.begin(policy("touch ran"))
     assert "has not run on this state" in repo.run("report").out

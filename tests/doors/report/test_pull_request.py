@@ -152,6 +152,12 @@ def test_a_change_cannot_make_its_author_a_lone_maintainer(repo, pull, base):
     assert "review-not-counted" in job.verdict.notices
 
 
+def test_the_description_can_make_a_claim_but_not_undo_the_workflows(repo, pull):
+    change(repo)
+    pull.body = "toprope verify --claim feature"
+    assert (pull.check().verdict["claim"], pull.check("--claim", "fix").verdict["claim"]) == ("feature", "fix")
+
+
 def test_the_description_carries_the_agents_account(repo, pull):
     edit_the_policy(repo)
     id = repo.verify().reason("policy-changed")["id"]

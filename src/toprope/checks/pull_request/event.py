@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toprope.evidence.codec import Mismatch, decode
+from toprope.evidence.records import Claim
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB, read_text
 from toprope.system.github import GitHub
@@ -34,6 +35,12 @@ class PullRequest:
     head: Branch
     base: Branch
     body: str | None = None
+
+    @property
+    def claim(self) -> Claim | None:
+        """What the description says that the change is."""
+        found = re.search(rf"--claim[ =]({'|'.join(Claim)})\b", " ".join(commands(self.body, "verify")))
+        return Claim(found[1]) if found else None
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def _parts(report: Report) -> Iterator[str]:
         for reason in report.decisions:
             yield from _reason(reason)
             yield "" if reason.explanation else "*The agent has not explained this.*"
-            yield f"To accept it: {text(reason.next) if report.in_review else code(f'toprope approve {reason.id}')}"
+            yield f"To accept it: {text(reason.next) if report.in_review else code(words.approval(report, reason))}"
     if report.obstacles:
         yield "### In the way"
         for reason in report.obstacles:

@@ -97,6 +97,12 @@ def sentence(reason: Reason) -> str:
     return f"{reason.subject}: {reason.message}" if reason.subject else reason.message
 
 
+def approval(report: Report, reason: Reason) -> str:
+    """The command that clears an item. Against another base there may be no such item."""
+    named = report.verdict.base_from == "--base"
+    return f"toprope approve {reason.id}{f' --base {report.verdict.base[:12]}' * named}"
+
+
 def in_full(reason: Reason) -> str:
     """A reason as plain text, for a reader that shows nothing else of it."""
     if reason.code in FOR_A_PERSON:
@@ -168,7 +174,7 @@ def _lines(report: Report) -> Fact:
     gaps = [f"{missed} that no test ran"] * bool(missed)
     gaps += [f"{counted(len(unmeasured), 'file')} unmeasured"] * bool(unmeasured)
     if not report.coverages:
-        return Fact(label, "unmeasured", "measured with --cover", Tone.PLAIN, "change")
+        return Fact(label, "unmeasured", "verify --cover measures it", Tone.PLAIN, "change")
     if not changed:
         return Fact(label, "none", ", ".join(gaps) or "no changed line can run", Tone.PLAIN, "change")
     remark = ", ".join(gaps) or "each by at least one test"
