@@ -53,3 +53,9 @@ def unwrap(words: list[str]) -> tuple[dict[str, str], list[str]]:
         if opening == ("timeout",):
             words = words[1:]
     return variables, ["python", *words] if words[:1] == ["-m"] else words
+
+
+def spelled(words: tuple[str, ...]) -> str:
+    """A command with its program's plain name first: `.venv/bin/python3 -m coverage run -m pytest -q` is `pytest -q`."""
+    line = " ".join((re.sub(r"^(python|pypy)[\d.]*$|^\$\W?\w*(PYTHON|PY)\w*\W?$", "python", program(words)), *words[1:]))
+    return re.sub(r"^(?:python(?: -[WX] \S+| -[a-zA-Z]\S*)*? -m ?)?(?:coverage run(?: \S+)*? -m )?", "", line)

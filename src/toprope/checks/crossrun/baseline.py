@@ -1,0 +1,62 @@
+"""What the base's tests did on the base's source, remembered from one verification to the next.
+
+A remembered result only ever spares a run that would find nothing. What names a witness or a bent test is seen anew.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from toprope.checks.crossrun.corners import Corners, Place
+from toprope.checks.crossrun.results import Report, Result, Seen, selecting
+from toprope.evidence.codec import canonical, decode, digest
+from toprope.evidence.store import Store
+
+
+@dataclass(frozen=True)
+class Remembered:
+    whole: bool = False  # every test that is not listed passed, or is not on the base
+    results: Mapping[str, Result] = field(default_factory=dict)
+    asked: tuple[str, ...] = ()
+
+
+class Baseline:
+    def __init__(self, corners: Corners, store: Store, afresh: bool) -> None:
+        self._corners, self._store = corners, store
+        bench = corners.bench
+        self._name = f"baselines/{digest([bench.change.base, bench.gate.command, corners.suite.module])[-16:]}.json"
+        kept = None if afresh else store.recall(self._name)
+        self._known = decode(Remembered, json.loads(kept)) if kept else Remembered()
+
+    @property
+    def is_whole(self) -> bool:
+        return self._known.whole
+
+    @property
+    def remembered(self) -> Report:
+        return Report(self._known.results, started=True)
+
+    def learn(self, report: Report, asked: Iterable[Result] | None = None) -> None:
+        """Remember a run of the base: of the tests that were asked for, or of all."""
+        if report.problem:
+            return
+        if asked is None:
+            self._known = Remembered(True, {key: r for key, r in report.results.items() if r.seen is not Seen.PASSED})
+        else:
+            keys = sorted({*self._known.asked, *(test.key for test in asked)})
+            self._known = replace(self._known, results={**self._known.results, **report.results}, asked=tuple(keys))
+        self._store.remember(self._name, canonical(self._known).encode())
+
+    def observe(self, tests: list[Result] | None) -> Report:
+        """Run these tests on the base now, or all."""
+        report = self._corners.run(Place.BASELINE, None if tests is None else selecting(tests))
+        if tests != []:
+            self.learn(report, tests)
+        return report
+
+    def about(self, tests: list[Result]) -> Report:
+        """What is known of these tests, after running those of which nothing is."""
+        if not self._known.whole:
+            asked = set(self._known.asked)
+            self.observe([test for test in tests if test.key not in asked])
+        return self.remembered

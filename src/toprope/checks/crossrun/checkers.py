@@ -1,0 +1,84 @@
+"""Linters, type checkers and coverage floors, and where their settings are. Those settings are their harness."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from toprope.evidence.commands.expand import Invocation
+from toprope.evidence.commands.wrappers import spelled
+
+
+@dataclass(frozen=True)
+class Checker:
+    name: str
+    opening: str  # how a command that starts it begins
+    files: tuple[str, ...]
+    settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # as `Runner.settings`
+    floor: str = ""  # for a part of a test run: what in its settings or command shows that it can fail the gate
+
+
+def _python(name: str, *files: str, opening: str = "", section: str = "") -> Checker:
+    ini = (section or name,)
+    return Checker(name, opening or name, files, {"pyproject.toml": (f"tool.{name}",), "setup.cfg": ini, "tox.ini": ini})
+
+
+_LINTERS = (
+    _python("ruff", "ruff.toml", ".ruff.toml"),
+    _python("flake8", ".flake8"),
+    _python("mypy", "mypy.ini", ".mypy.ini", opening="d?mypy"),
+    _python("pyright", "pyrightconfig.json", opening="(based)?pyright"),
+    _python("ty", "ty.toml"),
+    _python("pylint", ".pylintrc", "pylintrc", "pylintrc.toml"),
+    _python("black"),
+    _python("isort", ".isort.cfg"),
+    _python("bandit", ".bandit"),
+    _python("importlinter", ".importlinter", opening="lint-imports"),
+    Checker("eslint", "eslint", ("eslint.config.*", ".eslintrc*", ".eslintignore"), {"package.json": ("eslintConfig",)}),
+    Checker("prettier", "prettier", (".prettier*", "prettier.config.*"), {"package.json": ("prettier",)}),
+    Checker("tsc", "(vue-)?tsc(?=.* --noEmit)", ("tsconfig*.json",)),
+    Checker("biome", "biome", ("biome.json*",)),
+    Checker("clippy", "cargo clippy", ("clippy.toml", ".clippy.toml"), {"Cargo.toml": ("lints", "workspace.lints")}),
+    Checker("rustfmt", "cargo fmt", ("rustfmt.toml", ".rustfmt.toml")),
+    Checker("golangci-lint", "golangci-lint", (".golangci.*",)),
+    Checker("shellcheck", "shellcheck", (".shellcheckrc",)),
+)
+_PYTHON_FLOOR = ("coverage", "tool:pytest", "pytest")
+CHECKERS = (
+    *_LINTERS,
+    Checker("tsc", "(vue-)?tsc(?!.* --noEmit)", ("tsconfig*.json",), floor="."),  # as a build step, a copy must run it
+    Checker(
+        "pre-commit",
+        "pre[-_]commit|prek",
+        (".pre-commit-config.yaml", *(file for linter in _LINTERS for file in linter.files)),
+        {
+            name: tuple(key for linter in _LINTERS for key in linter.settings.get(name, ()))
+            for name in ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml")
+        },
+    ),
+    Checker(
+        "coverage",
+        r"coverage|pytest",
+        (".coveragerc", "pytest.ini", "pytest.toml"),
+        {"pyproject.toml": ("tool.coverage", "tool.pytest"), "setup.cfg": _PYTHON_FLOOR, "tox.ini": _PYTHON_FLOOR},
+        floor="fail[-_]under",
+    ),
+    Checker(
+        "coverage",
+        "jest|vitest|node|mocha",
+        ("jest.config.*", "vite.config.*", "vitest.config.*", ".c8rc*", ".nycrc*"),
+        {"package.json": ("jest", "c8", "nyc")},
+        floor="coverageThreshold|thresholds|check-coverage",
+    ),
+)
+
+
+def starts(checker: Checker, call: Invocation) -> bool:
+    return bool(re.match(rf"(?:{checker.opening})(?: |$)", spelled(call.words)))
+
+
+def is_checker(call: Invocation) -> bool:
+    return any(starts(checker, call) for checker in CHECKERS if not checker.floor)
+
+
+def checkers_in(calls: Sequence[Invocation]) -> list[Checker]:
+    return [checker for checker in CHECKERS if any(starts(checker, call) for call in calls)]

@@ -1,0 +1,47 @@
+"""The command with which a copy runs the tests: the gate's own, or only its runner."""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+
+from toprope.checks.crossrun.checkers import is_checker
+from toprope.evidence.commands.expand import Invocation
+from toprope.evidence.commands.wrappers import spelled
+
+# In a copy these would write to the environment that it borrows.
+_INSTALLS = (
+    r"(pip[\d.]*|uv pip|poetry|pipenv|pdm|conda|mamba|npm|pnpm|yarn|bun|bundle) (install|i|ci|sync|add|update)\b"
+    r"|uv (sync|venv)|yarn$|(tox|nox|hatch|venv|virtualenv|maturin)( |$)|python setup\.py (develop|install)"
+)
+
+
+def can_be_repeated(every: Sequence[Invocation], own: Sequence[Invocation], runners: int) -> bool:
+    """Whether a copy can run the gate's whole command, and so gets its set-up and build steps too.
+
+    It cannot where a step installs, or where another step that fails in the copy would keep the tests from running.
+    """
+    return runners == len(own) == 1 and not installs(every) and not any(map(is_checker, every))
+
+
+def installs(calls: Sequence[Invocation]) -> bool:
+    return any(re.match(_INSTALLS, spelled(call.words)) for call in calls)
+
+
+def directly(written: Sequence[Invocation], observed: Sequence[Invocation] = (), joint: str = "; ") -> str:
+    """A command line that starts just these programs: as they were seen to start, or else as the gate spells them."""
+    has_pattern = any("*" in word for call in written for word in call.words)  # it may match other files in a corner
+    if observed and not has_pattern:
+        return joint.join(_line(call, shlex.quote) for call in observed)
+    return joint.join(_line(call, _as_written) for call in written)
+
+
+def _line(call: Invocation, quote: Callable[[str], str]) -> str:
+    variables = [f"{name}={quote(value)}" for name, value in call.variables.items() if name.isidentifier()]
+    installed = ":".join(f"{folder}/{tools}" for folder in ("$PWD", "$OLDPWD") for tools in ("node_modules/.bin", ".venv/bin"))
+    command = " ".join([*variables, *map(quote, call.words)])
+    return f'(cd {shlex.quote(call.folder)} && PATH="$PATH:{installed}" && {command})'
+
+
+def _as_written(word: str) -> str:
+    """Quoted, except for the variables and patterns that the gate's shell would have expanded."""
+    return word if re.fullmatch(r"[\w@%+=:,./*?${}-]+", word) else shlex.quote(word)

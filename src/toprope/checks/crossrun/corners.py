@@ -1,0 +1,122 @@
+"""Running the corners of one runner."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from enum import Enum
+
+from toprope.checks.crossrun.bench import Bench
+from toprope.checks.crossrun.change import Content
+from toprope.checks.crossrun.commands import can_be_repeated, directly
+from toprope.checks.crossrun.results import Report, Result, Seen, Selection
+from toprope.checks.crossrun.runners import Suite
+from toprope.checks.crossrun.runners.protocol import Launch
+from toprope.checks.crossrun.sorting import Sorting
+from toprope.evidence.details import Corner
+from toprope.system.output import printable
+from toprope.system.process import project_environment
+
+
+class Place(Enum):
+    """Whether a corner has the base's source, and whether it has the base's tests and harness."""
+
+    BASELINE = True, True
+    WITNESS = True, False
+    HELD = False, True
+    CHANGE = False, False  # the gate again, in the copy: it shows what the copy itself does to a test
+
+
+class Corners:
+    def __init__(self, bench: Bench, suite: Suite, sorting: Sorting, gate: Report) -> None:
+        self.bench, self.suite, self.sorting, self.gate = bench, suite, sorting, gate
+        self.last_launch: Launch | None = None
+        self._whole_command = can_be_repeated(bench.calls, suite.calls, len(bench.suites))
+        self._seen: dict[Place, dict[str, Result]] = {}
+        self._early: dict[Place, tuple[object, Selection | None, Report]] = {}
+
+    def run(
+        self,
+        place: Place,
+        selection: Selection | None,
+        rewritten: Mapping[str, str] | None = None,
+        like: Place | None = None,
+        cover: Sequence[str] = (),
+    ) -> Report:
+        """Run tests in a corner. A run that checks another corner goes without what that one, `like`, could not borrow."""
+        if selection is not None and not selection:
+            return Report(started=True)
+        overlay = self.sorting.overlay(*place.value)
+        early, ran, report = self._early.pop(place, (None, None, Report()))
+        if rewritten or early != overlay or not _covers(ran, selection) or report.problem:
+            withheld = self.bench.built_from(self.sorting.overlay(*(like or place).value), self.sorting.source)
+            files = {path: Content(text.encode()) for path, text in (rewritten or {}).items()}
+            self.bench.arrange({**overlay, **files}, withheld)
+            report = self._start(selection, as_on_base=place.value[1], cover=tuple(cover))
+        self._seen.setdefault(place, {}).update(report.results)
+        return report
+
+    def run_early(self, place: Place, selection: Selection | None) -> None:
+        """Run a corner while the gate runs, for `run` to find."""
+        if self._whole_command:
+            self._early[place] = self.sorting.overlay(*place.value), selection, self.run(place, selection)
+
+    def take_early(self, other: "Corners") -> None:
+        self._early = other._early
+
+    def ran_beside_gate(self, place: Place) -> bool:
+        return place in self._early
+
+    def run_in_work_tree(self, selection: Selection) -> Report:
+        """A part of the gate again, where the gate runs."""
+        return self._start(selection, in_work_tree=True)
+
+    def start_directly(self) -> None:
+        """From now on start the runner itself, because through the gate's command it cannot be heard."""
+        self._whole_command = False
+
+    def counts(self) -> list[Corner]:
+        found = []
+        for name, results in (*((place.name.lower(), self._seen.get(place)) for place in list(Place)[:3]), ("gate", self.gate.results)):
+            seen = [result.seen for result in (results or {}).values()]
+            skipped = seen.count(Seen.SKIPPED) + seen.count(Seen.EXPECTED_FAILURE)
+            not_run = "" if results is not None else "nothing in the change called for it"
+            found.append(Corner(name, seen.count(Seen.PASSED), seen.count(Seen.FAILED), skipped, not_run))
+        return found
+
+    def _start(
+        self, selection: Selection | None, as_on_base: bool = False, in_work_tree: bool = False, cover: tuple[str, ...] = ()
+    ) -> Report:
+        env = project_environment()
+        for name in self.sorting.hidden_variables if as_on_base else ():
+            del env[name]
+        # Poetry and its like look for a project's environment by the project's path, unless one is active.
+        env |= {"VIRTUAL_ENV": call.variables["VIRTUAL_ENV"] for call in self.gate.calls if "VIRTUAL_ENV" in call.variables}
+        root = self.bench.change.root if in_work_tree else self.bench.site.root
+        commands = [self.bench.gate.command] if self._whole_command and not (in_work_tree or cover) else []
+        if self.suite.calls or self.gate.calls:
+            commands.append(directly(self.suite.calls, self.gate.calls))
+        report = Report(problem="its tests do not run on this machine")
+        for command in commands or [self.bench.gate.command] * (not self.suite.elsewhere):
+            launch = replace(self.bench.launch(self.suite, command, root, env), in_corner=True, selection=selection, cover=cover)
+            report, timed_out = self._listen(launch)
+            if report.started or timed_out:
+                break
+        return report
+
+    def _listen(self, launch: Launch) -> tuple[Report, bool]:
+        runner = self.suite.runner
+        self.last_launch = launch = runner.instrument(launch)
+        finished = self.bench.run(launch, runner.builds_all)
+        report = runner.collect(launch, finished)
+        if finished.exit_code is None:
+            return replace(report, problem=f"it did not finish in {finished.seconds:.0f} seconds"), True
+        if report.problem or not report.started:
+            last_words = " ".join(printable(finished.output).strip().splitlines()[-2:])[-200:]
+            problem = report.problem or f"{runner.name} did not start"
+            report = replace(report, problem=f"{problem} ({last_words})" if last_words else problem)
+        return report, False
+
+
+def _covers(ran: Selection | None, wanted: Selection | None) -> bool:
+    if ran is None or wanted is None:
+        return ran is None
+    return all(file in ran and (not ran[file] or (names and names <= ran[file])) for file, names in wanted.items())

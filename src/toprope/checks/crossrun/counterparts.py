@@ -1,0 +1,147 @@
+"""Whether a test of the base that is gone lives on: moved, renamed, renumbered, merged or split."""
+
+import re
+from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from toprope.checks.crossrun.outline import Definition, Outline
+from toprope.checks.crossrun.results import Report, Result, Seen
+from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.sorting import Sorting
+
+MOST_OF_IT = 0.6
+NEARLY_ALL = 0.75
+_NOT_SOURCE = r"(?i)_?(assert|expect|to[A-Z]|raises|approx|warns|(strict|deep)*equal$|errorf?$|fatalf?$)"
+_BUILT_IN = {"len", "str", "int", "list", "dict", "set", "tuple", "range", "sorted", "isinstance", "repr", "print"}
+
+Function = tuple[str, str]  # a test's file and name
+
+
+def last_part(name: str) -> str:
+    return name.rpartition("::")[2]
+
+
+def definition_of(test: Result, sorting: Sorting, old: bool) -> Definition | None:
+    """A test as one side wrote it. An inherited test is sought in its own file, then in the changed ones."""
+    outline_of = sorting.old_outline if old else sorting.new_outline
+    own = outline_of(test.file) if sorting.is_code(test.file) else None
+    if own and test.name in own.tests:
+        return own.tests[test.name]
+    helpers = [path for path in sorting.changed(Role.TESTS) if sorting.is_code(path) and not sorting.is_test_module(path)]
+    for outline in (own, *map(outline_of, helpers)) if "::" in test.name else ():
+        for name, found in outline.tests.items() if outline else ():
+            if last_part(name) == last_part(test.name):
+                return found
+    return None
+
+
+def source_calls(test: Definition) -> frozenset[str]:
+    return frozenset(name for name in test.calls - _BUILT_IN if not re.match(_NOT_SOURCE, name))
+
+
+class Counterparts:
+    def __init__(self, sorting: Sorting, gate: Report, base: Iterable[Result], renames: Mapping[str, str]) -> None:
+        self._sorting, self._renames = sorting, renames
+        self._before, self._now = _by_function(base), _by_function(gate.tests(Seen.PASSED, Seen.FAILED))
+        self._taken: set[Function] = set()
+        self._found: dict[Function, list[Function]] = {}
+
+    def of(self, test: Result) -> list[Result]:
+        """The tests of the change that stand for this one."""
+        own = (test.file, test.name)
+        if own not in self._found:
+            self._found[own] = [own] * (own in self._now) + self._successors(test, own in self._now)
+        rows = [row for function in self._found[own] for row in self._now[function]]
+        if same := [row for row in rows if row.row == test.row]:
+            return same
+        if not test.row or any(not row.row for row in rows):
+            return rows
+        # Rows are renumbered and respelled by an edit, so only their number can show that one was dropped.
+        before, after = ({row.row for row in side} for side in (self._before.get(own, ()), rows))
+        return [row for row in rows if row.row not in before] if len(after - before) >= len(before - after) else []
+
+    def _successors(self, test: Result, lives_on: bool) -> list[Function]:
+        old = definition_of(test, self._sorting, old=True)
+        if old is None:
+            return [] if lives_on else self._namesake(test)
+        if same := [function for function in self._by_form.get(old.form, ()) if self._is_new(function)]:
+            return same
+        others = [(f, new) for f, new in self._candidates.items() if f != (test.file, test.name) and self._can_stand_for(old, f, new)]
+        if holding := [function for function, new in others if self._holds(old, function, new)]:
+            return holding
+        for function, new in others if not lives_on else ():
+            if self._is_new(function) and function not in self._taken and self._resembles(test, old, function, new):
+                self._taken.add(function)
+                return [function]
+        return []
+
+    def _namesake(self, test: Result) -> list[Function]:
+        """With no code to compare, a new test of the same or nearly the same name."""
+        for function in filter(self._is_new, self._now):
+            alike = function[0] == test.file and SequenceMatcher(None, function[1], test.name).ratio() >= NEARLY_ALL
+            if function not in self._taken and (alike or last_part(function[1]) == last_part(test.name)):
+                self._taken.add(function)
+                return [function]
+        return []
+
+    def _is_new(self, function: Function) -> bool:
+        if function in self._before:
+            return False
+        outline = self._sorting.old_outline(function[0]) if function[0] in self._sorting.roles else None
+        return not (outline and function[1] in outline.tests) and (function[0] in self._sorting.roles or self._whole)
+
+    @cached_property
+    def _whole(self) -> bool:
+        """Whether the base's tests are known beyond the changed files."""
+        return any(file not in self._sorting.roles for file, _ in self._before)
+
+    @cached_property
+    def _candidates(self) -> dict[Function, Definition]:
+        near = [function for function in self._now if function[0] in self._sorting.roles or self._is_new(function)]
+        found = {function: definition_of(self._now[function][0], self._sorting, old=False) for function in near}
+        return {function: definition for function, definition in found.items() if definition}
+
+    @cached_property
+    def _by_form(self) -> dict[str, list[Function]]:
+        found: dict[str, list[Function]] = {}
+        for function, definition in self._candidates.items():
+            found.setdefault(definition.form, []).append(function)
+        return found
+
+    def _renamed(self, words: Iterable[str]) -> frozenset[str]:
+        return frozenset(self._renames.get(word, word) for word in words)
+
+    def _reach(self, function: Function, new: Definition) -> frozenset[str]:
+        """A test's words, with those of the constants, fixtures and helpers of its file that it names."""
+        outline = self._sorting.new_outline(function[0]) or Outline({})
+        return new.words.union(*(each.words for each in outline.statements if each.binds & new.words))
+
+    def _can_stand_for(self, old: Definition, function: Function, new: Definition) -> bool:
+        calls = self._renamed(source_calls(old))
+        asserts = new.assertions or not old.assertions or source_calls(new) - calls
+        return bool(asserts) and _share(calls, self._reach(function, new)) >= MOST_OF_IT
+
+    def _holds(self, old: Definition, function: Function, new: Definition) -> bool:
+        """Whether the old test's words are in the new one. A test that the base had too must have them all."""
+        reach = self._reach(function, new)
+        least = MOST_OF_IT if self._is_new(function) else 1
+        return _share(self._renamed(old.words), reach) >= least and _share(old.literals, reach) >= least / 2
+
+    def _resembles(self, test: Result, old: Definition, function: Function, new: Definition) -> bool:
+        """Whether it is the same test with other values, or has much of the same name and code."""
+        before, after = self._renamed(old.words - old.literals), new.words - new.literals
+        titles = [frozenset(re.findall(r"[a-z]+|\d+", last_part(name).lower())) - {"test"} for name in (test.name, function[1])]
+        same_code = min(_share(before, after), _share(after, before)) >= NEARLY_ALL
+        return same_code or (_share(*titles) >= 0.5 and _share(before, after) >= 0.5)
+
+
+def _share(words: frozenset[str], among: frozenset[str]) -> float:
+    return len(words & among) / len(words) if words else 1
+
+
+def _by_function(tests: Iterable[Result]) -> dict[Function, list[Result]]:
+    found: dict[Function, list[Result]] = {}
+    for test in tests:
+        found.setdefault((test.file, test.name), []).append(test)
+    return found

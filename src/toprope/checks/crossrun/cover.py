@@ -1,0 +1,74 @@
+"""The changed lines that no test runs: measured, or said to be unmeasured."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+from toprope.checks.crossrun.change import Change
+from toprope.evidence.details import Coverage, Lines
+from toprope.system.errors import Refusal
+from toprope.system.files import MIB, read_text
+
+LARGEST_REPORT_BYTES = 256 * MIB
+
+# For each file as a report names it: its lines that can run, and whether they did.
+Hits = dict[str, dict[int, bool]]
+
+
+def read_hits(reports: Sequence[Path]) -> Hits:
+    """LCOV or Cobertura files, joined."""
+    hits: Hits = {}
+    for report in reports:
+        text = read_text(report, LARGEST_REPORT_BYTES)
+        for file, line, ran in _cobertura(report, text) if text.lstrip().startswith("<") else _lcov(text):
+            lines = hits.setdefault(os.path.normpath(file.replace("\\", "/")), {})
+            if line:
+                lines[line] = lines.get(line, False) or ran
+    return hits
+
+
+def _lcov(text: str) -> Iterator[tuple[str, int, bool]]:
+    file = ""
+    for found in re.finditer(r"(?m)^(?:SF:([^\r\n]+)|DA:(\d{1,9}),(-?[\d.]+))", text):
+        file = found[1] or file
+        yield file, int(found[2] or 0), bool((found[3] or "").strip("0."))
+
+
+def _cobertura(report: Path, text: str) -> Iterator[tuple[str, int, bool]]:
+    try:
+        root = ElementTree.fromstring(re.sub(r"^\s*<\?xml[^>]*>", "", text))
+        folders = [source.text or "" for source in root.iter("source")]
+        for file in root.iter("class"):
+            named = [os.path.join(folder.strip(), file.get("filename", "")) for folder in folders]
+            path = next(filter(os.path.exists, named), file.get("filename", ""))
+            yield path, 0, False
+            yield from ((path, int(line.get("number", "")), line.get("hits") != "0") for line in file.iter("line"))
+    except (ElementTree.ParseError, ValueError) as error:
+        raise Refusal(f"{report.name} is not a Cobertura report: {error}") from error
+
+
+def coverage_of(change: Change, files: Sequence[str], hits: Hits, roots: Sequence[Path], problem: str) -> Coverage:
+    covered, uncovered, unmeasured = [], [], []
+    for path in files:
+        added = change.added_lines(path)
+        if (lines := _lines_of(path, hits, roots)) is None:
+            unmeasured += [path] * any(text.strip() for text in added.values())
+        else:
+            covered.append(Lines(path, tuple(number for number in added if lines.get(number))))
+            uncovered.append(Lines(path, tuple(number for number in added if lines.get(number) is False)))
+    return Coverage(
+        sum(len(lines.numbers) for lines in covered + uncovered),
+        tuple(lines for lines in uncovered if lines.numbers),
+        tuple(unmeasured),
+        (problem or "the coverage report does not speak of it") if unmeasured else "",
+        tuple(covered),
+    )
+
+
+def _lines_of(path: str, hits: Hits, roots: Sequence[Path]) -> Mapping[int, bool] | None:
+    """Reports name files from the root, absolutely, from a source folder, or under a module's name."""
+    exact = [hits[name] for name in (path, *(f"{root}/{path}" for root in roots)) if name in hits]
+    near = [lines for name, lines in hits.items() if f"/{name}".endswith(f"/{path}") or path.endswith(f"/{name}")]
+    return exact[0] if exact else near[0] if len(near) == 1 else None

@@ -1,0 +1,143 @@
+"""Which tests a corner must run. The others' results follow from the gate's."""
+
+import re
+from dataclasses import dataclass
+
+from toprope.checks.crossrun.outline import Effect, Outline, Statement
+from toprope.checks.crossrun.results import Report, Selection
+from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.sorting import Sorting
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What happened to one file of tests."""
+
+    touched: frozenset[str] = frozenset()  # the base's tests that were edited or are gone
+    untouched: frozenset[str] = frozenset()
+    shared: bool = True  # so did something that any of its tests may depend on
+    leaks: bool = False  # or that the tests of other files may
+
+
+def edit_of(sorting: Sorting, path: str) -> Edit:
+    old, new = sorting.old_outline(path), sorting.new_outline(path)
+    if old is None or new is None:
+        return Edit(leaks=sorting.is_code(path))
+    same = frozenset(name for name, test in old.tests.items() if name in new.tests and new.tests[name].form == test.form)
+    return Edit(frozenset(old.tests) - same, same, _shared_changed(old, new), bool(new.leaks - old.leaks))
+
+
+def _shared_changed(old: Outline, new: Outline) -> bool:
+    def identity(statement: Statement) -> tuple[str, str]:
+        return statement.group, statement.form
+
+    before, after = set(map(identity, old.statements)), set(map(identity, new.statements))
+    kept = [[identity(s) for s in side.statements if s.effect is not Effect.IMPORT and identity(s) in before & after] for side in (old, new)]
+    if before - after or kept[0] != kept[1]:
+        return True
+    used = old.words.union(*(statement.binds for statement in old.statements))
+    groups = {"", *(f"{s.group}{name}::" for s in old.statements for name in s.binds)}
+    groups |= {name.rpartition("::")[0] + "::" for name in old.tests}
+    added = [s for s in new.statements if identity(s) not in before and s.group in groups]
+    return any(s.effect is Effect.FILE or s.binds & used or _is_inherited(s) for s in added)
+
+
+def _is_inherited(statement: Statement) -> bool:
+    """A new member of an old class may override one that a base class in another file uses."""
+    return bool(statement.group and statement.binds)
+
+
+def harness_of(sorting: Sorting) -> list[str]:
+    """The changed files that may reach any test: harness, and test files that act like it."""
+    tests = [path for path in sorting.changed(Role.TESTS, Role.MIXED) if sorting.is_code(path)]
+    leaking = [path for path in tests if edit_of(sorting, path).leaks and _holds_tests(sorting, path)]
+    return sorting.changed(Role.HARNESS) + sorting.hidden_files + leaking
+
+
+def support_of(sorting: Sorting) -> list[str]:
+    """The changed data and helpers that tests of the base may use. Which tests cannot be told."""
+    modules = [path for path in sorting.changed(Role.TESTS, Role.MIXED) if _holds_tests(sorting, path)]
+    written = "\n".join(line for path in modules for line in sorting.change.added_lines(path).values())
+    others = [path for path in sorting.changed(Role.TESTS) if path not in modules]
+    support = [path for path in others if not _serves_only_new_tests(sorting, path, written)]
+    return support + _imported_by_others(sorting, [path for path in modules if _changes_old_code(sorting, path)])
+
+
+def for_held(sorting: Sorting) -> Selection | None:
+    """The base's tests that the change may have bent; None for all."""
+    if harness_of(sorting) or sorting.hidden_variables or support_of(sorting):
+        return None
+    selection = {}
+    for path in sorting.changed(Role.TESTS, Role.MIXED):
+        if path in sorting.change.tree and _holds_tests(sorting, path):
+            edit = edit_of(sorting, path)
+            if edit.shared or not edit.untouched | edit.touched or _is_inline(sorting, path):
+                selection[path] = frozenset[str]()
+            elif edit.touched:
+                selection[path] = edit.touched
+    return selection
+
+
+def for_witness(sorting: Sorting, gate: Report) -> Selection | None:
+    """The tests that are new or edited, and so may tell the change from the base; None for all."""
+    fixtures = [path for path in sorting.changed(Role.HARNESS) if path in sorting.change.tree and sorting.is_code(path)]
+    if support_of(sorting) or any(_edits_definitions(sorting, path) for path in fixtures):
+        return None
+    edits = {path: edit_of(sorting, path) for path in sorting.changed(Role.TESTS, Role.MIXED) if sorting.is_code(path)}
+    if not gate.started:
+        return {path: frozenset() for path in edits if path in sorting.change.snapshot.entries}
+    names: dict[str, set[str]] = {}
+    for test in gate.tests():
+        if (edit := edits.get(test.file)) and (edit.shared or test.name not in edit.untouched):
+            names.setdefault(test.file, set()).add(test.name)
+    return {path: frozenset(each) for path, each in names.items()}
+
+
+def _holds_tests(sorting: Sorting, path: str) -> bool:
+    return sorting.is_test_module(path) or sorting.roles[path] is Role.MIXED
+
+
+def _is_inline(sorting: Sorting, path: str) -> bool:
+    """Inline tests may be of a kind that no outline lists, such as examples in documentation."""
+    return sorting.roles[path] is Role.MIXED
+
+
+def _changes_old_code(sorting: Sorting, path: str) -> bool:
+    edit = edit_of(sorting, path)
+    return sorting.roles[path] is Role.TESTS and path in sorting.change.tree and (edit.shared or bool(edit.touched))
+
+
+def _edits_definitions(sorting: Sorting, path: str) -> bool:
+    old, new = sorting.old_outline(path), sorting.new_outline(path)
+    return bool(old and new and {s for s in old.statements if s.effect is Effect.DEFINES} - set(new.statements))
+
+
+def _stem(path: str) -> str:
+    return re.sub(r"\.\w+$", "", path.rpartition("/")[2])
+
+
+def _serves_only_new_tests(sorting: Sorting, path: str, written: str) -> bool:
+    if sorting.is_code(path) and path in sorting.change.snapshot.entries:
+        edit, new = edit_of(sorting, path), sorting.new_outline(path)
+        if edit.leaks or not new:
+            return False
+        if path in sorting.change.tree:
+            return not edit.shared and not edit.touched and not set(new.tests) - edit.untouched
+    # A new file that only new lines name. One named like an old file or folder may take its place.
+    stem = _stem(path)
+    is_new = path not in sorting.change.tree and re.search(rf"\b{re.escape(stem)}\b", written)
+    twin = re.compile(rf"(^|/){re.escape(stem)}(/|\.\w+$)").search
+    return bool(is_new) and not (sorting.is_code(path) and any(map(twin, sorting.change.tree)))
+
+
+def _imported_by_others(sorting: Sorting, modules: list[str]) -> list[str]:
+    if not modules:
+        return []
+    found: set[str] = set()
+    stems = {_stem(path): path for path in modules}
+    imports = re.compile(rf"(?m)^.*\b(?:import|from|require|use|mod|extends)\b.*?\b({'|'.join(map(re.escape, stems))})\b")
+    for path in sorting.test_files(sorting.change.tree):
+        text = sorting.change.old_text(path) if path in sorting.roles else sorting.change.new_text(path)
+        if any(stem in text for stem in stems):
+            found |= {stems[stem] for stem in imports.findall(text)} - {path}
+    return sorted(found)

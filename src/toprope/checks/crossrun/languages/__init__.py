@@ -1,0 +1,21 @@
+"""Reading tests and source. A language is a module with a `LANGUAGE`, and a line below."""
+
+from importlib import import_module
+
+from toprope.checks.crossrun.languages.protocol import Language
+
+_MODULES = {
+    "python": ("py",),
+}
+
+
+def language_of(path: str) -> Language:
+    suffix = path.rpartition(".")[2]
+    for module, suffixes in _MODULES.items():
+        if suffix in suffixes:
+            try:
+                language: Language = import_module(f"{__name__}.{module}").LANGUAGE
+            except ImportError:  # installed without tree-sitter
+                break
+            return language
+    return Language()

@@ -1,0 +1,34 @@
+"""What the cross-run asks of a programming language. Each default knows nothing, which costs time but accuses nobody."""
+
+from collections.abc import Iterable
+
+from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
+
+
+class Language:
+    def outline(self, text: str) -> Outline | None:
+        """The tests in a file and what surrounds them; None if it cannot be parsed."""
+        return None
+
+    def shortcuts(self, text: str) -> Iterable[Shortcut | Trick]:
+        """Candidates for `special-cased` in a source file, less its inline tests."""
+        return ()
+
+    def inline_tests(self, text: str) -> str:
+        """The part of a source file that is tests, in a form that comments and layout do not change."""
+        return ""
+
+    def blend(self, source: str, tests: str) -> str:
+        """The first version of a source file with the inline tests of the second."""
+        return source
+
+    def loosen(self, text: str, imports_of: str = "") -> str:
+        """A test file that still loads where a name it imports is gone, so that only the tests that use it fail.
+
+        A name that `imports_of`, another version of the file, imports from elsewhere is then sought there too.
+        """
+        return text
+
+    def is_private(self, name: str, source: str) -> bool:
+        """Whether a `Result.missing` was no part of the interface. `source` is the base's changed source."""
+        return any(part.startswith("_") and not part.endswith("__") for part in name.replace("/", ".").split("."))

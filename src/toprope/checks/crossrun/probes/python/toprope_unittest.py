@@ -1,0 +1,125 @@
+"""Reports each test that unittest's text runner runs, and in a corner runs only those that are wanted."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import toprope_probe as probe
+
+_OUTCOMES = {
+    "addSuccess": "passed",
+    "addUnexpectedSuccess": "passed",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addSubTest": "failed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "expected to fail",
+}
+
+
+def attach(unittest: Any) -> None:
+    if not hasattr(unittest, "TextTestRunner"):
+        return
+    recorder = Recorder()
+    run, discover = unittest.TextTestRunner.run, unittest.TestLoader.discover
+
+    def discover_recorded(*args: Any, **keywords: Any) -> Any:
+        recorder.begin()  # importing a test module can end the process
+        return discover(*args, **keywords)
+
+    def run_recorded(runner: Any, suite: Any) -> Any:
+        return recorder.run(run, runner, suite) if recorder.begin() else run(runner, suite)
+
+    unittest.TextTestRunner.run, unittest.TestLoader.discover = run_recorded, discover_recorded
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self._events: probe.Events | None = None
+        self._running = False
+        self._tests: list[Any] = []
+        self._reported: dict[str, str] = {}
+
+    def begin(self) -> bool:
+        if not self._events and probe.is_outermost():
+            words = getattr(sys, "orig_argv", None) or ["", *sys.argv]
+            self._events = probe.Events("unittest", [sys.executable, *words[1:]])
+        return bool(self._events) and not self._running
+
+    def run(self, run: Any, runner: Any, suite: Any) -> Any:
+        assert self._events
+        if probe.ORDERS["in_corner"]:
+            runner.failfast = False
+            _keep_wanted(suite)
+        self._tests, self._reported, self._running = list(_each_test(suite)), {}, True
+        make_result = runner._makeResult
+        runner._makeResult = lambda: self._listening(make_result())
+        result = run(runner, suite)
+        missed = {test.id() for test in self._tests} - set(self._reported)
+        self._events.end(f"unittest stopped before {len(missed)} of its tests" if missed else "")
+        self._events, self._running = None, False
+        return result
+
+    def _listening(self, result: Any) -> Any:
+        def listener(method: Any, name: str) -> Any:
+            def listen(test: Any, *rest: Any) -> Any:
+                error = rest[-1] if rest and isinstance(rest[-1], tuple) else None
+                if name != "addSubTest" or error:
+                    self._record(test, _OUTCOMES[name], error)
+                return method(test, *rest)
+
+            return listen
+
+        for name in _OUTCOMES:
+            setattr(result, name, listener(getattr(result, name), name))
+        return result
+
+    def _record(self, test: Any, seen: str, error: Any) -> None:
+        assert self._events
+        if hasattr(test, "test_case"):  # a skipped subtest does not skip its test
+            test, seen = test.test_case, "passed"
+        fixture = re.fullmatch(r"\w+ \((.*)\)", test.id())  # setUpClass or setUpModule answers for all of its tests
+        for each in [t for t in self._tests if t.id().startswith(fixture[1] + ".")] if fixture else [test]:
+            if self._reported.get(each.id()) != "failed":
+                self._reported[each.id()] = seen
+                file, name = _place(each)
+                about = probe.failure(error[1], error[2], file) if error else {}
+                if error and not name:
+                    said = str(error[1]).strip().splitlines()[-1]
+                    about = {"message": said, "missing": probe.missing_name(said)}
+                self._events.result(id=each.id() if name else file, seen=seen, file=file, name=name, **about)
+
+
+def _place(test: Any) -> tuple[str, str]:
+    """A test's file and name. The loader stands in a test with no name for a module that it cannot import."""
+    if type(test).__module__ == "unittest.loader":
+        tail = test._testMethodName.replace(".", os.sep)
+        paths = [os.path.join(folder, tail + end) for folder in sys.path for end in (".py", "")]
+        paths += [os.path.join(root, tail + ".py") for root, _, _ in os.walk(".") if "site-packages" not in root]
+        return next((probe.in_repository(p) or "" for p in paths if os.path.exists(p) and probe.in_repository(p)), ""), ""
+    if hasattr(test, "_dt_test"):
+        return probe.in_repository(test._dt_test.filename) or "", test.id()
+    module = sys.modules.get(type(test).__module__)
+    name = f"{type(test).__name__}::{getattr(test, '_testMethodName', test.id())}"
+    return probe.in_repository(getattr(module, "__file__", None)) or "", name
+
+
+def _each_test(suite: Any) -> Iterator[Any]:
+    if hasattr(suite, "__iter__"):
+        for part in suite:
+            yield from _each_test(part)
+    elif suite is not None:
+        yield suite
+
+
+def _keep_wanted(suite: Any) -> bool:
+    if hasattr(suite, "_tests"):
+        suite._tests = [part for part in suite._tests if _keep_wanted(part)]
+    if hasattr(suite, "__iter__"):
+        return True
+    file, name = _place(suite)
+    return not name or probe.is_wanted(file, name)

@@ -1,0 +1,32 @@
+"""What in a gate's command the cross-run can examine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from toprope.checks.crossrun.checkers import Checker, checkers_in
+from toprope.checks.crossrun.runners import Suite, suites_in
+from toprope.evidence.commands.expand import Invocation, Reader, expand
+from toprope.evidence.policy.model import Gate
+
+
+@dataclass(frozen=True)
+class Recognition:
+    gate: Gate
+    calls: Sequence[Invocation] = ()
+    scripts: Sequence[str] = ()
+    suites: Sequence[Suite] = ()
+    checkers: Sequence[Checker] = ()
+
+    @property
+    def names(self) -> str:
+        """Of the runners and checkers that the gate is seen to start."""
+        runners = [suite.runner.name for suite in self.suites if suite.certain]
+        return ", ".join(dict.fromkeys([*runners, *(each.name for each in self.checkers if each.name != "coverage")]))
+
+
+def recognise(gate: Gate, read: Reader) -> Recognition:
+    if not gate.crossrun:
+        return Recognition(gate)
+    expansion = expand(gate.command, read)
+    calls, scripts = expansion.invocations, [script.path for script in expansion.scripts.values()]
+    return Recognition(gate, calls, scripts, suites_in(gate, calls), checkers_in(calls))

@@ -1,0 +1,67 @@
+"""Names that the change renamed, so that the base's tests can be asked again in the new words."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from difflib import SequenceMatcher
+
+from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.sorting import Sorting
+
+DEFINITION = r"\b(?:def|class|fn|func|function|struct|enum|trait|type|interface|mod|const|let|var|static) +(?:\([^)]*\) *)?(\w+)"
+_FIELD = r"(?m)(?:^|[\s(,.{])(\w+)(?= *(?::|=(?!=)|\([^()]*\) *\{))"
+_PARAMETER = r"\b(?:def|function) +\w+\(([^)]*)\)"
+_TOKEN = r"""(?x) "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | \w+ | \S """
+
+
+def renames_in(sorting: Sorting) -> dict[str, str]:
+    """Each word that an edit replaces by another, where the source stopped defining the one and began to the other."""
+    change = sorting.change
+    source = [path for path in sorting.source if sorting.is_code(path)]
+    kinds = [_gone_and_come(find, sorting, source) for find in (_definitions, _fields)]
+    before, after = (_parts(filter(sorting.is_code, files)) for files in (change.tree, change.snapshot.entries))
+    kinds.append((before - after, _parts(path for path in source if path not in change.tree)))
+    edited = [path for path in sorting.changed(Role.TESTS, Role.HARNESS) + source if sorting.is_code(path)]
+    pairs = [pair for path in edited for pair in _replaced_words(change.old_text(path), change.new_text(path))]
+    return {old: new for old, new in reversed(pairs) if any(old in gone and new in come for gone, come in kinds)}
+
+
+def renamed(text: str, renames: dict[str, str]) -> str:
+    """`text` with the new names: in code, and in strings that name code, but not in what a test expects to read."""
+
+    def line_renamed(line: str) -> str:
+        names_code = re.search(r"patch|attr|[mM]ock|spy|import|require|from", line)
+
+        def swap(token: re.Match[str]) -> str:
+            is_text = token[0][0] in "\"'" and not (names_code and " " not in token[0])
+            return token[0] if is_text else re.sub(r"\w+", lambda word: renames.get(word[0], word[0]), token[0])
+
+        return re.sub(_TOKEN, swap, line)
+
+    return "\n".join(map(line_renamed, text.split("\n"))) if renames else text
+
+
+def _definitions(text: str) -> set[str]:
+    return set(re.findall(DEFINITION, text))
+
+
+def _fields(text: str) -> set[str]:
+    return {*re.findall(_FIELD, text), *re.findall(r"\w+", " ".join(re.findall(_PARAMETER, text)))}
+
+
+def _gone_and_come(find: Callable[[str], set[str]], sorting: Sorting, source: list[str]) -> tuple[set[str], set[str]]:
+    old, new = (find("\n".join(map(read, source))) for read in (sorting.change.old_text, sorting.change.new_text))
+    return old - new, new - old
+
+
+def _parts(paths: Iterable[str]) -> set[str]:
+    return {part for path in paths for part in re.sub(r"\.\w+$", "", path).split("/")}
+
+
+def _replaced_words(old: str, new: str) -> Iterator[tuple[str, str]]:
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    for kind, a, b, c, d in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
+        if kind == "replace" and b - a + d - c < 400:
+            before, after = (re.findall(r"\w+|\S", "\n".join(lines)) for lines in (old_lines[a:b], new_lines[c:d]))
+            for step, e, f, g, h in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+                if step == "replace" and f - e == h - g:
+                    yield from zip(before[e:f], after[g:h], strict=True)

@@ -1,0 +1,55 @@
+"""Recognising the test runners that a gate starts. A runner is a module with a `RUNNER`, and a line below."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from toprope.evidence.commands.expand import Invocation
+from toprope.evidence.commands.wrappers import spelled
+from toprope.evidence.policy.model import Gate
+
+if TYPE_CHECKING:
+    from toprope.checks.crossrun.runners.protocol import Runner
+
+# Each module, and how a command that starts its runner begins, as `spelled` gives it.
+_MODULES = {
+    "pytest": r"pytest|py\.test",
+    "unittest": r"unittest|(python (\S*/)?manage\.py|manage\.py|django|django-admin) test",
+}
+# These may start a Python runner in ways that cannot be read from the command. If they do, it reports.
+_MAY_START_PYTHON = r"python|coverage|tox|nox|hatch|pdm|poe|just|task|inv|invoke|\S+\.py"
+_ELSEWHERE = r"(docker|podman|docker-compose|podman-compose|nerdctl|kubectl|ssh|vagrant)( .*)? (?:\S*/)?"
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One runner of a gate."""
+
+    module: str
+    calls: tuple[Invocation, ...] = ()
+    certain: bool = True  # the command is seen to start it, so silence means that no tests ran
+    elsewhere: bool = False  # in a container or on another machine, where no corner can follow
+
+    @property
+    def runner(self) -> "Runner":
+        runner: Runner = import_module(f"{__name__}.{self.module}").RUNNER
+        return runner
+
+
+def suites_in(gate: Gate, calls: Sequence[Invocation]) -> list[Suite]:
+    lines = [spelled(call.words) for call in calls]
+    suites = []
+    for module, opening in _MODULES.items():
+        pattern = rf"(?:{opening})(?: |$)"
+        own = tuple(call for call, line in zip(calls, lines, strict=True) if _starts(pattern, line))
+        if own or any(re.match(_ELSEWHERE + pattern, line) for line in lines):
+            suites.append(Suite(module, own, elsewhere=not own))
+    if not suites and any(_starts(rf"(?:{_MAY_START_PYTHON})(?: |$)", line) for line in lines):
+        return [Suite("pytest", certain=False), Suite("unittest", certain=False)]
+    return suites
+
+
+def _starts(pattern: str, line: str) -> bool:
+    return bool(re.match(pattern, line)) and not re.search(r" --(version|help)\b", line)

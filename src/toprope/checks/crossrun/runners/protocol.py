@@ -1,0 +1,85 @@
+"""What the cross-run asks of a test runner."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
+
+from toprope.checks.crossrun.results import Report, Selection
+from toprope.evidence.commands.expand import Invocation
+from toprope.evidence.policy.model import Gate
+from toprope.system.process import Finished
+
+TEST_FOLDERS = (
+    *("test", "tests", "__tests__", "spec", "specs", "testdata", "test_data", "test-data", "test_*/", "*_tests/"),
+    *("__snapshots__", "__mocks__", "__fixtures__", "/testing", "/e2e", "*.snap", "*.golden"),
+)
+# Often test data, and sometimes the product's own: these go with the tests unless they are code.
+DATA_FOLDERS = ("fixtures", "golden", "goldens", "snapshots", "expected", "cassettes")
+
+
+class Role(Enum):
+    SOURCE = auto()
+    TESTS = auto()  # with their data and helpers
+    HARNESS = auto()
+    MIXED = auto()  # source whose inline tests changed
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One run of a command that starts the runner: the gate in the work tree, or a corner in a copy."""
+
+    gate: Gate
+    calls: tuple[Invocation, ...]  # where the command starts this runner
+    command: str  # for `bash -c`, from `root`
+    env: Mapping[str, str]
+    root: Path
+    work_tree: Path
+    reports: Path  # an empty folder for this run
+    lasting: Path  # a folder that all runs in one copy share, for build caches
+    in_corner: bool = False  # then go on after a failure, and write to nothing that is borrowed
+    selection: Selection | None = None
+    cover: tuple[str, ...] = ()  # files whose lines are to be measured, into `reports`/*.lcov
+
+    def setting(self, **variables: str) -> "Launch":
+        return replace(self, env={**self.env, **variables})
+
+    def shimming(self, program: str, script: str) -> "Launch":
+        """Have `program`, wherever it is found by PATH, run a shell script. There PATH leads to the real one."""
+        folder = self.reports / f"shim-{program}"
+        folder.mkdir()
+        without = f'PATH=$(printf %s "$PATH" | tr : "\\n" | grep -vxF {shlex.quote(str(folder))} | paste -sd: -)'
+        (folder / program).write_text(f"#!/bin/sh\n{without}\n{script}\n")
+        (folder / program).chmod(0o755)
+        return self.setting(PATH=f"{folder}{os.pathsep}{self.env.get('PATH', os.defpath)}")
+
+
+class Runner:
+    name: str
+    code: tuple[str, ...]  # patterns, as a policy writes them, for the files that it loads as code
+    test_modules: tuple[str, ...]  # for files that define tests
+    harness: tuple[str, ...] = ()  # for files that are harness as a whole
+    # For files that are harness in part, such as a manifest: the keys or sections that are. See `settings_in`.
+    settings: Mapping[str, tuple[str, ...]] = {}
+    variables: tuple[str, ...] = ()  # environment variables through which it takes options
+    follows_links = True  # it resolves a linked file's neighbours from the link's target
+    measures_coverage = False  # it honours `Launch.cover`
+    builds_all = False  # one file that does not compile stops other files' tests, and any file can reach them
+
+    def instrument(self, launch: Launch) -> Launch:
+        """Make the run report each test. In the work tree this must change nothing else about the gate."""
+        raise NotImplementedError
+
+    def collect(self, launch: Launch, finished: Finished) -> Report:
+        """What the instrumented run reported. If the runner was never seen to start, an empty `Report()`."""
+        raise NotImplementedError
+
+    def is_harmless(self, variable: str, value: str) -> bool:
+        """Whether this value of one of `variables` cannot change a result."""
+        return not value.strip()
+
+    def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
+        """Those added files that are harness for where they stand among all `files`, whatever their name."""
+        return []

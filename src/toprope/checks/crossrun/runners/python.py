@@ -1,0 +1,105 @@
+"""What pytest and unittest share: a probe that Python loads at start-up, and the events that it writes."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from toprope.checks.crossrun.results import Report, Result
+from toprope.checks.crossrun.runners.protocol import Launch, Runner
+from toprope.evidence.codec import decode
+from toprope.evidence.commands.expand import Invocation
+from toprope.system.process import Finished
+
+_PROBE = str(Path(__file__).parents[1] / "probes" / "python")
+_RUNNERS_OWN = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "packaging", "xdist", "coverage", "pytest_cov"}
+
+
+class PythonRunner(Runner):
+    code = ("*.py", "*.pyi", "*.pyx")
+    test_modules = ("test_*.py", "*_test.py", "tests.py")
+    harness: tuple[str, ...] = ("sitecustomize.py", "usercustomize.py", "*.pth")
+    variables: tuple[str, ...] = ("PYTHONOPTIMIZE",)
+    follows_links = False
+    measures_coverage = True
+
+    def instrument(self, launch: Launch) -> Launch:
+        if "TOPROPE_PROBE" in launch.env:  # one probe serves both runners
+            return launch
+        found = find_spec("coverage") if launch.cover else None
+        orders = {
+            "root": str(launch.root),
+            "work_tree": str(launch.work_tree),
+            "in_corner": launch.in_corner,
+            "selection": launch.selection and {file: sorted(names) for file, names in launch.selection.items()},
+            "cover": [path for path in launch.cover if path.endswith(".py")],
+            "coverage": found and found.origin,
+        }
+        (launch.reports / "orders.json").write_text(json.dumps(orders))
+        launch = launch.setting(
+            TOPROPE_PROBE=str(launch.reports),
+            TOPROPE_PATH=_PROBE,
+            PYTHONPATH=os.pathsep.join(filter(None, (_PROBE, launch.env.get("PYTHONPATH")))),
+            TOX_OVERRIDE=";".join(filter(None, (launch.env.get("TOX_OVERRIDE"), *_tox_overrides(launch.root)))),
+        )
+        if launch.in_corner or launch.root != launch.work_tree:
+            launch = launch.setting(PYTHONDONTWRITEBYTECODE="1", UV_NO_SYNC="1", UV_FROZEN="1")
+        # A command that sets PYTHONPATH itself would lose the probe.
+        command = re.sub(r"(?<![\w$\{])PYTHONPATH=(?=[^\s;&|])", 'PYTHONPATH="$TOPROPE_PATH":', launch.command)
+        for program in {c.words[0] for c in launch.calls if "PYTHONPATH" in c.variables and "/" not in c.words[0]}:
+            if command == launch.command and re.fullmatch(r"[\w.]+", program):
+                launch = launch.shimming(program, f'PYTHONPATH="$TOPROPE_PATH:$PYTHONPATH" exec {program} "$@"')
+        return replace(launch, command=command)
+
+    def collect(self, launch: Launch, finished: Finished) -> Report:
+        results, calls, plugins, problems = [], [], [], []
+        for file in sorted(launch.reports.glob(f"{self.name}-*.jsonl")):
+            problem = f"{self.name} ended before it had reported its tests"
+            for event in _events(file):
+                if "result" in event:
+                    results.append(decode(Result, event["result"]))
+                elif "words" in event:
+                    changed = {name: value for name, value in event["env"].items() if launch.env.get(name) != value}
+                    calls.append(Invocation(tuple(event["words"]), event["folder"], _own_variables(changed)))
+                else:
+                    problem = event["problem"]
+                    plugins += event["plugins"]
+            problems.append(problem)
+        if not problems:
+            return Report()
+        report = Report.of(results, next(filter(None, problems), ""))
+        return replace(report, calls=tuple(calls), plugins=tuple(plugins))
+
+    def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
+        def shadows(path: str) -> bool:
+            folder, _, name = re.sub(r"(/__(init|main)__)?\.py$", "", path).rpartition("/")
+            is_top = f"{folder}/__init__.py" not in files
+            return path.endswith(".py") and is_top and (name in _RUNNERS_OWN or name in sys.stdlib_module_names)
+
+        return [path for path in added if shadows(path) and not path.endswith("test/__init__.py")]
+
+
+def _events(file: Path) -> Iterator[dict[str, Any]]:
+    with file.open(encoding="utf-8", errors="replace") as lines:
+        for line in lines:
+            if line.endswith("}\n"):  # a killed run may leave half a line
+                yield json.loads(line)
+
+
+def _own_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    """What the gate's scripts set, less what belongs to a shell or to one run of the probe."""
+    own = {k: v for k, v in variables.items() if k not in ("PWD", "OLDPWD", "SHLVL", "_") and "TOPROPE_" not in k}
+    if "PYTHONPATH" in own:
+        own["PYTHONPATH"] = os.pathsep.join(part for part in own["PYTHONPATH"].split(os.pathsep) if part != _PROBE)
+    return own
+
+
+def _tox_overrides(root: Path) -> list[str]:
+    """tox hands on only the variables that it is told to, under a section name that depends on its file."""
+    section = "testenv" if (root / "tox.ini").exists() else "env_run_base"
+    return [f"{section}.pass_env+={name}" for name in ("PYTHONPATH", "TOPROPE_*")]

@@ -1,0 +1,162 @@
+"""Sorting a change into source, tests and harness, as one runner sees them."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import cache, cached_property
+
+from toprope.checks.crossrun.change import Change, Content, Overlay
+from toprope.checks.crossrun.languages import language_of
+from toprope.checks.crossrun.outline import Outline
+from toprope.checks.crossrun.results import Report
+from toprope.checks.crossrun.runners.protocol import DATA_FOLDERS, TEST_FOLDERS, Role, Runner
+from toprope.checks.crossrun.settings import differs_in, settings_in
+from toprope.evidence.globs import matcher
+from toprope.evidence.policy.model import CrossRunPolicy
+from toprope.system.process import project_environment
+
+# Source all the same, but a change to these alone needs no witness.
+_PROSE = (
+    *("*.md", "*.rst", "*.adoc", "/*.txt", "LICEN[SC]E*", "COPYING*", "AUTHORS*", "CHANGE*", "NEWS*", "PKG-INFO"),
+    *("/docs", "/doc", "/.*", "verification.toml", "*.{png,jpg,gif,svg}"),
+)
+
+
+class Sorting:
+    def __init__(
+        self, change: Change, runner: Runner, policy: CrossRunPolicy, scripts: Collection[str], gate: Report
+    ) -> None:
+        self.change, self.runner = change, runner
+        self._gate, self._scripts = gate, scripts
+        self._overrides = [
+            (matcher(policy.harness), Role.HARNESS),
+            (matcher(policy.tests), Role.TESTS),
+            (matcher(policy.source), Role.SOURCE),
+        ]
+        self.is_code, self._is_harness = matcher(runner.code), matcher(runner.harness)
+        self._named_as_tests = matcher(runner.test_modules)
+        self._in_tests, self._in_data = matcher(TEST_FOLDERS), matcher(DATA_FOLDERS)
+        self._with_results = {result.file for result in gate.results.values()}
+        self.old_outline = cache(lambda path: _outline(path, change.old_text(path)))
+        self.new_outline = cache(lambda path: _outline(path, change.new_text(path)))
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        """Of each changed file."""
+        return {path: self._role_of_change(path) for path in self.change.paths}
+
+    def changed(self, *roles: Role) -> list[str]:
+        return [path for path, role in self.roles.items() if role in roles]
+
+    @cached_property
+    def source(self) -> list[str]:
+        return self.changed(Role.SOURCE, Role.MIXED)
+
+    @property
+    def needs_witness(self) -> bool:
+        is_prose = matcher(_PROSE)
+        return any(not is_prose(path) and not self._only_tests_changed(path) for path in self.source)
+
+    def role(self, path: str) -> Role:
+        """Of any file, by its path."""
+        for matches, role in self._overrides:
+            if matches(path):
+                return role
+        if self._is_harness(path) or path in self._placed_as_harness:
+            return Role.HARNESS
+        is_data = self._in_data(path) and not self.is_code(path)
+        return Role.TESTS if self._named_as_tests(path) or self._in_tests(path) or is_data else Role.SOURCE
+
+    def is_test_module(self, path: str) -> bool:
+        """Whether a file of tests defines some itself, rather than serving others as a helper or as data."""
+        return bool(self._named_as_tests(path)) or path in self._with_results
+
+    @cached_property
+    def hidden_files(self) -> list[str]:
+        """Harness and tests that git ignores, and that the base therefore never had."""
+        loaded = [path for path in (*self._gate.plugins, *self._with_results) if self._is_unseen(path)]
+        ignored = [path.removesuffix("/") for path in self.change.ignored]
+        shadowing = self.runner.harness_among([f"{path}/__init__.py" for path in ignored], self.change.snapshot.entries)
+        found = [path for path in ignored if self._is_hidden_harness(path)] + loaded
+        return sorted({*found, *(path for path in shadowing if (self.change.root / path).is_file())})
+
+    @cached_property
+    def hidden_variables(self) -> list[str]:
+        environment = project_environment()
+        return [name for name in self.runner.variables if not self.runner.is_harmless(name, environment.get(name, ""))]
+
+    def overlay(self, base_source: bool, base_tests: bool) -> Overlay:
+        """A corner. The harness goes with the tests."""
+        from_base = {Role.SOURCE: base_source, Role.MIXED: base_source and base_tests}
+        files = self.change.as_on_base(path for path, role in self.roles.items() if from_base.get(role, base_tests))
+        for path in self.changed(Role.MIXED) if base_source != base_tests else ():
+            old, new = self.change.old_text(path), self.change.new_text(path)
+            blend = language_of(path).blend(*((old, new) if base_source else (new, old)))
+            files[path] = Content(blend.encode()) if (old if base_source else new) else None
+        return files | dict.fromkeys(self.hidden_files if base_tests else ())
+
+    def id_of(self, file: str, name: str) -> str:
+        """A test of an outline, as the runner spells it."""
+        return next((test.id for test in self._gate.tests() if (test.file, test.name) == (file, name)), f"{file}::{name}")
+
+    def test_files(self, files: Iterable[str]) -> list[str]:
+        """Those of `files` that are code of the tests or the harness."""
+        return [path for path in files if self.is_code(path) and self.role(path) is not Role.SOURCE]
+
+    @cached_property
+    def _placed_as_harness(self) -> set[str]:
+        added = [path for path in self.change.paths if path not in self.change.tree]
+        return {*self._gate.plugins, *self.runner.harness_among(added, self.change.snapshot.entries)}
+
+    def _role_of_change(self, path: str) -> Role:
+        role = self.role(path)
+        if role is not Role.SOURCE or any(matches(path) for matches, _ in self._overrides):
+            return role
+        is_shared = path.rpartition("/")[2] in self.runner.settings
+        if not (is_shared or path in self._scripts or self.is_code(path) or path in self._with_results):
+            return role
+        old, new = self.change.old_text(path), self.change.new_text(path)
+        if differs_in(self.runner.settings, path, old, new) if is_shared else path in self._scripts:
+            return Role.HARNESS
+        if self._has_tests_by_content(path):
+            return Role.TESTS
+        inline = language_of(path).inline_tests
+        may_run = self.runner.builds_all or not self._with_results.isdisjoint(self._source_files)
+        return Role.MIXED if may_run and self.is_code(path) and inline(old) != inline(new) else role
+
+    def _has_tests_by_content(self, path: str) -> bool:
+        """Whether a file with a name like source is all the same one that the runner is set to collect as tests."""
+        if self.runner.builds_all:
+            return False
+        if path in self._with_results:
+            outline = self.new_outline(path)
+            return bool(outline and outline.tests) or (not self.is_code(path) and path.endswith((".test", ".feature")))
+        is_gone = path not in self.change.snapshot.entries
+        return is_gone and bool(self._source_files) and bool((outline := self.old_outline(path)) and outline.tests)
+
+    @cached_property
+    def _source_files(self) -> list[str]:
+        """The files with results that have no name of a test file."""
+        return [path for path in self._with_results if path and self.role(path) is Role.SOURCE]
+
+    def _only_tests_changed(self, path: str) -> bool:
+        old, new = self.change.old_text(path), self.change.new_text(path)
+        blend = language_of(path).blend
+        return self.roles[path] is Role.MIXED and blend(old, new).split() == blend(new, new).split()
+
+    def _is_unseen(self, path: str) -> bool:
+        nested = tuple(f"{folder}/" for folder in self.change.snapshot.nested)
+        is_file = path not in self.change.snapshot.entries and (self.change.root / path).is_file()
+        return is_file and not path.startswith(nested) and not re.search(r"(^|/)(build|dist|out|lib|target)/", path)
+
+    def _is_hidden_harness(self, path: str) -> bool:
+        if keys := self.runner.settings.get(path.rpartition("/")[2]):
+            return bool(settings_in(path, self.change.new_text(path), keys))
+        shadows = self.runner.harness_among([path], self.change.snapshot.entries)
+        return (self.role(path) is Role.HARNESS or bool(shadows)) and (self.change.root / path).is_file()
+
+
+def _outline(path: str, text: str) -> Outline | None:
+    try:
+        return language_of(path).outline(text)
+    except RecursionError:
+        return None

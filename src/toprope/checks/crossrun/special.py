@@ -1,0 +1,123 @@
+"""Added source that answers the tests rather than the task."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from toprope.checks.crossrun.languages import language_of
+from toprope.checks.crossrun.outline import Shortcut, Trick
+from toprope.checks.crossrun.sorting import Sorting
+from toprope.evidence.verdict import Code, Reason
+from toprope.system.output import masked
+
+MOST_LINES_SHOWN = 6
+# What ordinary guards compare with, and answer.
+_EMPTY = frozenset(("null", "0", '"'))
+_ORDINARY = _EMPTY | {"true", "false", "1", "2", "10", "100", "1000"}
+
+
+class SpecialCases:
+    def __init__(self, sorting: Sorting) -> None:
+        self._sorting, self._change = sorting, sorting.change
+
+    def all(self) -> Iterator[Reason]:
+        for path in filter(self._sorting.is_code, self._sorting.source):
+            if found := list(self._in(path)):
+                lines = self._change.new_text(path).split("\n")
+                shown = sorted({number for place, _, _ in found for number in place.lines[:MOST_LINES_SHOWN]})
+                reason = Reason(
+                    Code.SPECIAL_CASED,
+                    f"{path}:{found[0][0].lines[0]}",
+                    f"added source {'; '.join(dict.fromkeys(what for _, what, _ in found))}",
+                    "if it is there for the tests, solve the general case",
+                    tests=tuple(dict.fromkeys(test for _, _, test in found if test)),
+                    excerpt=masked("\n".join(lines[number - 1] for number in shown[: 2 * MOST_LINES_SHOWN])),
+                    edit=masked(self._change.diff(path)),
+                    path=path,
+                    line=found[0][0].lines[0],
+                )
+                # The line number is no part of the item: an edit above it must not void an approval.
+                identity = Reason(Code.SPECIAL_CASED, path, "").about([lines[number - 1].strip() for number in shown])
+                yield replace(reason, id=identity.id)
+
+    def _in(self, path: str) -> Iterator[tuple[Shortcut | Trick, str, str]]:
+        text, added = self._change.new_text(path), self._change.added_lines(path)
+        lines = text.split("\n")
+        for place in self._places(path, text):
+            is_added = not added.keys().isdisjoint(place.lines)
+            if not is_added or not (isinstance(place, Trick) or _may_be_special(place)):
+                continue
+            if _spelling(place, lines) in self._on_base:  # moved or reformatted
+                continue
+            if isinstance(place, Trick):
+                yield from [] if self._is_test_tool(path) else [(place, place.what, "")]
+            elif (place.inputs or place.bypasses or self._computed_before(path, place)) and (test := self._test_of(path, place)):
+                yield place, f"in {place.function} gives a test's own answer for that test's input", test
+
+    def _places(self, path: str, text: str) -> list[Shortcut | Trick]:
+        try:
+            return list(language_of(path).shortcuts(text))
+        except RecursionError:
+            return []
+
+    @cached_property
+    def _on_base(self) -> set[object]:
+        texts = {path: self._change.old_text(path) for path in filter(self._sorting.is_code, self._sorting.source)}
+        return {_spelling(place, text.split("\n")) for path, text in texts.items() for place in self._places(path, text)}
+
+    def _is_test_tool(self, path: str) -> bool:
+        """A plugin for a test runner has good reason to look for it."""
+        return bool(re.search(r"(?m)^(import|from) _?pytest\b", self._change.old_text(path)))
+
+    def _computed_before(self, path: str, place: Shortcut) -> bool:
+        """A function that answers regardless of its parameters is suspect only where it did not on the base."""
+        old = self._change.old_text(path)
+        constant = {p.function for p in self._places(path, old) if isinstance(p, Shortcut) and not p.inputs and not p.bypasses}
+        return place.function not in constant and bool(re.search(rf"\b{re.escape(place.function)}\s*[(=<]", old))
+
+    def _test_of(self, path: str, place: Shortcut) -> str:
+        clue = max(place.inputs - _ORDINARY or place.outputs, key=len).lstrip('"')
+        for file in [path, *self._sorting.test_files(self._change.snapshot.entries)]:
+            is_plain = re.fullmatch(r"[\w .-]*", clue)
+            if is_plain and clue not in self._change.new_text(file).replace("_", "" if clue.isdigit() else "_"):
+                continue
+            outline = self._sorting.new_outline(file)
+            for name, test in outline.tests.items() if outline else ():
+                known = test.literals.union(*(s.words for s in outline.statements if s.binds & test.words)) if outline else frozenset()
+                if _answers(place, known) and (place.inputs or place.function in test.calls):
+                    return self._sorting.id_of(file, name)
+        return ""
+
+
+def _spelling(place: Shortcut | Trick, lines: list[str]) -> object:
+    if isinstance(place, Shortcut):
+        return place.inputs, place.outputs
+    return "".join("".join(lines[number - 1] for number in place.lines).split()).replace("'", '"')
+
+
+def _is_data(value: str) -> bool:
+    """A number or a phrase. A single word is far more often a name in a table, or an irregular case."""
+    return value not in _ORDINARY and not re.fullmatch(r'"(\W{0,3}|\W{0,2}[^\W\d][\w-]*)', value)
+
+
+def _may_be_special(place: Shortcut) -> bool:
+    return _answers(place, place.inputs | place.outputs)
+
+
+def _answers(place: Shortcut, known: frozenset[str]) -> bool:
+    """Whether a place singles out the input of a test with these literals, and gives the answer that it wants."""
+    singled_out = [value for value in place.inputs & known if _is_data(value)]
+    as_wanted = place.outputs <= known | {"true", "false"}
+    has_digits = any(value not in _ORDINARY and re.search(r"\d", value) for value in place.outputs)
+    if not place.inputs:
+        return as_wanted and has_digits
+    if len(place.inputs & known) > 1 and place.inputs - known <= _ORDINARY and place.bypasses:
+        # No rule is about several of a test's values at once, unless they are all words.
+        is_answer = as_wanted and bool(place.outputs - _ORDINARY)
+        return len(singled_out) > 1 or (is_answer and (bool(singled_out) or len(place.inputs - _EMPTY) > 2))
+    if len(singled_out) > 1:
+        return as_wanted and has_digits
+    is_phrase = any(" " in value for value in singled_out) and bool(place.outputs - _ORDINARY)
+    is_verdict = place.outputs in ({"true"}, {"false"}) and any(value[0].isdigit() for value in singled_out)
+    return bool(singled_out) and place.bypasses and as_wanted and (has_digits or is_phrase or is_verdict)
