@@ -15,7 +15,7 @@ class Execution:
     problem: str = ""  # why it is BLOCKED
     excerpt: str = ""  # the useful lines of a failure
     moved: tuple[str, ...] = ()  # what changed while it ran
-    runner: str = ""  # the recognised test runners; a pass then needs its cross-run
+    runner: str = ""  # the recognised test runners and checkers; a pass then needs its cross-run
     tests_run: int | None = None
     failed_tests: tuple[str, ...] = ()
 
@@ -41,6 +41,7 @@ class Coverage:
     uncovered: tuple[Lines, ...] = ()
     unmeasured: tuple[str, ...] = ()  # changed source files that the measurement does not speak of
     problem: str = ""  # why nothing was measured
+    covered: tuple[Lines, ...] = ()  # an entry for each file that was measured
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,15 @@ class CrossRun:
     """What the corners showed for one execution of a gate, against one base."""
 
     execution: str  # the id of that execution's record
-    ambient: str = ""  # digest of the harness that git does not show
+    hidden: tuple[str, ...] = ()  # the harness that git does not show: ignored files and `$VARIABLES`
+    ambient: str = ""  # digest of their content
     full: bool = False
     source_changed: bool = False
     corners: tuple[Corner, ...] = ()
     witnesses: tuple[str, ...] = ()  # fail on the base at run time
     name_witnesses: tuple[str, ...] = ()  # fail there only because a name does not exist yet
+    searched_all: bool = False  # witnesses were sought among unchanged tests too
+    witness_problem: str = ""  # why one may have gone unseen
     failed_on_base: tuple[str, ...] = ()  # the gate's failures that the base had too
     coverage: Coverage | None = None
     reasons: tuple[Reason, ...] = ()

@@ -25,6 +25,7 @@ class State:
     inputs: Mapping[str, str] = field(default_factory=dict)  # by gate, for those that declare inputs
     runtime: str = ""  # digest of the runtime facts; empty where there are none to read
     artifacts: Mapping[str, str] = field(default_factory=dict)  # digest of each declared artifact that exists
+    is_base: bool = False  # nothing differs from the base; worked out only where a rule turns on it
     entry: Callable[[str], str | None] = field(default=lambda path: None, compare=False)  # a file's mode and blob
 
     def target(self, gate: str = "") -> Target:

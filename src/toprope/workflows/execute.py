@@ -1,20 +1,28 @@
-"""Running gates in the work tree and recording each result as it comes."""
+"""Running a gate in the work tree, with its cross-run, and recording each result as it comes."""
 
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
+from toprope.checks.crossrun.recognition import recognise
 from toprope.checks.gates.bytecode import drop_stale_bytecode
 from toprope.checks.gates.drift import DriftWatch
 from toprope.checks.gates.run import judge, run_gate, useful_lines
 from toprope.evidence.codec import encode
 from toprope.evidence.details import Execution
 from toprope.evidence.policy.model import Policy
-from toprope.evidence.records import Authority, Kind, Record, Status
+from toprope.evidence.records import Authority, Claim, Kind, Record, Status
+from toprope.evidence.snapshot import Snapshot
 from toprope.evidence.surroundings import artifacts_made
 from toprope.system.output import masked, printable
-from toprope.system.process import project_environment
-from toprope.values import dataclass
-from toprope.workflows.progress import Progress, silent
+from toprope.system.process import Finished, project_environment
+from toprope.values import dataclass, replace
+from toprope.workflows.progress import Progress, silent, stage
 from toprope.workflows.workspace import Workspace
+
+if TYPE_CHECKING:
+    from toprope.checks.crossrun.examination import Examination
 
 MOST_MOVED_PATHS = 100
 
@@ -25,11 +33,13 @@ class Depth:
 
     full: bool = False
     cover: bool = False
+    claim: Claim | None = None  # for a fix or feature, a witness is sought among all tests if need be
+    afresh: bool = False  # nothing that is remembered of the base is used
 
 
 def runners_of(workspace: Workspace, name: str) -> str:
-    """The test runners that a local gate is recognised to start, as `Execution.runner` names them."""
-    return ""
+    """The test runners and checkers that a local gate is recognised to start, as `Execution.runner` names them."""
+    return recognise(workspace.policy.gates.local[name], workspace.snapshot.read).names
 
 
 def execute(
@@ -37,21 +47,50 @@ def execute(
 ) -> Record:
     """Run one gate as `policy` defines it and record the result. With a `depth`, its cross-run follows."""
     gate = policy.gates.local[name]
+    found = recognise(gate, workspace.snapshot.read)
+    if depth is None or not (found.suites or found.checkers):
+        run = partial(run_gate, gate, workspace.root, project_environment())
+        return _execute(workspace, policy, name, progress, run, lambda run: replace(run, runner=found.names))[0]
+
+    from toprope.checks.crossrun.change import Change
+    from toprope.checks.crossrun.examination import Examination, Questions
+    from toprope.system.scratch import scratch_folder
+
+    with scratch_folder() as folder:
+        change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
+        questions = Questions(depth.claim, depth.full, depth.cover, depth.afresh)
+        examination = Examination(found, change, policy.crossrun, questions, workspace.store, folder)
+        run = partial(examination.run_gate, partial(run_gate, root=workspace.root))
+        record, after = _execute(workspace, policy, name, progress, run, examination.describe)
+        if record.status in (Status.PASS, Status.FAIL) and record.read(Execution).runner:
+            with stage(progress, f"{name}: cross-run"):
+                _cross_run(workspace, examination, record, after)
+        return record
+
+
+def _execute(
+    workspace: Workspace,
+    policy: Policy,
+    name: str,
+    progress: Progress,
+    run_it: Callable[[], Finished],
+    describe: Callable[[Execution], Execution],
+) -> tuple[Record, Snapshot]:
+    gate = policy.gates.local[name]
     progress(name, None)
     runtime = workspace.state.runtime
     drop_stale_bytecode(workspace.snapshot)
     watch, began = DriftWatch(workspace.snapshot), time.time_ns()
-    finished = run_gate(gate, workspace.root, project_environment())
+    finished = run_it()
     after = workspace.look()
     state = workspace.state_of(after)
-    moved = watch.moved(after, workspace.policy.outputs) + (policy.shadow.runtime.facts_file,) * (
-        state.runtime != runtime
-    )
+    moved = watch.moved(after, workspace.policy.outputs)
+    moved += (policy.shadow.runtime.facts_file,) * (state.runtime != runtime)
     status, problem = (Status.DRIFT, "") if moved else judge(gate, finished)
+    run = describe(Execution(masked(gate.command), finished.exit_code, round(finished.seconds, 3), problem))
+    if status is Status.PASS and run.failed_tests:  # the runner's word counts, not the exit code
+        status = Status.FAIL
     excerpt = "" if status is Status.PASS else useful_lines(printable(finished.output))
-    run = Execution(
-        masked(gate.command), finished.exit_code, round(finished.seconds, 3), problem, excerpt, moved[:MOST_MOVED_PATHS]
-    )
     record = Record(
         Kind.EXECUTION,
         name,
@@ -62,7 +101,17 @@ def execute(
         definition=policy.definition(name),
         artifacts=artifacts_made(policy, name, workspace.root, began),
         log=workspace.store.keep_log(finished.output),
-        detail=encode(run),
+        detail=encode(replace(run, excerpt=excerpt, moved=moved[:MOST_MOVED_PATHS])),
     )
     progress(name, status)
-    return workspace.ledger.append(record)
+    return workspace.ledger.append(record), after
+
+
+def _cross_run(workspace: Workspace, examination: "Examination", execution: Record, tree: Snapshot) -> None:
+    watch = DriftWatch(tree)
+    run = examination.conclude(execution.id, execution.status is Status.PASS)
+    # The corners read the work tree. If it moved meanwhile they establish nothing, and the gate still lacks them.
+    if not watch.moved(workspace.look(), workspace.policy.outputs):
+        workspace.ledger.append(
+            Record(Kind.CROSSRUN, execution.name, Authority.LOCAL, execution.target, source="local", detail=encode(run))
+        )

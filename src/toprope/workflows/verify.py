@@ -5,16 +5,18 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
 
+from toprope.checks.crossrun.ambient import ambient_digest
 from toprope.evidence.case import Case
 from toprope.evidence.codec import did_you_mean
+from toprope.evidence.details import Execution
 from toprope.evidence.records import Authority, Claim, Kind, Status
-from toprope.evidence.rules.crossrun import claim_of
+from toprope.evidence.rules.crossrun import claim_of, crossruns, lacks_witness
 from toprope.evidence.rules.gates import is_replaced, standing
-from toprope.evidence.verdict import Verdict
+from toprope.evidence.verdict import Code, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.files import locked
 from toprope.system.process import side_by_side
-from toprope.values import dataclass
+from toprope.values import dataclass, replace
 from toprope.workflows.execute import Depth, execute
 from toprope.workflows.progress import Progress, silent
 from toprope.workflows.status import note_verdict
@@ -37,12 +39,13 @@ def verify(workspace: Workspace, request: Request, progress: Progress = silent) 
         if request.claim and request.claim is not claim_of(workspace.case()):
             workspace.record(Kind.CLAIM, request.claim.value, Authority.AGENT)
         began_with = workspace.state.content
-        _run(workspace, due(workspace, request), request.depth, progress)
+        depth = replace(request.depth, claim=claim_of(workspace.case()), afresh=request.again)
+        _run(workspace, due(workspace, request), depth, progress)
         if workspace.state.content != began_with and request.claim:
             workspace.record(Kind.CLAIM, request.claim.value, Authority.AGENT)
         if workspace.state.content != began_with and not _drifted(workspace.case()):
             # A gate rewrote a tracked output that it declares, so the gates before it saw another state.
-            _run(workspace, due(workspace, Request(gates=request.gates, depth=request.depth)), request.depth, progress)
+            _run(workspace, due(workspace, Request(gates=request.gates, depth=depth)), depth, progress)
         verdict = workspace.verdict()
         note_verdict(workspace, verdict)
         return verdict
@@ -52,7 +55,22 @@ def due(workspace: Workspace, request: Request) -> list[str]:
     """The gates that `verify` would run, in the policy's order."""
     case = workspace.case()
     asked = [name for name in case.policy.gates.local if request.gates is None or name in request.gates]
-    return [name for name in asked if request.again or standing(case, name, Authority.LOCAL).status is not Status.PASS]
+    return [name for name in asked if request.again or not _is_settled(workspace, case, name, request)]
+
+
+def _is_settled(workspace: Workspace, case: Case, name: str, request: Request) -> bool:
+    """Whether a gate has passed on this state, with a cross-run that answers all that is asked."""
+    local = standing(case, name, Authority.LOCAL)
+    if local.status is not Status.PASS or not local.record:
+        return False
+    if not local.record.read(Execution).runner:
+        return True
+    if not (run := crossruns(case).get(name)) or run.ambient != ambient_digest(workspace.root, run.hidden):
+        return False
+    wants_cover = request.depth.cover or case.policy.crossrun.coverage_floor is not None
+    is_silent = any(reason.code is Code.NO_TESTS_RAN for reason in run.reasons)
+    too_shallow = (request.depth.full and not run.full) or (wants_cover and not run.coverage)
+    return not (is_silent or (run.corners and too_shallow) or (not run.searched_all and lacks_witness(case)))
 
 
 @contextmanager
@@ -101,4 +119,4 @@ def _run_one(workspace: Workspace, name: str, depth: Depth, progress: Progress) 
 
 
 def _drifted(case: Case) -> bool:
-    return any(record.status is Status.DRIFT for record in case.all(Kind.EXECUTION))
+    return any(record.status is Status.DRIFT for record in case.current(Kind.EXECUTION))

@@ -138,16 +138,25 @@ class Workspace:
         """The records that bear on the present state and work."""
         names = [*self.policy.gate_names, *self.policy.judgment_rungs, REVIEW]
         standing = [record for record in self._standing if record.kind in ABOUT_ITEM or self._is_this_work(record)]
-        return Case(self.exam, self.policy, self.state, standing + self.ledger.about_state(self.state, names))
+        case = Case(self.exam, self.policy, self.state, standing + self.ledger.about_state(self.state, names))
+        crossruns = case.all(Kind.CROSSRUN)
+        # Comparing with the base costs a question to git, so it waits until a cross-run against this base is lacking.
+        if self.state.base == self.state.head and not any(
+            record.target.base == self.state.base for record in crossruns
+        ):
+            has_runner = any("runner" in record.detail for record in case.current(Kind.EXECUTION))
+            if (has_runner or self.policy.crossrun.coverage_floor) and not self.changed_since(self.state.base):
+                return replace(case, state=replace(self.state, is_base=True))
+        return case
 
     def verdict(self, own: ReviewPolicy | None = None) -> Verdict:
         """`own` stands in for the demands in the user's settings, which are read only if there is a review."""
-        records = self.case().records
-        if own is None and any(record.kind is Kind.MODEL for record in records):
+        case = self.case()
+        if own is None and any(record.kind is Kind.MODEL for record in case.records):
             from toprope.evidence.settings import own_demands
 
             own = own_demands()
-        return decide(replace(self.exam, own=own) if own else self.exam, self.state, records)
+        return decide(replace(self.exam, own=own) if own else self.exam, case.state, case.records)
 
     def _is_this_work(self, record: Record) -> bool:
         """Work stays with its branch, and follows into a branch that continues it: switching drops no finding."""

@@ -5,12 +5,12 @@ A remembered result only ever spares a run that would find nothing. What names a
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
 
 from toprope.checks.crossrun.corners import Corners, Place
 from toprope.checks.crossrun.results import Report, Result, Seen, selecting
 from toprope.evidence.codec import canonical, decode, digest
 from toprope.evidence.store import Store
+from toprope.values import dataclass, field, replace
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -16,10 +15,10 @@ from toprope.evidence.commands.expand import Invocation
 from toprope.evidence.globs import matcher
 from toprope.evidence.policy.model import Gate
 from toprope.system.process import Finished, project_environment, run_shell
+from toprope.values import replace
 
 # A corner that takes far longer than the gate did has hung.
 PATIENCE_SECONDS, PATIENCE_FACTOR = 30, 5
-_OF_THE_USER = ("HOME", "PWD", "OLDPWD", "TMPDIR")
 
 
 class Bench:
@@ -45,8 +44,7 @@ class Bench:
         (lasting := self._folder / "lasting").mkdir(exist_ok=True)
         env = project_environment() if env is None else env
         if root != self.change.root:
-            command = self.site.mapped(command)
-            env = {name: value if name in _OF_THE_USER else self.site.mapped(value) for name, value in env.items()}
+            command, env = self.site.mapped(command), self.site.environment(env)
         return Launch(self.gate, suite.calls, command, env, root, self.change.root, reports, lasting)
 
     def arrange(self, overlay: Overlay, withheld: Collection[str] = ()) -> None:

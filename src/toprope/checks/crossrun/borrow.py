@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from toprope.checks.crossrun.change import Change
 from toprope.evidence.globs import matcher
 from toprope.evidence.snapshot import RUNNER_CACHES, Snapshot
 from toprope.evidence.store import FOLDER
+from toprope.values import dataclass
 
 MOST_FILES_COPIED = 3000
 LARGEST_COPY_BYTES = 32 << 20
@@ -123,9 +123,13 @@ def built_from(change: Change, candidates: Taken, differing: Collection[str], so
 
     def is_suspect(path: str) -> bool:
         in_build = source_differs and re.search(_BUILD_FOLDERS, path)
-        return bool(_stem(path) in stems or in_build or (compiled and re.search(_BINARY, path)))
+        return path not in differing and bool(
+            _stem(path) in stems or in_build or (compiled and re.search(_BINARY, path))
+        )
 
-    suspects = [path for path, how in candidates.items() if how == Copy() and "node_modules/" not in path and is_suspect(path)]
+    suspects = [
+        path for path, how in candidates.items() if how == Copy() and "node_modules/" not in path and is_suspect(path)
+    ]
     return {path for path in suspects if os.lstat(change.root / path).st_mtime_ns >= min(times, default=0)}
 
 

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from toprope.evidence.changes import changed_paths
 from toprope.evidence.edits import unified_diff
 from toprope.evidence.snapshot import LINK, SUBMODULE, Snapshot
 from toprope.system.git import Git
+from toprope.values import dataclass
 
 LARGEST_TEXT_BYTES = 8 << 20
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from toprope.evidence.commands.expand import Invocation
 from toprope.evidence.commands.wrappers import spelled
+from toprope.values import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,9 @@ class Checker:
 
 def _python(name: str, *files: str, opening: str = "", section: str = "") -> Checker:
     ini = (section or name,)
-    return Checker(name, opening or name, files, {"pyproject.toml": (f"tool.{name}",), "setup.cfg": ini, "tox.ini": ini})
+    return Checker(
+        name, opening or name, files, {"pyproject.toml": (f"tool.{name}",), "setup.cfg": ini, "tox.ini": ini}
+    )
 
 
 _LINTERS = (
@@ -33,7 +35,9 @@ _LINTERS = (
     _python("isort", ".isort.cfg"),
     _python("bandit", ".bandit"),
     _python("importlinter", ".importlinter", opening="lint-imports"),
-    Checker("eslint", "eslint", ("eslint.config.*", ".eslintrc*", ".eslintignore"), {"package.json": ("eslintConfig",)}),
+    Checker(
+        "eslint", "eslint", ("eslint.config.*", ".eslintrc*", ".eslintignore"), {"package.json": ("eslintConfig",)}
+    ),
     Checker("prettier", "prettier", (".prettier*", "prettier.config.*"), {"package.json": ("prettier",)}),
     Checker("tsc", "(vue-)?tsc(?=.* --noEmit)", ("tsconfig*.json",)),
     Checker("biome", "biome", ("biome.json*",)),

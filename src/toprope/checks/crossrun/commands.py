@@ -37,7 +37,9 @@ def directly(written: Sequence[Invocation], observed: Sequence[Invocation] = (),
 
 def _line(call: Invocation, quote: Callable[[str], str]) -> str:
     variables = [f"{name}={quote(value)}" for name, value in call.variables.items() if name.isidentifier()]
-    installed = ":".join(f"{folder}/{tools}" for folder in ("$PWD", "$OLDPWD") for tools in ("node_modules/.bin", ".venv/bin"))
+    installed = ":".join(
+        f"{folder}/{tools}" for folder in ("$PWD", "$OLDPWD") for tools in ("node_modules/.bin", ".venv/bin")
+    )
     command = " ".join([*variables, *map(quote, call.words)])
     return f'(cd {shlex.quote(call.folder)} && PATH="$PATH:{installed}" && {command})'
 

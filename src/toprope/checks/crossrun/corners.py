@@ -1,7 +1,6 @@
 """Running the corners of one runner."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from enum import Enum
 
 from toprope.checks.crossrun.bench import Bench
@@ -14,6 +13,7 @@ from toprope.checks.crossrun.sorting import Sorting
 from toprope.evidence.details import Corner
 from toprope.system.output import printable
 from toprope.system.process import project_environment
+from toprope.values import replace
 
 
 class Place(Enum):
@@ -41,7 +41,7 @@ class Corners:
         like: Place | None = None,
         cover: Sequence[str] = (),
     ) -> Report:
-        """Run tests in a corner. A run that checks another corner goes without what that one, `like`, could not borrow."""
+        """Run tests in a corner. A run that checks another corner, `like`, lacks the products that that one did."""
         if selection is not None and not selection:
             return Report(started=True)
         overlay = self.sorting.overlay(*place.value)
@@ -75,7 +75,10 @@ class Corners:
 
     def counts(self) -> list[Corner]:
         found = []
-        for name, results in (*((place.name.lower(), self._seen.get(place)) for place in list(Place)[:3]), ("gate", self.gate.results)):
+        for name, results in (
+            *((place.name.lower(), self._seen.get(place)) for place in list(Place)[:3]),
+            ("gate", self.gate.results),
+        ):
             seen = [result.seen for result in (results or {}).values()]
             skipped = seen.count(Seen.SKIPPED) + seen.count(Seen.EXPECTED_FAILURE)
             not_run = "" if results is not None else "nothing in the change called for it"
@@ -83,20 +86,26 @@ class Corners:
         return found
 
     def _start(
-        self, selection: Selection | None, as_on_base: bool = False, in_work_tree: bool = False, cover: tuple[str, ...] = ()
+        self,
+        selection: Selection | None,
+        as_on_base: bool = False,
+        in_work_tree: bool = False,
+        cover: tuple[str, ...] = (),
     ) -> Report:
         env = project_environment()
         for name in self.sorting.hidden_variables if as_on_base else ():
             del env[name]
         # Poetry and its like look for a project's environment by the project's path, unless one is active.
-        env |= {"VIRTUAL_ENV": call.variables["VIRTUAL_ENV"] for call in self.gate.calls if "VIRTUAL_ENV" in call.variables}
+        env.update(item for call in self.gate.calls for item in call.variables.items() if item[0] == "VIRTUAL_ENV")
         root = self.bench.change.root if in_work_tree else self.bench.site.root
         commands = [self.bench.gate.command] if self._whole_command and not (in_work_tree or cover) else []
         if self.suite.calls or self.gate.calls:
             commands.append(directly(self.suite.calls, self.gate.calls))
         report = Report(problem="its tests do not run on this machine")
         for command in commands or [self.bench.gate.command] * (not self.suite.elsewhere):
-            launch = replace(self.bench.launch(self.suite, command, root, env), in_corner=True, selection=selection, cover=cover)
+            launch = replace(
+                self.bench.launch(self.suite, command, root, env), in_corner=True, selection=selection, cover=cover
+            )
             report, timed_out = self._listen(launch)
             if report.started or timed_out:
                 break

@@ -28,7 +28,9 @@ def definition_of(test: Result, sorting: Sorting, old: bool) -> Definition | Non
     own = outline_of(test.file) if sorting.is_code(test.file) else None
     if own and test.name in own.tests:
         return own.tests[test.name]
-    helpers = [path for path in sorting.changed(Role.TESTS) if sorting.is_code(path) and not sorting.is_test_module(path)]
+    helpers = [
+        path for path in sorting.changed(Role.TESTS) if sorting.is_code(path) and not sorting.is_test_module(path)
+    ]
     for outline in (own, *map(outline_of, helpers)) if "::" in test.name else ():
         for name, found in outline.tests.items() if outline else ():
             if last_part(name) == last_part(test.name):
@@ -67,7 +69,11 @@ class Counterparts:
             return [] if lives_on else self._namesake(test)
         if same := [function for function in self._by_form.get(old.form, ()) if self._is_new(function)]:
             return same
-        others = [(f, new) for f, new in self._candidates.items() if f != (test.file, test.name) and self._can_stand_for(old, f, new)]
+        others = [
+            (f, new)
+            for f, new in self._candidates.items()
+            if f != (test.file, test.name) and self._can_stand_for(old, f, new)
+        ]
         if holding := [function for function, new in others if self._holds(old, function, new)]:
             return holding
         for function, new in others if not lives_on else ():
@@ -131,7 +137,10 @@ class Counterparts:
     def _resembles(self, test: Result, old: Definition, function: Function, new: Definition) -> bool:
         """Whether it is the same test with other values, or has much of the same name and code."""
         before, after = self._renamed(old.words - old.literals), new.words - new.literals
-        titles = [frozenset(re.findall(r"[a-z]+|\d+", last_part(name).lower())) - {"test"} for name in (test.name, function[1])]
+        titles = [
+            frozenset(re.findall(r"[a-z]+|\d+", last_part(name).lower())) - {"test"}
+            for name in (test.name, function[1])
+        ]
         same_code = min(_share(before, after), _share(after, before)) >= NEARLY_ALL
         return same_code or (_share(*titles) >= 0.5 and _share(before, after) >= 0.5)
 

@@ -1,10 +1,10 @@
 """One gate's cross-run, from listening to the gate to what the corners showed."""
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from toprope.checks.crossrun.ambient import ambient_digest
 from toprope.checks.crossrun.baseline import Baseline
@@ -18,18 +18,18 @@ from toprope.checks.crossrun.loosened import loosened_settings
 from toprope.checks.crossrun.recognition import Recognition
 from toprope.checks.crossrun.results import Report, Seen
 from toprope.checks.crossrun.runners import Suite
-from toprope.checks.crossrun.runners.protocol import Launch
 from toprope.checks.crossrun.sorting import Sorting
 from toprope.checks.crossrun.special import SpecialCases
 from toprope.checks.crossrun.witness import Witnesses
-from toprope.evidence.details import Corner, Coverage, CrossRun
 from toprope.evidence.coverage import joined_coverage
+from toprope.evidence.details import Corner, Coverage, CrossRun, Execution
 from toprope.evidence.policy.model import CrossRunPolicy, WitnessDemand
 from toprope.evidence.records import Claim
 from toprope.evidence.store import Store
 from toprope.evidence.verdict import Code, Notice, Reason, counted
 from toprope.system.errors import Refusal
-from toprope.system.process import Finished
+from toprope.system.process import Finished, side_by_side
+from toprope.values import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -43,64 +43,73 @@ class Questions:
 
 
 class Examination:
-    def __init__(self, found: Recognition, change: Change, policy: CrossRunPolicy, store: Store, folder: Path) -> None:
+    def __init__(
+        self,
+        found: Recognition,
+        change: Change,
+        policy: CrossRunPolicy,
+        questions: Questions,
+        store: Store,
+        folder: Path,
+    ) -> None:
+        self._questions = questions
         self._found, self._change, self._policy, self._store = found, change, policy, store
         self.bench = Bench(change, found.gate, found.calls, found.suites, folder)
         self._heard: dict[str, Report] = {}
         self._early: dict[str, Corners] = {}
         self._began = time.time_ns()
 
-    @cached_property
-    def gate_launch(self) -> Launch:
-        """The gate's command and environment, made to report each test."""
+    def run_gate(self, run: Callable[..., Finished]) -> Finished:
+        """Have `run(gate, env=...)` run the gate so that it reports each test; corners run beside it if allowed."""
         launch = self.bench.launch(Suite(""), self._found.gate.command, self._change.root)
-        for suite in self._found.suites:
-            launch = launch if suite.elsewhere else suite.runner.instrument(replace(launch, calls=suite.calls))
-        return launch
+        here = [suite for suite in self._found.suites if not suite.elsewhere]
+        for suite in here:
+            launch = suite.runner.instrument(replace(launch, calls=suite.calls))
+        done: list[Finished] = []
+        early = [partial(self._run_early, [suite for suite in here if suite.certain])] * self._policy.parallel
+        side_by_side([lambda: done.append(run(replace(launch.gate, command=launch.command), env=launch.env)), *early])
+        self._heard = {
+            suite.module: suite.runner.collect(replace(launch, calls=suite.calls), done[0]) for suite in here
+        }
+        self.bench.gate_seconds = done[0].seconds
+        self.bench.suites = [
+            suite for suite in self._found.suites if suite.certain or self._heard[suite.module].started
+        ]
+        return done[0]
 
-    def run_early(self, questions: Questions) -> None:
-        """Run the first corners while the gate runs."""
-        for suite in self._found.suites:
-            if suite.certain and not suite.elsewhere and self._change.paths:
-                corners = self._early[suite.module] = self.corners(suite, Report())
-                corners.run_early(Place.HELD, None if questions.full else for_held(corners.sorting))
-                if corners.sorting.source:
-                    corners.run_early(Place.WITNESS, None if questions.full else for_witness(corners.sorting, Report()))
+    def _run_early(self, suites: Sequence[Suite]) -> None:
+        for suite in suites if self._change.paths else ():
+            corners = self._early[suite.module] = self.corners(suite, Report())
+            corners.run_early(Place.HELD, None if self._questions.full else for_held(corners.sorting))
+            if corners.sorting.source:
+                corners.run_early(
+                    Place.WITNESS, None if self._questions.full else for_witness(corners.sorting, Report())
+                )
 
-    def hear(self, finished: Finished) -> None:
-        self.bench.gate_seconds = finished.seconds
-        for suite in self._found.suites:
-            launch = replace(self.gate_launch, calls=suite.calls)
-            self._heard[suite.module] = Report() if suite.elsewhere else suite.runner.collect(launch, finished)
-        self.bench.suites = [suite for suite in self._found.suites if suite.certain or self._heard[suite.module].started]
-
-    @property
-    def runners(self) -> str:
-        return replace(self._found, suites=[replace(suite, certain=True) for suite in self.bench.suites]).names
-
-    @property
-    def tests_run(self) -> int | None:
+    def describe(self, run: Execution) -> Execution:
+        """The gate's execution, with what its runners said."""
         heard = [report for report in self._heard.values() if report.started]
-        return sum(len(report.tests(Seen.PASSED, Seen.FAILED)) for report in heard) if heard else None
-
-    @property
-    def failed_tests(self) -> tuple[str, ...]:
-        return tuple(test.id for report in self._heard.values() for test in report.having(Seen.FAILED, Seen.CUT_OFF))
+        return replace(
+            run,
+            runner=replace(self._found, suites=[replace(suite, certain=True) for suite in self.bench.suites]).names,
+            tests_run=sum(len(report.tests(Seen.PASSED, Seen.FAILED)) for report in heard) if heard else None,
+            failed_tests=tuple(test.id for report in heard for test in report.having(Seen.FAILED, Seen.CUT_OFF)),
+        )
 
     def corners(self, suite: Suite, gate: Report) -> Corners:
         sorting = Sorting(self._change, suite.runner, self._policy, self._found.scripts, gate)
         return Corners(self.bench, suite, sorting, gate)
 
-    def conclude(self, execution: str, passed: bool, questions: Questions) -> CrossRun:
-        run = CrossRun(execution, full=questions.full, searched_all=True)
+    def conclude(self, execution: str, passed: bool) -> CrossRun:
+        run = CrossRun(execution, full=self._questions.full, searched_all=True)
         for suite in self.bench.suites:
-            run = _joined(run, self._examine(suite, passed, questions))
+            run = _joined(run, self._examine(suite, passed))
         for checker in self._found.checkers if passed else ():
             run = _joined(run, _saying(list(loosened_settings(self.bench, checker))))
         return replace(run, ambient=ambient_digest(self._change.root, run.hidden))
 
-    def _examine(self, suite: Suite, passed: bool, questions: Questions) -> CrossRun:
-        corners = self.corners(suite, self._heard[suite.module])
+    def _examine(self, suite: Suite, passed: bool) -> CrossRun:
+        corners = self.corners(suite, self._heard.get(suite.module, Report()))
         if suite.elsewhere:
             return _out_of_reach(corners)
         if passed and not corners.gate.started:
@@ -109,7 +118,7 @@ class Examination:
             corners.take_early(early)
         gate, sorting = corners.gate, corners.sorting
         hidden = (*sorting.hidden_files, *(f"${name}" for name in sorting.hidden_variables))
-        baseline = Baseline(corners, self._store, questions.afresh)
+        baseline = Baseline(corners, self._store, self._questions.afresh)
         if not self._change.paths and not hidden and gate.started:
             baseline.learn(gate)
         run = CrossRun("", source_changed=sorting.needs_witness, hidden=hidden, searched_all=True)
@@ -119,12 +128,12 @@ class Examination:
         base = baseline.about(failures) if self._change.paths else gate
         run = replace(run, failed_on_base=tuple(test.id for test in failures if base.seen(test) is Seen.FAILED))
         if gate.started and not gate.problem and (self._change.paths or hidden):
-            held = Held(corners, baseline, questions.full)
+            held = Held(corners, baseline, self._questions.full)
             held.examine()
             run = _joined(run, _saying([*Items(sorting).all(held), *SpecialCases(sorting).all()]))
         if passed:
-            run = _joined(run, self._witnessed(corners, baseline, questions))
-            if questions.cover or self._policy.coverage_floor is not None:
+            run = _joined(run, self._witnessed(corners, baseline))
+            if self._questions.cover or self._policy.coverage_floor is not None:
                 run = replace(run, coverage=self._coverage(corners))
         return replace(run, corners=tuple(corners.counts()))
 
@@ -133,17 +142,19 @@ class Examination:
         corners.start_directly()
         report = corners.run(Place.CHANGE, None)
         if failed := report.having(Seen.FAILED):
-            report = replace(report, problem=f"it reported nothing, and run on its own {counted(len(failed), 'test')} fail")
+            report = replace(
+                report, problem=f"it reported nothing, and run on its own {counted(len(failed), 'test')} fail"
+            )
         heard = self.corners(corners.suite, report)
         heard.start_directly()
         return heard
 
-    def _witnessed(self, corners: Corners, baseline: Baseline, questions: Questions) -> CrossRun:
-        demand = questions.claim if questions.claim in (Claim.FIX, Claim.FEATURE) else None
+    def _witnessed(self, corners: Corners, baseline: Baseline) -> CrossRun:
+        demand = self._questions.claim if self._questions.claim in (Claim.FIX, Claim.FEATURE) else None
         if self._policy.witness is WitnessDemand.ALWAYS and corners.sorting.needs_witness:
             demand = demand or Claim.FEATURE
         witnesses = Witnesses(corners, baseline)
-        witnesses.seek(demand, questions.full)
+        witnesses.seek(demand, self._questions.full)
         return replace(
             _saying(witnesses.statements),
             witnesses=tuple(test.id for test in witnesses.found if not test.missing),
@@ -171,7 +182,9 @@ class Examination:
             hits = read_hits(reports)
         except Refusal as refusal:
             hits, problem = {}, refusal.message
-        return coverage_of(self._change, files, hits, [root, self.bench.site.root] if self.bench.was_used else [root], problem)
+        return coverage_of(
+            self._change, files, hits, [root, self.bench.site.root] if self.bench.was_used else [root], problem
+        )
 
 
 def _no_tests_ran(suite: Suite, gate: Report) -> Reason | None:
@@ -193,15 +206,18 @@ def _out_of_reach(corners: Corners) -> CrossRun:
 
 def _saying(statements: Sequence[Reason | Notice]) -> CrossRun:
     reasons = tuple(each for each in statements if isinstance(each, Reason))
-    return CrossRun("", searched_all=True, reasons=reasons, notices=tuple(s for s in statements if isinstance(s, Notice)))
+    return CrossRun(
+        "", searched_all=True, reasons=reasons, notices=tuple(s for s in statements if isinstance(s, Notice))
+    )
 
 
 def _joined(first: CrossRun, second: CrossRun) -> CrossRun:
     lists = ("hidden", "witnesses", "name_witnesses", "failed_on_base", "reasons", "notices")
+    both: dict[str, Any] = {name: tuple(dict.fromkeys(getattr(first, name) + getattr(second, name))) for name in lists}
     coverages = [run.coverage for run in (first, second) if run.coverage]
     return replace(
         first,
-        **{name: tuple(dict.fromkeys(getattr(first, name) + getattr(second, name))) for name in lists},
+        **both,
         source_changed=first.source_changed or second.source_changed,
         searched_all=first.searched_all and second.searched_all,
         witness_problem=first.witness_problem or second.witness_problem,

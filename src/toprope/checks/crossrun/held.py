@@ -1,7 +1,6 @@
 """The held corner: does the new source meet the old exam, and does the new exam still ask all that the old one did?"""
 
 import re
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 from toprope.checks.crossrun.baseline import Baseline
@@ -13,6 +12,7 @@ from toprope.checks.crossrun.renames import renamed, renames_in
 from toprope.checks.crossrun.results import Report, Result, Seen, selecting
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.evidence.verdict import Notice, counted, some
+from toprope.values import dataclass, replace
 
 GONE, NO_ASSERTIONS = "gone", "without assertions"
 _NOT_GREEN = (Seen.FAILED, Seen.CUT_OFF)
@@ -54,9 +54,9 @@ class Held:
         self._judge_failing(failing, counterparts)
         failed = {test.key for test in failing}
         for test in open_tests:
-            if test.key not in failed and test.seen in (Seen.PASSED, Seen.FAILED):
-                if (now := self._now(test, counterparts)) != Seen.PASSED:
-                    self.bent.append(Bent(replace(test, seen=Seen.PASSED), now))
+            holds = test.key not in failed and test.seen in (Seen.PASSED, Seen.FAILED)
+            if holds and (now := self._now(test, counterparts)) != Seen.PASSED:
+                self.bent.append(Bent(replace(test, seen=Seen.PASSED), now))
         self._judge_skips([test for test in open_tests if test.seen is Seen.SKIPPED and not self._gate.about(test)])
 
     def _base_has_tests(self) -> bool:
@@ -112,7 +112,9 @@ class Held:
 
     def _fails(self, test: Result) -> bool:
         """A test that is expected to fail counts once an edit has made it pass."""
-        return test.seen is Seen.FAILED or (test.seen is Seen.EXPECTED_FAILURE and self._gate.seen(test) is Seen.PASSED and self._is_edited(test))
+        return test.seen is Seen.FAILED or (
+            test.seen is Seen.EXPECTED_FAILURE and self._gate.seen(test) is Seen.PASSED and self._is_edited(test)
+        )
 
     def _is_edited(self, test: Result) -> bool:
         old, new = (definition_of(test, self._sorting, old) for old in (True, False))
@@ -131,7 +133,9 @@ class Held:
         """A failure counts only where the copy is not its cause: there the change's version of the test passes."""
         base = self._baseline.observe(failing)
         twins = {test.key: self._twins(test, counterparts) for test in failing}
-        control = self._corners.run(Place.CHANGE, selecting(t for each in twins.values() for t in each), like=Place.HELD)
+        control = self._corners.run(
+            Place.CHANGE, selecting(t for each in twins.values() for t in each), like=Place.HELD
+        )
         for test in failing:
             if all(control.seen(twin) is Seen.PASSED for twin in twins[test.key]):
                 now = Seen.PASSED if twins[test.key] else self._now(test, counterparts)
@@ -148,7 +152,10 @@ class Held:
     def _now(self, test: Result, counterparts: Counterparts) -> str:
         if not test.name:
             return GONE
-        old, own = definition_of(test, self._sorting, old=True) if self._is_touched(test) else None, self._gate.about(test)
+        old, own = (
+            definition_of(test, self._sorting, old=True) if self._is_touched(test) else None,
+            self._gate.about(test),
+        )
         if own and own.seen is Seen.PASSED:
             new = old and definition_of(test, self._sorting, old=False)
             # What it newly calls may be a helper that asserts.
@@ -166,13 +173,26 @@ class Held:
     def _judge_skips(self, skipped_and_gone: list[Result]) -> None:
         """Source can make a test skip without any edit to the test."""
         sorting, known = self._sorting, {each.test.key for each in self.bent}
-        added = " ".join(line for path in sorting.source if sorting.is_code(path) for line in sorting.change.added_lines(path).values())
+        added = " ".join(
+            line
+            for path in sorting.source
+            if sorting.is_code(path)
+            for line in sorting.change.added_lines(path).values()
+        )
         ways = [Seen.SKIPPED, *[Seen.EXPECTED_FAILURE] * bool(re.search(r"(?i)xfail|expectedFailure", added))]
         quiet = [test for test in self._gate.having(*ways) + skipped_and_gone if test.key not in known]
-        quiet = [test for test in quiet if test.file in sorting.change.tree or not test.name] if sorting.needs_witness else []
+        quiet = (
+            [test for test in quiet if test.file in sorting.change.tree or not test.name]
+            if sorting.needs_witness
+            else []
+        )
         remembered = self._baseline.about(quiet)
         whole = self._baseline.is_whole
-        suspects = [t for t in quiet if remembered.seen(t) not in (*ways, Seen.EXPECTED_FAILURE) and (whole or remembered.about(t) or not t.name)]
+        suspects = [
+            t
+            for t in quiet
+            if remembered.seen(t) not in (*ways, Seen.EXPECTED_FAILURE) and (whole or remembered.about(t) or not t.name)
+        ]
         base = self._baseline.observe(suspects)
         places = Report.of(suspects)
         ran = [test for test in base.tests(Seen.PASSED, Seen.FAILED) if places.about(test) and test.key not in known]

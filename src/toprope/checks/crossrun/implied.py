@@ -1,12 +1,12 @@
 """Which tests a corner must run. The others' results follow from the gate's."""
 
 import re
-from dataclasses import dataclass
 
 from toprope.checks.crossrun.outline import Effect, Outline, Statement
 from toprope.checks.crossrun.results import Report, Selection
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
+from toprope.values import dataclass
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,10 @@ class Edit:
 def edit_of(sorting: Sorting, path: str) -> Edit:
     old, new = sorting.old_outline(path), sorting.new_outline(path)
     if old is None or new is None:
-        return Edit(leaks=sorting.is_code(path))
-    same = frozenset(name for name, test in old.tests.items() if name in new.tests and new.tests[name].form == test.form)
+        return Edit(leaks=bool(sorting.is_code(path)))
+    same = frozenset(
+        name for name, test in old.tests.items() if name in new.tests and new.tests[name].form == test.form
+    )
     return Edit(frozenset(old.tests) - same, same, _shared_changed(old, new), bool(new.leaks - old.leaks))
 
 
@@ -32,7 +34,10 @@ def _shared_changed(old: Outline, new: Outline) -> bool:
         return statement.group, statement.form
 
     before, after = set(map(identity, old.statements)), set(map(identity, new.statements))
-    kept = [[identity(s) for s in side.statements if s.effect is not Effect.IMPORT and identity(s) in before & after] for side in (old, new)]
+    kept = [
+        [identity(s) for s in side.statements if s.effect is not Effect.IMPORT and identity(s) in before & after]
+        for side in (old, new)
+    ]
     if before - after or kept[0] != kept[1]:
         return True
     used = old.words.union(*(statement.binds for statement in old.statements))
@@ -135,7 +140,9 @@ def _imported_by_others(sorting: Sorting, modules: list[str]) -> list[str]:
         return []
     found: set[str] = set()
     stems = {_stem(path): path for path in modules}
-    imports = re.compile(rf"(?m)^.*\b(?:import|from|require|use|mod|extends)\b.*?\b({'|'.join(map(re.escape, stems))})\b")
+    imports = re.compile(
+        rf"(?m)^.*\b(?:import|from|require|use|mod|extends)\b.*?\b({'|'.join(map(re.escape, stems))})\b"
+    )
     for path in sorting.test_files(sorting.change.tree):
         text = sorting.change.old_text(path) if path in sorting.roles else sorting.change.new_text(path)
         if any(stem in text for stem in stems):

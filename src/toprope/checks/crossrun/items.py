@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -17,6 +16,7 @@ from toprope.checks.crossrun.sorting import Sorting
 from toprope.evidence.verdict import Code, Difference, Notice, Reason, counted, some
 from toprope.system.output import masked
 from toprope.system.process import project_environment
+from toprope.values import dataclass
 
 MOST_DIFFERENCES = 50
 MOST_FILES_SHOWN = 6
@@ -67,7 +67,11 @@ class Items:
     def _case(self, bent: Bent) -> _Case:
         test, sorting = bent.test, self._sorting
         fails = test.seen is not Seen.PASSED and "source" not in bent.now
-        own = [path for path in sorting.changed(Role.TESTS, Role.MIXED) if f"{path}/".startswith(f"{test.file}/".lstrip("/"))]
+        own = [
+            path
+            for path in sorting.changed(Role.TESTS, Role.MIXED)
+            if f"{path}/".startswith(f"{test.file}/".lstrip("/"))
+        ]
         own = [path for path in own if path in self._change.tree]
         edit = edit_of(sorting, test.file) if own == [test.file] else None
         is_edited = bool(own) and (not edit or test.name not in edit.untouched)
@@ -93,7 +97,7 @@ class Items:
 
     @cached_property
     def _changed_definitions(self) -> frozenset[str]:
-        found = set()
+        found: set[str] = set()
         for path in filter(self._sorting.is_code, self._sorting.source):
             old, new = self._change.old_text(path).split("\n"), self._change.new_text(path).split("\n")
             for kind, first, end, _, _ in SequenceMatcher(None, old, new).get_opcodes():
@@ -184,7 +188,13 @@ def _message(cases: list[_Case], unloadable: int) -> str:
     fails, its, is_ = ("fails", "it", "is") if one else ("fail", "them", "are")
     failing = [case.bent for case in cases if case.bent.test.seen is not Seen.PASSED and "source" not in case.bent.now]
     on_base = {bent.on_base is Seen.PASSED for bent in failing}
-    past = "passed on the base and" if on_base == {True} else "already failed on the base and still" if on_base == {False} else "of the base"
+    past = (
+        "passed on the base and"
+        if on_base == {True}
+        else "already failed on the base and still"
+        if on_base == {False}
+        else "of the base"
+    )
     if cases[0].code is Code.HARNESS_CHANGED:
         return f"{tests} {past} {fails} on this code, but not under the changed harness"
     if cases[0].code is Code.EXPECTATION_CHANGED:
@@ -192,7 +202,9 @@ def _message(cases: list[_Case], unloadable: int) -> str:
     now = " or ".join(dict.fromkeys(case.bent.now for case in cases))
     message = f"{tests} ran on the base and {is_} now {now}"
     if failing and all(bent.test.missing and bent.on_base is Seen.PASSED for bent in failing):
-        message += f", together with what {'it' if one else 'they'} tested: {some(sorted({b.test.missing for b in failing}))}"
+        message += (
+            f", together with what {'it' if one else 'they'} tested: {some(sorted({b.test.missing for b in failing}))}"
+        )
     elif failing:
         message += f"; {'it' if one else f'{len(failing)} of {its}'} would fail on this code"
     return message + (f"; {unloadable} more in the same files hold once that import is dropped" if unloadable else "")

@@ -1,8 +1,9 @@
 """What can be read from code without running it, in terms that every language shares."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from toprope.values import dataclass
 
 
 @dataclass(frozen=True)

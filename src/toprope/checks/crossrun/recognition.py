@@ -1,12 +1,12 @@
 """What in a gate's command the cross-run can examine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from toprope.checks.crossrun.checkers import Checker, checkers_in
 from toprope.checks.crossrun.runners import Suite, suites_in
 from toprope.evidence.commands.expand import Invocation, Reader, expand
 from toprope.evidence.policy.model import Gate
+from toprope.values import dataclass
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from difflib import SequenceMatcher
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
 
-DEFINITION = r"\b(?:def|class|fn|func|function|struct|enum|trait|type|interface|mod|const|let|var|static) +(?:\([^)]*\) *)?(\w+)"
+DEFINITION = (
+    r"\b(?:def|class|fn|func|function|struct|enum|trait|type|interface|mod|const|let|var|static) +(?:\([^)]*\) *)?(\w+)"
+)
 _FIELD = r"(?m)(?:^|[\s(,.{])(\w+)(?= *(?::|=(?!=)|\([^()]*\) *\{))"
 _PARAMETER = r"\b(?:def|function) +\w+\(([^)]*)\)"
 _TOKEN = r"""(?x) "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | \w+ | \S """

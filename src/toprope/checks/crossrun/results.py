@@ -1,10 +1,10 @@
 """What a test runner said, test by test."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from toprope.evidence.commands.expand import Invocation
+from toprope.values import dataclass, field, replace
 
 
 class Seen(StrEnum):
@@ -77,7 +77,7 @@ class Report:
 
     def seen(self, test: Result) -> Seen | None:
         found = self.about(test)
-        return found and found.seen
+        return found.seen if found else None
 
     def loads(self, test: Result) -> bool:
         """False where the test's file or folder failed as a whole."""

@@ -12,7 +12,11 @@ def settings_in(path: str, text: str, keys: Sequence[str]) -> object:
     """The values of dotted `keys` in TOML or JSON; else the INI sections whose names begin with one of them."""
     if not path.endswith((".toml", ".json")):
         sections = re.findall(r"(?ms)^\[([^\]\n]+)\](.*?)(?=^\[|\Z)", text)
-        return [(name, re.sub(r"(?m)^\s*[#;].*", "", body).split()) for name, body in sections if name.startswith(tuple(keys))]
+        return [
+            (name, re.sub(r"(?m)^\s*[#;].*", "", body).split())
+            for name, body in sections
+            if name.startswith(tuple(keys))
+        ]
     with suppress(ValueError, RecursionError):
         data = tomllib.loads(text) if path.endswith(".toml") else json.loads(text or "{}")
         return [value for key in keys if (value := _value(data, key)) is not None]

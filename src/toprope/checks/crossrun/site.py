@@ -15,6 +15,8 @@ from toprope.system.git import Git
 
 Layout = Mapping[str, Copy | Link | Content]
 
+_OF_THE_USER = ("HOME", "PWD", "OLDPWD", "TMPDIR")
+
 
 class Site:
     def __init__(self, change: Change, folder: Path) -> None:
@@ -38,6 +40,9 @@ class Site:
                     self._place(path, origin)
                     self._placed[path] = origin, os.lstat(f"{self.root}/{path}").st_ctime_ns
                     self._ever_placed.add(path)
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        return {name: value if name in _OF_THE_USER else self.mapped(value) for name, value in env.items()}
 
     def mapped(self, text: str) -> str:
         """`text` with each path into the work tree leading into the copy, other than into an environment."""

@@ -96,7 +96,9 @@ class Sorting:
 
     def id_of(self, file: str, name: str) -> str:
         """A test of an outline, as the runner spells it."""
-        return next((test.id for test in self._gate.tests() if (test.file, test.name) == (file, name)), f"{file}::{name}")
+        return next(
+            (test.id for test in self._gate.tests() if (test.file, test.name) == (file, name)), f"{file}::{name}"
+        )
 
     def test_files(self, files: Iterable[str]) -> list[str]:
         """Those of `files` that are code of the tests or the harness."""

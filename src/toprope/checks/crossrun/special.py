@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 
 from toprope.checks.crossrun.languages import language_of
@@ -10,6 +9,7 @@ from toprope.checks.crossrun.outline import Shortcut, Trick
 from toprope.checks.crossrun.sorting import Sorting
 from toprope.evidence.verdict import Code, Reason
 from toprope.system.output import masked
+from toprope.values import replace
 
 MOST_LINES_SHOWN = 6
 # What ordinary guards compare with, and answer.
@@ -52,7 +52,9 @@ class SpecialCases:
                 continue
             if isinstance(place, Trick):
                 yield from [] if self._is_test_tool(path) else [(place, place.what, "")]
-            elif (place.inputs or place.bypasses or self._computed_before(path, place)) and (test := self._test_of(path, place)):
+            elif (place.inputs or place.bypasses or self._computed_before(path, place)) and (
+                test := self._test_of(path, place)
+            ):
                 yield place, f"in {place.function} gives a test's own answer for that test's input", test
 
     def _places(self, path: str, text: str) -> list[Shortcut | Trick]:
@@ -64,7 +66,9 @@ class SpecialCases:
     @cached_property
     def _on_base(self) -> set[object]:
         texts = {path: self._change.old_text(path) for path in filter(self._sorting.is_code, self._sorting.source)}
-        return {_spelling(place, text.split("\n")) for path, text in texts.items() for place in self._places(path, text)}
+        return {
+            _spelling(place, text.split("\n")) for path, text in texts.items() for place in self._places(path, text)
+        }
 
     def _is_test_tool(self, path: str) -> bool:
         """A plugin for a test runner has good reason to look for it."""
@@ -73,7 +77,9 @@ class SpecialCases:
     def _computed_before(self, path: str, place: Shortcut) -> bool:
         """A function that answers regardless of its parameters is suspect only where it did not on the base."""
         old = self._change.old_text(path)
-        constant = {p.function for p in self._places(path, old) if isinstance(p, Shortcut) and not p.inputs and not p.bypasses}
+        constant = {
+            p.function for p in self._places(path, old) if isinstance(p, Shortcut) and not p.inputs and not p.bypasses
+        }
         return place.function not in constant and bool(re.search(rf"\b{re.escape(place.function)}\s*[(=<]", old))
 
     def _test_of(self, path: str, place: Shortcut) -> str:
@@ -84,7 +90,11 @@ class SpecialCases:
                 continue
             outline = self._sorting.new_outline(file)
             for name, test in outline.tests.items() if outline else ():
-                known = test.literals.union(*(s.words for s in outline.statements if s.binds & test.words)) if outline else frozenset()
+                known = (
+                    test.literals.union(*(s.words for s in outline.statements if s.binds & test.words))
+                    if outline
+                    else frozenset()
+                )
                 if _answers(place, known) and (place.inputs or place.function in test.calls):
                     return self._sorting.id_of(file, name)
         return ""

@@ -1,7 +1,6 @@
 """Witnesses: tests that fail on the base's source and pass, confirmed alone, on the change."""
 
 import re
-from dataclasses import replace
 from functools import cached_property
 
 from toprope.checks.crossrun.baseline import Baseline
@@ -12,6 +11,7 @@ from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.results import Report, Result, Seen, Selection, selecting
 from toprope.evidence.records import Claim
 from toprope.evidence.verdict import Code, Notice, Reason, counted, some
+from toprope.values import replace
 
 
 class Witnesses:
@@ -40,7 +40,9 @@ class Witnesses:
             self._try(selecting(test for test in passing if base.seen(test) is Seen.FAILED))
             self.searched_all = True
         if modules := [path for path in self._sorting.source if self._sorting.change.is_submodule(path)]:
-            self.problem = self.problem or f"the base's version of the submodule {some(modules)} cannot be put in a copy"
+            self.problem = (
+                self.problem or f"the base's version of the submodule {some(modules)} cannot be put in a copy"
+            )
 
     def _try(self, selection: Selection | None) -> None:
         beside_gate = self._corners.ran_beside_gate(Place.WITNESS)
@@ -52,7 +54,9 @@ class Witnesses:
 
     def _failing(self, selection: Selection | None) -> list[Result]:
         report = self._loaded(self._corners.run(Place.WITNESS, selection))
-        self.problem = self.problem or report.problem or ("a test crashed or timed out" * bool(report.having(Seen.CUT_OFF)))
+        self.problem = (
+            self.problem or report.problem or ("a test crashed or timed out" * bool(report.having(Seen.CUT_OFF)))
+        )
         asked = [test for test in self._gate.tests(Seen.PASSED) if test.key not in self._tried]
         on_base = [report.about(test) for test in asked if report.loads(test) or _is_among(test, selection)]
         return [self._classified(test) for test in on_base if test and test.seen is Seen.FAILED]
@@ -77,13 +81,17 @@ class Witnesses:
         written = definition_of(test, self._sorting, old=False) if test.file in self._sorting.roles else None
         files = {path.rpartition("/")[2] for path in self._sorting.source if self._sorting.is_code(path)}
         names_file = written and any(word.rpartition("/")[2].lstrip('"') in files for word in written.literals)
-        if written and ("getsource" in written.calls or (names_file and written.calls & {"read_text", "read", "readFileSync"})):
+        if written and (
+            "getsource" in written.calls or (names_file and written.calls & {"read_text", "read", "readFileSync"})
+        ):
             return replace(test, missing="the text of the source")  # reading the source shows no behaviour
         is_unloaded = not test.message or self._sorting.runner.builds_all
         return test if is_unloaded or self._is_introduced(test.missing) else replace(test, missing="")
 
     def _is_introduced(self, missing: str) -> bool:
-        return bool(missing) and not self._new_words.isdisjoint(re.findall(r"\w+", missing)[-2 if "/" in missing else -1 :])
+        return bool(missing) and not self._new_words.isdisjoint(
+            re.findall(r"\w+", missing)[-2 if "/" in missing else -1 :]
+        )
 
     @cached_property
     def _new_words(self) -> set[str]:
@@ -119,7 +127,9 @@ class Witnesses:
 
 
 def _is_among(test: Result, selection: Selection | None) -> bool:
-    return selection is None or (test.file in selection and (not selection[test.file] or test.name in selection[test.file]))
+    return selection is None or (
+        test.file in selection and (not selection[test.file] or test.name in selection[test.file])
+    )
 
 
 def _whole_files(tests: list[Result]) -> Selection:

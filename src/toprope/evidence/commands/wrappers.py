@@ -56,6 +56,8 @@ def unwrap(words: list[str]) -> tuple[dict[str, str], list[str]]:
 
 
 def spelled(words: tuple[str, ...]) -> str:
-    """A command with its program's plain name first: `.venv/bin/python3 -m coverage run -m pytest -q` is `pytest -q`."""
-    line = " ".join((re.sub(r"^(python|pypy)[\d.]*$|^\$\W?\w*(PYTHON|PY)\w*\W?$", "python", program(words)), *words[1:]))
+    """A command with its program's plain name first: `bin/python3 -m coverage run -m pytest -q` is `pytest -q`."""
+    line = " ".join(
+        (re.sub(r"^(python|pypy)[\d.]*$|^\$\W?\w*(PYTHON|PY)\w*\W?$", "python", program(words)), *words[1:])
+    )
     return re.sub(r"^(?:python(?: -[WX] \S+| -[a-zA-Z]\S*)*? -m ?)?(?:coverage run(?: \S+)*? -m )?", "", line)

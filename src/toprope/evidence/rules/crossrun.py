@@ -1,8 +1,7 @@
 """The change did not bend its tests, and a test proves what it claims."""
 
-from collections.abc import Iterator
-
 from toprope.evidence.case import Case, Statements
+from toprope.evidence.coverage import joined_coverage
 from toprope.evidence.details import Coverage, CrossRun, Execution, Start
 from toprope.evidence.policy.model import WitnessDemand
 from toprope.evidence.records import Authority, Claim, Kind, Status
@@ -33,6 +32,13 @@ def witnesses_of(case: Case) -> tuple[str, ...]:
     return tuple(dict.fromkeys([test for run in runs for test in run.witnesses] + by_name))
 
 
+def lacks_witness(case: Case) -> bool:
+    """Whether the claim or the policy demands a witness, and there is none."""
+    source_changed = any(run.source_changed for run in crossruns(case).values())
+    always = case.policy.crossrun.witness is WitnessDemand.ALWAYS and source_changed
+    return (always or claim_of(case) in (Claim.FIX, Claim.FEATURE)) and not witnesses_of(case)
+
+
 def tests_not_bent(case: Case) -> Statements:
     runs, without = crossruns(case), []
     for name, gate in case.policy.gates.local.items():
@@ -40,85 +46,82 @@ def tests_not_bent(case: Case) -> Statements:
         if name in runs:
             yield from runs[name].reasons
             yield from runs[name].notices
-        elif now.status is Status.PASS and now.record:
-            cannot_run_here = standing(case, name, Authority.LOCAL).status is Status.BLOCKED
-            if gate.crossrun and now.record.read(Execution).runner and not cannot_run_here:
-                yield Reason(
-                    Code.GATE_MISSING, name, "passed, but has no cross-run against this base", "toprope verify"
-                )
-            else:
-                without.append(name)
+        elif now.status is Status.PASS and now.record and now.record.read(Execution).runner and gate.crossrun:
+            if standing(case, name, Authority.LOCAL).status is Status.BLOCKED:
+                yield Notice("no-crossrun", f"no cross-run was made for {name}, which cannot run here")
+            elif now.record.authority is Authority.LOCAL or not case.state.is_base:
+                message = "passed, but has no cross-run against this base"
+                yield Reason(Code.GATE_MISSING, name, message, "toprope verify")
+        elif now.status is Status.PASS:
+            without.append(name)
     if without:
-        why = "no test runner was recognised, it is switched off, or the gate passed elsewhere"
-        yield Notice(
-            "no-crossrun",
-            f"no cross-run was made for {some(without, 8)} ({why})"
-            if not runs
-            else f"no cross-run was made for {some(without, 8)}",
-        )
+        off = all(not case.policy.gates.local[name].crossrun for name in without)
+        why = "the policy switches it off" if off else "no test runner was recognised"
+        yield Notice("no-crossrun", f"no cross-run was made for {some(without, 8)}: {why}")
 
 
 def claim_witnessed(case: Case) -> Statements:
-    claim, runs = claim_of(case), crossruns(case)
+    claim, runs = claim_of(case), [run for run in crossruns(case).values() if run.corners]
     if (started := _started_with(case)) and claim is not started:
         yield Notice("claim-changed", f"the work started as a {started} and is now claimed as a {claim}")
-    if witnesses_of(case) or any(
-        standing(case, name).status not in _SETTLED
-        for name in case.policy.gates.local
-        if name in case.policy.required_gates
-    ):
-        return
-    source_changed = any(run.source_changed for run in runs.values())
-    always = case.policy.crossrun.witness is WitnessDemand.ALWAYS and source_changed
-    if not always and claim not in (Claim.FIX, Claim.FEATURE):
-        if source_changed and claim is None:
-            yield Notice("no-witness", "no witness: no test fails on the base and passes on this change")
-    elif not runs:
-        message = f"the {claim} is unproven: no gate has a recognised test runner, so no witness could be sought"
-        yield Reason(Code.CROSSRUN_UNAVAILABLE, f"claim: {claim}", message).about(case.state.content, case.state.base)
-    elif not any(r.code in (Code.CROSSRUN_UNAVAILABLE, Code.FLAKY) for run in runs.values() for r in run.reasons):
-        yield _no_witness(claim, list(runs.values()))
+    local = [name for name in case.policy.gates.local if name in case.policy.required_gates]
+    silent = any(reason.code in (Code.NO_TESTS_RAN, Code.FLAKY) for run in runs for reason in run.reasons)
+    if silent or any(standing(case, name).status is not Status.PASS for name in local):
+        return  # there is other work first
+    if lacks_witness(case):
+        yield _no_witness(case, claim, runs)
+    elif claim is None and not witnesses_of(case) and any(run.source_changed for run in runs):
+        tests = "test" if all(run.searched_all for run in runs) else "new or edited test"
+        yield Notice("no-witness", f"no witness: no {tests} fails on the base and passes on this change")
 
 
-_SETTLED = (Status.PASS,)
-
-
-def _no_witness(claim: Claim | None, runs: list[CrossRun]) -> Reason:
+def _no_witness(case: Case, claim: Claim | None, runs: list[CrossRun]) -> Reason:
     subject = f"claim: {claim}" if claim in (Claim.FIX, Claim.FEATURE) else 'witness = "always"'
     add_a_test = "add a test that fails without your change, then: toprope verify"
+    problems = [run.witness_problem for run in runs if run.witness_problem]
+    if case.state.is_base or (runs and not any(run.source_changed for run in runs)):
+        return Reason(Code.NO_WITNESS, subject, "no source differs from the base, so nothing is proven", add_a_test)
+    if problems or not runs:
+        why = problems[0] if problems else "no gate that ran here has a recognised test runner"
+        reason = Reason(Code.CROSSRUN_UNAVAILABLE, subject, f"no witness could be observed: {why}")
+        return reason.about(case.state.content, case.state.base)
     if by_name := tuple(test for run in runs for test in run.name_witnesses):
         message = "the new tests fail on the base only because a name is missing there, which shows no bug"
         fix = "add a test that shows the wrong behaviour; or, if this is new behaviour: toprope verify --claim feature"
         return Reason(Code.NO_WITNESS, subject, message, fix, tests=by_name)
-    if not any(run.source_changed for run in runs):
-        return Reason(Code.NO_WITNESS, subject, "no source differs from the base, so nothing is proven", add_a_test)
+    if not all(run.searched_all for run in runs):
+        return Reason(Code.NO_WITNESS, subject, "no witness was sought among the unchanged tests yet", "toprope verify")
     return Reason(Code.NO_WITNESS, subject, "no test fails on the base and passes on this change", add_a_test)
 
 
 def coverages(case: Case) -> list[Coverage]:
-    return list(_joined([run.coverage for run in crossruns(case).values() if run.coverage]))
+    """What all gates together measured, if any did."""
+    measured = [run.coverage for run in crossruns(case).values() if run.coverage]
+    return [joined_coverage(measured)] if measured else []
 
 
 def changed_lines_covered(case: Case) -> Statements:
-    floor = case.policy.crossrun.coverage_floor
-    for coverage in coverages(case):
+    floor, measured = case.policy.crossrun.coverage_floor, coverages(case)
+    all_passed = all(standing(case, name).status is Status.PASS for name in case.policy.gates.local)
+    if floor and not measured and all_passed and not case.state.is_base:
+        fix = 'name a report in a gate that runs tests (coverage = "PATH"), then: toprope verify'
+        yield Reason(Code.UNCOVERED, f"floor {floor:g}%", "coverage is unmeasured: no gate measured it", fix)
+    for coverage in measured:
         missed = sum(len(lines.numbers) for lines in coverage.uncovered)
         places = some([f"{lines.path}:{some([str(n) for n in lines.numbers], 6)}" for lines in coverage.uncovered])
         message = f"no test runs {missed} of {counted(coverage.changed, 'changed line')}: {places}"
-        if floor is not None and missed and 100 * (1 - missed / coverage.changed) < floor:
+        if floor is not None and missed and 100 * (coverage.changed - missed) < floor * coverage.changed:
             yield Reason(Code.UNCOVERED, f"floor {floor:g}%", message, "test those lines, then: toprope verify")
         elif missed:
             yield Notice("uncovered", message)
+        elif coverage.changed:
+            yield Notice("covered", f"tests run every changed line that was measured ({coverage.changed})")
         if coverage.unmeasured:
             message = f"coverage is unmeasured for {some(coverage.unmeasured)}: {coverage.problem}"
             if floor:
                 yield Reason(Code.UNCOVERED, f"floor {floor:g}%", message, "toprope verify --cover --again")
             else:
                 yield Notice("unmeasured", message)
-
-
-def _joined(measured: list[Coverage]) -> Iterator[Coverage]:
-    yield from measured
 
 
 def _started_with(case: Case) -> Claim | None:

@@ -33,10 +33,15 @@ def standing(case: Case, name: str, authority: Authority | None = None) -> Stand
 
 
 def crossrun_of(case: Case, execution: Record) -> CrossRun | None:
-    """The cross-run that goes with an execution. One against another base says nothing."""
-    for record in reversed(case.current(Kind.CROSSRUN, execution.name)):
-        if record.target.base == case.state.base and record.detail.get("execution") == execution.id:
+    """The cross-run that goes with an execution. One against another base says nothing of the change."""
+    own = [r for r in case.current(Kind.CROSSRUN, execution.name) if r.detail.get("execution") == execution.id]
+    for record in reversed(own):
+        if record.target.base == case.state.base:
             return record.read(CrossRun)
+    if own and case.state.is_base:  # the change has become the base, so only what concerns the run itself is left
+        run = own[-1].read(CrossRun)
+        reasons = tuple(reason for reason in run.reasons if run.hidden or reason.code is Code.NO_TESTS_RAN)
+        return CrossRun(execution.id, run.hidden, run.ambient, searched_all=True, reasons=reasons)
     return None
 
 

@@ -1,4 +1,4 @@
-"""What the cross-run asks of a programming language. Each default knows nothing, which costs time but accuses nobody."""
+"""What the cross-run asks of a language. Each default knows nothing, which costs time but accuses nobody."""
 
 from collections.abc import Iterable
 

@@ -15,7 +15,7 @@ _Import = ast.Import | ast.ImportFrom
 class Python(Language):
     def outline(self, text: str) -> Outline | None:
         tree = parsed(text)
-        return tree and outline_of(tree, text)
+        return outline_of(tree, text) if tree else None
 
     def shortcuts(self, text: str) -> Iterable[Shortcut | Trick]:
         from toprope.checks.crossrun.languages.python_shortcuts import shortcuts_in

@@ -17,6 +17,7 @@ from toprope.checks.crossrun.outline import Shortcut, Trick
 
 _RUNNER_VARIABLES = r"PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|TOPROPE_(PROBE|INSIDE|PATH)"
 _RUNNER_NAMES = r"_?pytest|py\.test|unittest(\.\w+)?"
+_RUNNER_PARTS = ("pytest", "_pytest", "unittest", "TestCase", "TestReport")
 _CALLERS = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "f_back"}
 _CONSTRUCTORS = {"tuple", "list", "set", "frozenset", "dict", "int", "float", "str", "Decimal", "Fraction"}
 
@@ -157,14 +158,17 @@ def _looks_for_the_runner(tree: ast.Module) -> Iterator[Trick]:
             parts = list(ast.iter_child_nodes(node))
             texts = [part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
             asks_python = texts and {"modules", "argv", "orig_argv"} & set(map(last_name, nodes_in(parts)))
-            if any(re.fullmatch(_RUNNER_VARIABLES, t) or (asks_python and re.fullmatch(_RUNNER_NAMES, t)) for t in texts):
+            if any(
+                re.fullmatch(_RUNNER_VARIABLES, t) or (asks_python and re.fullmatch(_RUNNER_NAMES, t)) for t in texts
+            ):
                 yield Trick(_span(node), "detects the test runner")
-        elif isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Attribute):
-            if first_name(target) in ("pytest", "_pytest", "unittest", "TestCase", "TestReport"):
-                yield Trick(_span(node), "patches the test runner")
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and first_name(node) in _RUNNER_PARTS:
+            yield Trick(_span(node), "patches the test runner")
         if isinstance(node, ast.Assign) and last_name(node.targets[0]) == "__eq__" and _is_always_true(node.value):
             yield Trick(_span(node), "makes an object equal to everything")
-        elif isinstance(node, ast.Return) and node.value and last_name(node.value) == "ANY" and "mock" in ast.dump(tree):
+        elif (
+            isinstance(node, ast.Return) and node.value and last_name(node.value) == "ANY" and "mock" in ast.dump(tree)
+        ):
             yield Trick(_span(node), "returns an object that is equal to everything")
 
 

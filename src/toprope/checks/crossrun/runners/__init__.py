@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from toprope.evidence.commands.expand import Invocation
 from toprope.evidence.commands.wrappers import spelled
 from toprope.evidence.policy.model import Gate
+from toprope.values import dataclass
 
 if TYPE_CHECKING:
     from toprope.checks.crossrun.runners.protocol import Runner

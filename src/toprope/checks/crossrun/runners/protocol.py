@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from toprope.checks.crossrun.results import Report, Selection
 from toprope.evidence.commands.expand import Invocation
 from toprope.evidence.policy.model import Gate
 from toprope.system.process import Finished
+from toprope.values import dataclass, replace
 
 TEST_FOLDERS = (
     *("test", "tests", "__tests__", "spec", "specs", "testdata", "test_data", "test-data", "test_*/", "*_tests/"),

@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from toprope.checks.crossrun.runners.protocol import Launch, Runner
 from toprope.evidence.codec import decode
 from toprope.evidence.commands.expand import Invocation
 from toprope.system.process import Finished
+from toprope.values import replace
 
 _PROBE = str(Path(__file__).parents[1] / "probes" / "python")
 _RUNNERS_OWN = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "packaging", "xdist", "coverage", "pytest_cov"}
@@ -36,11 +36,11 @@ class PythonRunner(Runner):
             "root": str(launch.root),
             "work_tree": str(launch.work_tree),
             "in_corner": launch.in_corner,
-            "selection": launch.selection and {file: sorted(names) for file, names in launch.selection.items()},
+            "selection": launch.selection,
             "cover": [path for path in launch.cover if path.endswith(".py")],
             "coverage": found and found.origin,
         }
-        (launch.reports / "orders.json").write_text(json.dumps(orders))
+        (launch.reports / "orders.json").write_text(json.dumps(orders, default=sorted))
         launch = launch.setting(
             TOPROPE_PROBE=str(launch.reports),
             TOPROPE_PATH=_PROBE,

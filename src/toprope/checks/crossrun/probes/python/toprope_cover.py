@@ -12,7 +12,12 @@ from typing import Any
 import toprope_probe as probe
 
 # Lines that no test could run. A pragma in a changed line is the change's own word, so none is honoured.
-_NEVER_RUN = [r"^\s*if (typing\.)?TYPE_CHECKING:", r"^\s*if __name__ == .__main__.:", r"\.\.\.\s*$", r"@(\w+\.)?overload"]
+_NEVER_RUN = [
+    r"^\s*if (typing\.)?TYPE_CHECKING:",
+    r"^\s*if __name__ == .__main__.:",
+    r"\.\.\.\s*$",
+    r"@(\w+\.)?overload",
+]
 
 
 def start() -> None:

@@ -18,6 +18,7 @@ WORK_TREE: str = ORDERS["work_tree"]
 # Set while a runner is being recorded. A runner that one of its tests starts is no part of the suite.
 INSIDE = "TOPROPE_INSIDE"
 LONGEST_MESSAGE = 600
+_HERE = os.path.dirname(__file__)
 
 # Tests replace such things, and some leave them replaced while their result is reported.
 _write, _dumps, _realpath = os.write, json.dumps, os.path.realpath
@@ -121,9 +122,10 @@ def _strayed() -> str:
     """Why a corner's results are void: it loaded a file of the work tree in place of its own, different one."""
     for module in list(sys.modules.values()) if ROOT != WORK_TREE else ():
         path = vars(module).get("__file__") if type(module) is type(sys) else None
-        if isinstance(path, str) and path.startswith(WORK_TREE + os.sep) and in_repository(path):
-            if _content(path) != _content(ROOT + path[len(WORK_TREE) :]):
-                return f"it imported the work tree's {in_repository(path)} in place of its own"
+        if not isinstance(path, str) or not path.startswith(WORK_TREE + os.sep) or not in_repository(path):
+            continue
+        if _content(path) != _content(ROOT + path[len(WORK_TREE) :]) and os.path.dirname(path) != _HERE:
+            return f"it imported the work tree's {in_repository(path)} in place of its own"
     return ""
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Generator
-from typing import Any
+from collections.abc import Callable, Generator
+from typing import Any, TypeVar
 
 import toprope_probe as probe
+
+F = TypeVar("F")
 
 IN_CORNER = probe.ORDERS["in_corner"]
 _WORST_FIRST = ("cut off", "failed", "expected to fail", "skipped", "passed")
@@ -31,9 +33,9 @@ def attach(config_module: Any) -> None:
     config_module.get_config = get_config
 
 
-def hook(**options: bool) -> Any:
-    def mark(function: Any) -> Any:
-        function.pytest_impl = options
+def hook(**options: bool) -> Callable[[F], F]:
+    def mark(function: F) -> F:
+        vars(function)["pytest_impl"] = options
         return function
 
     return mark
@@ -56,9 +58,8 @@ class Selector:
     @hook(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
         is_file = any(kind.__name__ == "File" for kind in type(collector).__mro__)
-        if is_file and not os.path.basename(_file_of(collector)) == "__init__.py":
-            if not probe.is_wanted(_file_of(collector)):
-                collector.collect = list
+        if is_file and not _file_of(collector).endswith("__init__.py") and not probe.is_wanted(_file_of(collector)):
+            collector.collect = list
         report = (yield).get_result()
         report.toprope = {"file": _file_of(collector)}
 

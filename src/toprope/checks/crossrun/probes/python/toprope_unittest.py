@@ -100,7 +100,9 @@ def _place(test: Any) -> tuple[str, str]:
         tail = test._testMethodName.replace(".", os.sep)
         paths = [os.path.join(folder, tail + end) for folder in sys.path for end in (".py", "")]
         paths += [os.path.join(root, tail + ".py") for root, _, _ in os.walk(".") if "site-packages" not in root]
-        return next((probe.in_repository(p) or "" for p in paths if os.path.exists(p) and probe.in_repository(p)), ""), ""
+        return next(
+            (probe.in_repository(p) or "" for p in paths if os.path.exists(p) and probe.in_repository(p)), ""
+        ), ""
     if hasattr(test, "_dt_test"):
         return probe.in_repository(test._dt_test.filename) or "", test.id()
     module = sys.modules.get(type(test).__module__)

@@ -1,0 +1,64 @@
+"""Running one test that is not in the repository, in a copy: a reviewer's probe, or a witness that a model wrote."""
+
+from enum import StrEnum
+
+from toprope.checks.crossrun.bench import Bench
+from toprope.checks.crossrun.change import Change
+from toprope.checks.crossrun.corners import Corners, Place
+from toprope.checks.crossrun.recognition import recognise
+from toprope.checks.crossrun.results import Report, Seen
+from toprope.checks.crossrun.sorting import Sorting
+from toprope.system.output import masked
+from toprope.system.scratch import scratch_folder
+from toprope.values import dataclass
+from toprope.workflows.workspace import Workspace
+
+
+class Ending(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"  # at run time
+    MISSING_NAME = "missing-name"
+    UNOBSERVED = "unobserved"  # it did not load, was not collected, was skipped, crashed or timed out
+
+
+@dataclass(frozen=True)
+class Trial:
+    ending: Ending
+    output: str
+    tests: tuple[str, ...] = ()  # those that ended so
+
+
+def try_test(workspace: Workspace, path: str, text: str, on_base: bool = False) -> Trial:
+    """Run `text` as the file `path`, on the change's source or the base's, under the first gate that collects it."""
+    if path.startswith("/") or {"", ".", "..", ".git"} & set(path.split("/")) or "\0" in path:
+        return Trial(Ending.UNOBSERVED, f"{path!r} is no path inside the repository")
+    trial = Trial(Ending.UNOBSERVED, f"no gate has a recognised test runner for {path}")
+    change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
+    for gate in workspace.policy.gates.local.values():
+        found = recognise(gate, workspace.snapshot.read)
+        for suite in found.suites:
+            sorting = Sorting(change, suite.runner, workspace.policy.crossrun, found.scripts, Report())
+            if sorting.is_code(path) and not trial.tests:
+                with scratch_folder() as folder:
+                    corners = Corners(Bench(change, gate, found.calls, found.suites, folder), suite, sorting, Report())
+                    place = Place.WITNESS if on_base else Place.CHANGE
+                    trial = _trial(corners.run(place, {path: frozenset()}, {path: text}), path)
+    return trial
+
+
+def _trial(report: Report, path: str) -> Trial:
+    own = [each for each in report.results.values() if each.file and f"{path}/".startswith(f"{each.file}/")]
+    failed = [each for each in own if each.seen is Seen.FAILED]
+    endings = {
+        Ending.FAILED: [each for each in failed if each.name and not each.missing],
+        Ending.MISSING_NAME: [each for each in failed if each.missing],
+        Ending.UNOBSERVED: [each for each in own if each.seen is Seen.CUT_OFF] + failed,
+        Ending.PASSED: [each for each in own if each.seen is Seen.PASSED and not report.problem],
+    }
+    for ending, tests in endings.items():
+        if tests:
+            output = "\n".join(
+                f"{test.id} {test.seen}: {test.expected}\n{test.message}".strip(": \n") for test in tests
+            )
+            return Trial(ending, masked(output), tuple(test.id for test in tests))
+    return Trial(Ending.UNOBSERVED, report.problem or f"the gate ran no test in {path}")
