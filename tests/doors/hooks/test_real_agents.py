@@ -27,7 +27,7 @@ TURNS = [
 def is_sent_back_and_finishes_ready(repo, agent):
     first, _, sent_back, denied, _ = agent.heard
     assert "Done means `toprope verify` says READY" in first
-    assert "Back a code change with evidence" in first, "the skill is not offered"
+    assert "Back a code change with evidence" in first or "toprope/SKILL.md" in first, "the skill is not offered"
     assert "toprope: NOT READY" in sent_back and "test_light_parcel" in sent_back
     assert "only toprope writes there" in denied
     assert [record.name for record in repo.workspace().ledger.records(Kind.VERDICT)] == ["not_ready", "ready"]

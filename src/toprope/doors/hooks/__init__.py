@@ -33,24 +33,39 @@ def reply(argv: list[str], data: bytes) -> dict[str, object]:
             raise ValueError(f"the hook's command must be: toprope hook {'|'.join(AGENTS)}")
         adapter = _adapter(argv[0])
         payload = wire.loads(data)
-        if argv[0] == "claude" and "cursor_version" in payload:  # Cursor runs Claude Code's hooks as well
+        if borrowed := argv[0] == "claude" and "cursor_version" in payload:  # Cursor runs Claude Code's hooks too
             adapter = _adapter("cursor")
-        moment = adapter.moment(payload)
+        moment, event = adapter.moment(payload), adapter.read(payload)
         if not moment or os.environ.get("TOPROPE_NESTED") == "1":
             return adapter.carry_on(moment)
-        return _respond(adapter, moment, adapter.read(payload), began)
+        if borrowed and moment == STOP and _cursor_has_its_own_hook(event):
+            return adapter.carry_on(moment)
+        return _respond(adapter, moment, event, began)
     except BaseException as error:
-        from toprope.system.errors import Refusal
-        from toprope.system.output import printable
+        return adapter.carry_on(moment, _fault(error))
 
-        cause = str(error) if isinstance(error, Refusal | ValueError | OSError) else repr(error)
-        advice = "" if "\nNext: " in cause else "\nNext: toprope doctor"
-        return adapter.carry_on(moment, printable(f"toprope: NOT VERIFIED, the hook failed: {cause}{advice}"))
+
+def _fault(error: BaseException) -> str:
+    from toprope.system.errors import Refusal
+    from toprope.system.output import printable
+
+    if isinstance(error, Refusal):
+        return printable(f"toprope: BLOCKED: the work is not verified, because {error}")
+    cause = str(error) if isinstance(error, ValueError | OSError) else repr(error)
+    return printable(f"toprope: the work is not verified, because the hook failed: {cause}\nNext: toprope doctor")
 
 
 def _adapter(name: str) -> Adapter:
     adapter: Adapter = __import__(f"{__name__}.{name}", fromlist=["ADAPTER"]).ADAPTER
     return adapter
+
+
+def _cursor_has_its_own_hook(event: Event) -> bool:
+    from pathlib import Path
+
+    from toprope.workflows.setup import agents, hooks
+
+    return bool(hooks.stop_handlers(agents.AGENTS["cursor"], Path(event.folder)))
 
 
 def _respond(adapter: Adapter, moment: str, event: Event, began: float) -> dict[str, object]:

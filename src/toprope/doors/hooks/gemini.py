@@ -29,7 +29,10 @@ class Gemini(Adapter):
         return {"SessionStart": START, "BeforeTool": BEFORE_TOOL, "AfterAgent": STOP}
 
     def translate(self, event: Event, payload: dict[str, object]) -> None:
-        if event.tool.startswith("mcp_"):
+        context = payload.get("mcp_context")
+        if isinstance(context, dict) and text(context, "server_name"):
+            event.tool = f"mcp__{text(context, 'server_name')}__{text(context, 'tool_name')}"
+        elif event.tool.startswith("mcp_"):
             event.tool = "mcp__" + event.tool.removeprefix("mcp_").replace("_", "__", 1)
         event.tool = _TOOLS.get(event.tool, event.tool)
         if event.tool == "Bash":

@@ -28,6 +28,20 @@ def refusal(event: Event) -> str:
 
         if why := command_refusal(event.command, folder):
             return why
+    return _out_of_scope(event, folder)
+
+
+def _out_of_scope(event: Event, folder: str) -> str:
+    """The plan of the project that the agent was opened on holds wherever it has wandered."""
+    for root in map(root_around, (event.folder, *event.roots)):
+        if root and os.path.exists(os.path.join(root, STORE, "scope.json")):
+            from shlex import quote
+
+            from toprope.checks.plans import scope
+
+            elsewhere = event.command and os.path.normpath(folder) != root
+            command = f"cd {quote(folder)}\n{event.command}" if elsewhere else event.command
+            return scope.refusal(root, event.tool, command, event.paths)
     return ""
 
 

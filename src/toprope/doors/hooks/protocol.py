@@ -14,6 +14,8 @@ class Event:
         self.roots = [root] if (root := os.environ.get("CLAUDE_PROJECT_DIR")) else []  # what the agent was opened on
         self.model = text(payload, "model")
         self.continues = text(payload, "source") in ("resume", "compact", "fork")
+        self.same_turn = bool(payload.get("stop_hook_active") or payload.get("loop_count"))
+        self.waiting = False  # it stops only to wait for helpers of its own, which may still be editing
         self.tool = text(payload, "tool_name")
         arguments = payload.get("tool_input")
         self.arguments: dict[str, object] = arguments if isinstance(arguments, dict) else {}

@@ -1,8 +1,17 @@
 """A session begins: pin the base and the starting state. Nothing runs, because the person is waiting."""
 
-from dataclasses import replace
-
-from toprope.workflows.session.memory import Session, latest, mark, note_worker, recall, remember
+from toprope.values import replace
+from toprope.workflows.scope import sync_scope
+from toprope.workflows.session.memory import (
+    Session,
+    forget_the_oldest,
+    latest,
+    mark,
+    note_worker,
+    recall,
+    remember,
+    standing_at,
+)
 from toprope.workflows.start import pin
 from toprope.workflows.workspace import Workspace
 
@@ -12,9 +21,11 @@ def begin(workspace: Workspace, id: str, model: str = "", continues: bool = Fals
     session = recall(workspace.store, id) or (latest(workspace.store) if continues else None)
     if session is None:
         pin(workspace)
-        session = Session(mark(workspace), "", workspace.base.commit, workspace.branches.current)
+        session = standing_at(Session(mark(workspace)), workspace.base.commit, workspace.state)
+        forget_the_oldest(workspace.store)
         first_policy = workspace.exam.edit
         if first_policy and workspace.read_base(first_policy.path) is None:
             # The person has just run `init`. That is not the agent's to undo or explain.
             session = replace(session, said_once=(first_policy.id,))
+    sync_scope(workspace)
     remember(workspace.store, id, replace(session, model=note_worker(workspace, session, model)))

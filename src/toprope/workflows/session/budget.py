@@ -1,15 +1,16 @@
 """Verifying in the time that a hook has. An agent that ends a hook for being slow lets the stop through unnoticed."""
 
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from toprope.evidence.details import Execution
 from toprope.evidence.records import Authority, Kind, Record
 from toprope.evidence.verdict import Verdict
+from toprope.values import dataclass
 from toprope.workflows.setup.agents import AGENTS
-from toprope.workflows.setup.hooks import stop_timeout
+from toprope.workflows.setup.hooks import stop_handlers
 from toprope.workflows.verify import Request, due, verify
 from toprope.workflows.workspace import Workspace
 
@@ -22,7 +23,7 @@ RUNS_LOOKED_AT = 20
 class CutOff:
     """A hook ran out of time during the gate that is the record's source."""
 
-    budget: float
+    seconds: float
     last_run: str = ""  # the id of the gate's latest execution at that time
 
 
@@ -31,7 +32,9 @@ class OutOfTime(KeyboardInterrupt):
 
 
 def budget_of(workspace: Workspace, agent: str) -> float:
-    return min(workspace.policy.hooks.budget_seconds, stop_timeout(AGENTS[agent], workspace.root) * SHARE_OF_TIMEOUT)
+    timeouts = [handler.timeout for handler in stop_handlers(AGENTS[agent], workspace.root)]
+    timeout = min(timeouts, default=AGENTS[agent].default_timeout)
+    return min(workspace.policy.hooks.budget_seconds, timeout * SHARE_OF_TIMEOUT)
 
 
 def verify_within(workspace: Workspace, seconds: float) -> tuple[Verdict, tuple[str, ...]]:
@@ -43,24 +46,24 @@ def verify_within(workspace: Workspace, seconds: float) -> tuple[Verdict, tuple[
             left -= 0 if workspace.policy.gates.local[name].parallel else expected
     too_slow = [name for name in wanted if name not in fitting]
     others = [name for name in workspace.policy.gates.local if name not in too_slow]
-    running: set[str] = set()
-    finished: set[str] = set()
+    running: dict[str, float] = {}
 
     def progress(label: str, result: str | None) -> None:
-        (running if result is None else finished).add(label)
+        if result is None:
+            running[label] = time.monotonic()
+        else:
+            running.pop(label, None)
 
     try:
         with _alarm(seconds):
             return verify(workspace, Request(gates=others if too_slow else None), progress), tuple(too_slow)
     except OutOfTime:
         workspace.refresh()
-    unfinished = [name for name in due(workspace, Request()) if name not in finished]
-    for name in running.intersection(unfinished):
-        if len(running.intersection(wanted)) == 1:  # it had all the time to itself, and that was not enough
-            run = _last_run(workspace, name)
-            detail = CutOff(seconds, run.id if run else "")
-            workspace.record(Kind.EVENT, CUT_OFF, Authority.LOCAL, detail, source=name)
-    return workspace.verdict(), tuple(unfinished or due(workspace, Request()))
+    for name in running.keys() & wanted:
+        run = _last_run(workspace, name)
+        detail = CutOff(round(time.monotonic() - running[name], 3), run.id if run else "")
+        workspace.record(Kind.EVENT, CUT_OFF, Authority.LOCAL, detail, source=name)
+    return workspace.verdict(), tuple(due(workspace, Request()))
 
 
 def _last_run(workspace: Workspace, name: str) -> Record | None:
@@ -73,7 +76,7 @@ def _expected_seconds(workspace: Workspace, name: str) -> float:
     run = _last_run(workspace, name)
     for record in reversed(workspace.ledger.records(Kind.EVENT, CUT_OFF, last=RUNS_LOOKED_AT)):
         if record.source == name and (cut := record.read(CutOff)).last_run == (run.id if run else ""):
-            return 2 * cut.budget  # nobody knows how much longer, so only a much larger budget is worth a try
+            return 2 * cut.seconds  # nobody knows how much longer, so only a much larger budget is worth a try
     return run.read(Execution).seconds if run else 0.0
 
 

@@ -2,32 +2,40 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from toprope.evidence.codec import canonical, decode
 from toprope.evidence.records import Authority, Kind
+from toprope.evidence.state import State
 from toprope.evidence.store import Store
+from toprope.system.files import locked
+from toprope.values import dataclass, replace
 from toprope.workflows.workspace import Workspace
 
 WORKER = "worker"
+MOST_SESSIONS = 200
+_FOLDER = "sessions"
 
 
 @dataclass(frozen=True)
 class Session:
     began: str = ""  # the starting state
     let_through: str = ""  # the state at the last stop that was let through
-    base: str = ""  # at the later of those two moments
+    # Where the repository stood at the later of those two moments
+    base: str = ""
+    head: str = ""
     branch: str = ""
     model: str = ""
-    rounds: int = 0  # how often the agent was sent back since it was last let through
-    sent_back_for: str = ""  # digest of the state and reasons of the last round
+    rounds: int = 0  # how often the agent was sent back in its latest turn
+    sent_back_for: str = ""  # digest of the state and reasons, until a stop is let through
     sent_back_at: float = 0.0
     said_once: tuple[str, ...] = ()  # what never sends it back a second time
 
 
 def recall(store: Store, id: str) -> Session | None:
-    data = store.recall(_name(id))
-    return decode(Session, json.loads(data)) if data else None
+    return _read(store, _name(id))
 
 
 def remember(store: Store, id: str, session: Session) -> bool:
@@ -38,9 +46,24 @@ def remember(store: Store, id: str, session: Session) -> bool:
 
 def latest(store: Store) -> Session | None:
     """The session that was heard of last."""
-    files = sorted((store.folder / "sessions").glob("[0-9a-f]*"), key=lambda path: path.stat().st_mtime_ns)
-    data = store.recall(f"sessions/{files[-1].name}") if files else None
-    return decode(Session, json.loads(data)) if data else None
+    return next((_read(store, f"{_FOLDER}/{file.name}") for file in _oldest_first(store)[-1:]), None)
+
+
+def forget_the_oldest(store: Store) -> None:
+    for file in _oldest_first(store)[:-MOST_SESSIONS]:
+        file.unlink(missing_ok=True)
+
+
+@contextmanager
+def alone(store: Store) -> Iterator[None]:
+    store.prepare()
+    (store.folder / _FOLDER).mkdir(exist_ok=True)
+    with locked(store.folder / _FOLDER):
+        yield
+
+
+def standing_at(session: Session, base: str, state: State) -> Session:
+    return replace(session, base=base, head=state.head, branch=state.branch)
 
 
 def note_worker(workspace: Workspace, session: Session, model: str) -> str:
@@ -56,4 +79,13 @@ def mark(workspace: Workspace) -> str:
 
 
 def _name(id: str) -> str:
-    return f"sessions/{hashlib.sha256(id.encode(errors='replace')).hexdigest()[:24]}"
+    return f"{_FOLDER}/{hashlib.sha256(id.encode(errors='replace')).hexdigest()[:24]}"
+
+
+def _read(store: Store, name: str) -> Session | None:
+    data = store.recall(name)
+    return decode(Session, json.loads(data)) if data else None
+
+
+def _oldest_first(store: Store) -> list[Path]:
+    return sorted((store.folder / _FOLDER).glob("[0-9a-f]*"), key=lambda path: path.stat().st_mtime_ns)

@@ -1,10 +1,10 @@
 """Where each coding agent keeps its settings, and how it spells them. A `root` of None means the user's own."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from toprope.system.process import find_program
+from toprope.values import dataclass
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from toprope.evidence.commands import shell
+from toprope.values import dataclass
 from toprope.workflows.setup import json_text
 from toprope.workflows.setup.agents import Agent
 from toprope.workflows.setup.launcher import can_start
@@ -71,18 +71,18 @@ def without_hooks(agent: Agent, text: str) -> str:
 
 def hook_command(agent: Agent, launch: Sequence[str]) -> str:
     """Should toprope be gone, the shell answers in its place. Gemini CLI would take "not found" for a refusal."""
-    said = "toprope: NOT VERIFIED, the hook could not start. Install toprope, or remove its hooks."
+    said = "toprope could not start, so the work is not verified."
     reply = {"permission": "allow", "user_message": said} if agent.flat else {"systemMessage": said}
     return f"{shlex.join([*launch, 'hook', agent.name])} || echo {shlex.quote(json.dumps(reply))}"
 
 
-def stop_timeout(agent: Agent, root: Path) -> float:
-    """The seconds after which the agent ends our stop hook."""
-    found = []
+def stop_handlers(agent: Agent, root: Path) -> list[Handler]:
+    """Ours, from every file that the agent reads in this project."""
+    found: list[Handler] = []
     for path in agent.hook_files(root):
         with suppress(OSError, ValueError):
-            found += [h.timeout for h in handlers(agent, SettingsFile.read(path).text) if h.event == agent.events[2]]
-    return min(found, default=agent.default_timeout)
+            found += handlers(agent, SettingsFile.read(path).text)
+    return [handler for handler in found if handler.event == agent.events[2]]
 
 
 def _entry(agent: Agent, event: str, command: str, seconds: int) -> dict[str, Any]:

@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from toprope.values import dataclass
 
 Where = Sequence[str | int]
 _DECODER = json.JSONDecoder()

@@ -3,10 +3,10 @@
 import codecs
 import os
 import stat
-from dataclasses import dataclass
 from pathlib import Path
 
 from toprope.system.files import MIB, write_atomically
+from toprope.values import dataclass
 
 LARGEST = 64 * MIB  # ~/.claude.json holds every project's history
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
