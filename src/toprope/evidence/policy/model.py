@@ -112,4 +112,5 @@ class Policy:
                 yield Mismatch(("judgment_rungs",), f"lists {rung!r}, which is a gate; give the rung another name")
         if not 0 <= (self.crossrun.coverage_floor or 0) <= 100:
             yield Mismatch(("crossrun", "coverage_floor"), "must be a percentage from 0 to 100")
+        yield from self.hooks.faults()
         yield from ci_faults(self.evidence, self.shadow)
