@@ -8,6 +8,7 @@ import yaml
 
 from tests import manual, shop
 from tests.repository import policy
+from toprope.doors.cli import COMMANDS
 
 SKILL = "src/toprope/skill/SKILL.md"
 TEXT = (manual.CHECKOUT / SKILL).read_text()
@@ -20,9 +21,9 @@ def test_it_has_the_agent_skills_format_and_is_short():
     assert len(TEXT.split()) < 800
 
 
-def test_the_commands_that_it_names_in_passing_exist(repo):
-    for name in set(re.findall(r"`toprope ([\w-]+)", TEXT)):
-        assert repo.run(name, "--help").code == 0
+def test_the_commands_that_it_names_in_passing_exist():
+    named = set(re.findall(r"`toprope ([\w-]+)", TEXT))
+    assert named and named <= {name for group in COMMANDS.values() for name in group}
 
 
 def test_every_command_that_it_shows_runs_in_its_order(repo):

@@ -39,9 +39,10 @@ def with_server(agent: Agent, launch: Sequence[str], text: str) -> str:
         return text
     if not agent.toml:
         text = text if text.strip() else "{}\n"
+        old = json_text.parse(text)["mcpServers"]["toprope"] if present else {}
         for key, value in entry.items():
-            there = present and key in json_text.parse(text)["mcpServers"]["toprope"]
-            text = (json_text.change if there else json_text.add)(text, ["mcpServers", "toprope", key], value)
+            if old.get(key) != value:
+                text = (json_text.change if key in old else json_text.add)(text, ["mcpServers", "toprope", key], value)
         return text
     text = without_server(agent, text)
     table = _CODEX_TABLE.format_map({key: json.dumps(value, ensure_ascii=False) for key, value in entry.items()})
