@@ -9,6 +9,7 @@ import re
 
 from toprope.evidence.commands.started import Started, started
 from toprope.evidence.commands.wrappers import program
+from toprope.evidence.commands.writes import written_by
 
 SHELL_TOOLS = ("Bash", "PowerShell")
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -46,8 +47,6 @@ _RINGS = {
         gradle publish, npm run deploy, pnpm deploy, yarn deploy"""
     ),
 }
-_WRITES_OPERANDS = ("tee", "touch", "rm", "rmdir", "mv", "truncate")
-_WRITES_LAST_OPERAND = ("cp", "ln", "install")
 
 
 class Action:
@@ -91,11 +90,11 @@ def _command_action(one: Started, folder: str) -> Action:
 
     words = _plain(one.words)
     own = words[:1] == ["toprope"]
-    action = Action(READ if own or not words else _command_ring(words), files(one.writes + _written_by(words)), own)
+    action = Action(READ if own or not words else _command_ring(words), files(one.writes + written_by(words)), own)
     action.forms = [[program(form), *form[1:]] for form in (words, one.words, one.written) if form]
     action.redirects = action.writes if action.reads_only else files(one.writes)
     if words[:1] == ["rm"] and any(re.fullmatch(r"-\w*[rR]\w*|--recursive", word) for word in words):
-        action.wipes = files(_written_by(words))
+        action.wipes = files(written_by(words))
     return action
 
 
@@ -114,17 +113,6 @@ def _command_ring(words: list[str]) -> int:
         return REVERSIBLE
     openings = (" ".join(words[:length]) for length in (3, 2, 1))
     return next((ring for opening in openings for ring, names in _RINGS.items() if opening in names), UNKNOWN)
-
-
-def _written_by(words: list[str]) -> list[str]:
-    name, operands = program(words), [word for word in words[1:] if not word.startswith("-")]
-    if name in _WRITES_OPERANDS:
-        return operands
-    if name in _WRITES_LAST_OPERAND:
-        return operands[-1:]
-    if name in ("sed", "perl") and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in words):
-        return [operand for operand in operands if operand][max(1, words.count("-e")) :]
-    return []
 
 
 def _absolute(folder: str, path: str) -> str:
