@@ -188,6 +188,21 @@ def test_the_budget_is_checked_before_each_call(repo, models):
     assert len(models.requests) == 3
 
 
+@pytest.mark.parametrize(
+    "more, usage",
+    [
+        ({"tokens": None}, Usage(1)),
+        ({"tokens": (0, 0)}, Usage(1)),
+        ({"headers": {"x-litellm-response-cost": "0.5"}}, Usage(1, 100, 20, 0.5)),
+    ],
+)
+def test_use_is_recorded_as_reported_and_unknown_is_not_zero(repo, models, more, usage):
+    settings("prices.qwen3-coder = { input = 1, output = 1 }")
+    models.script(Reply(json.dumps(PASS), **more))
+    review(changed(repo), *APART)
+    assert recorded(repo).usage == usage
+
+
 def test_a_pass_that_no_execution_corroborates_is_unverifiable(repo, models):
     repo.begin({"verification.toml": 'required_gates = ["review"]\n'}).write("app.txt", "new\n")
     models.script(PASS)

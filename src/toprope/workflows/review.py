@@ -6,6 +6,7 @@ from dataclasses import replace
 from toprope.checks.review.cast import Cast
 from toprope.checks.review.diff import file_diffs, split
 from toprope.checks.review.models import Budget, caller
+from toprope.checks.review.new_tests import place_for
 from toprope.checks.review.reviewer import Brief, hear, weigh
 from toprope.evidence.codec import encode
 from toprope.evidence.decide import FOR_A_PERSON, verdict_from
@@ -19,8 +20,10 @@ from toprope.evidence.settings import Settings
 from toprope.evidence.verdict import Code, Reason, Verdict, counted, some
 from toprope.system.errors import Refusal
 from toprope.workflows.findings import add_finding, list_findings, resolve_finding
+from toprope.workflows.probes import probed
 from toprope.workflows.progress import Progress, silent, stage
 from toprope.workflows.session.memory import WORKER
+from toprope.workflows.status import note_verdict
 from toprope.workflows.verify import Request, verify
 from toprope.workflows.workspace import Workspace
 
@@ -43,6 +46,7 @@ def review(workspace: Workspace, settings: Settings, task: str = "", progress: P
     if not is_red(verdict):
         with stage(progress, REVIEW):
             give_review(workspace, verdict, cast, Budget(settings), task)
+        note_verdict(workspace, workspace.verdict())  # or a pin could move past a state that failed its review
     return workspace.verdict(replace(settings.demands, required=True))
 
 
@@ -64,9 +68,12 @@ def give_review(workspace: Workspace, verdict: Verdict, cast: Cast, budget: Budg
     if workspace.look().content != case.state.content:
         raise Refusal("the tree moved while the diff was read", "toprope review", "drift")
     task = task or "".join(record.read(Start).task for record in case.all(Kind.START)[-1:])
-    brief = Brief(task, tuple(_evidence(workspace, verdict)), split(diffs, budget.settings.part_characters))
+    parts = split(diffs, budget.settings.part_characters)
+    brief = Brief(task, tuple(_evidence(workspace, verdict)), parts, place_for("probe", workspace.snapshot.entries))
     said, replies = hear(brief, cast, budget)
     counts = not objection(said, cast.demands)
+    if counts and case.policy.review.probes:
+        said = replace(said, faults=probed(workspace, said.faults))
     corroborated = any(standing(case, name).status is Status.PASS for name in case.policy.gate_names)
     unseen = tuple(diff.path for diff in diffs if not diff.is_text)
     status, said = weigh(replace(said, unseen=unseen, run=run), cast, corroborated)

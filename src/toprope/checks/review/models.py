@@ -48,6 +48,8 @@ class Budget:
     def charge(self, model: str, answer: Answer) -> Answer:
         """Count a call. Its answer comes back with the cost filled in, where the price is known."""
         usage, price = answer.usage, self._price(model)
+        if usage.calls and usage.input_tokens == 0:  # no prompt is empty: this is a server that does not count
+            usage = Usage(usage.calls, cost_usd=usage.cost_usd or None)
         if price and usage.cost_usd is None and usage.input_tokens is not None and usage.output_tokens is not None:
             usage = replace(
                 usage, cost_usd=(usage.input_tokens * price.input + usage.output_tokens * price.output) / 1e6

@@ -38,6 +38,7 @@ class Brief:
     task: str
     evidence: tuple[str, ...]
     parts: Sequence[str]
+    probe_path: str
 
 
 def hear(brief: Brief, cast: Cast, budget: Budget) -> tuple[Review, str]:
@@ -100,6 +101,6 @@ def _prompt(brief: Brief, number: int) -> Prompt:
         f"# Diff{f', part {number} of {parts}. Other calls read the other parts; judge this one' * (parts > 1)}",
         f"BEGIN UNTRUSTED DATA {marker}\n{brief.parts[number - 1] or 'No file differs from the base.'}\n"
         f"END UNTRUSTED DATA {marker}",
-        "Give your verdict as the one JSON object.",
+        f"Give your verdict as the one JSON object. A probe would be saved as {brief.probe_path}.",
     ]
     return Prompt(_INSTRUCTIONS, masked("\n\n".join(sections)).encode(errors="replace").decode())

@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # most turns have no review to read, and need not pay for the
 
 SELF_GRADED = "self-graded (worker's own model)"
 NAME_ANOTHER = "toprope review --worker MODEL --verifier PROVIDER/ANOTHER-MODEL"
+LONGEST_EXCERPT = 2000
 _AGAIN = "toprope review"
 
 
@@ -38,7 +39,7 @@ def review_passed(case: Case) -> Statements:
 
 
 def _given(case: Case, records: list[Record], row: Row, demands: ReviewPolicy, wanted: bool) -> Statements:
-    from toprope.evidence.reviews import Review
+    from toprope.evidence.reviews import Proof, Review
 
     reviews = [(record, record.read(Review)) for record in records]
     failures = [one for one in reviews if one[0].status is Status.FAIL and not objection(one[1], demands)]
@@ -60,7 +61,11 @@ def _given(case: Case, records: list[Record], row: Row, demands: ReviewPolicy, w
     yield row
     if row.status is Status.FAIL:
         faults = some([fault.summary for fault in review.standing_faults]) or "it gave no reason"
-        yield Reason(Code.REVIEW_FAILED, REVIEW, f"{record.source} found fault: {faults}", f"repair it, then: {_AGAIN}")
+        shown = next((f"{f.probe}\n{f.excerpt}" for f in review.faults if f.proof is Proof.CONFIRMED), "")
+        message = f"{record.source} found fault{', and its probe fails' * bool(shown)}: {faults}"
+        yield Reason(
+            Code.REVIEW_FAILED, REVIEW, message, f"repair it, then: {_AGAIN}", excerpt=shown[-LONGEST_EXCERPT:]
+        )
     elif row.status is not Status.PASS:
         fix = f"have a gate pass on this state, then: {_AGAIN}" if review.said else _AGAIN
         yield _shortfall(Code.GATE_BLOCKED, f"no review stands: {grading(review)}", fix, wanted)
