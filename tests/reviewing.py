@@ -1,6 +1,7 @@
 """What the tests of review and solve share."""
 
 import json
+import shlex
 from pathlib import Path
 
 from tests.repository import EXIT_CODES, Answer, policy
@@ -38,3 +39,16 @@ def settings(content, name="settings.toml"):
     path.parent.mkdir(parents=True, exist_ok=True)
     content = json.dumps(content) if isinstance(content, dict) else content
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def solve(repo, agent, *args, task="the task"):
+    return answer_of(repo.run("solve", task, "--agent", agent, *args, "--json"))
+
+
+def scripted_agent(repo, *turns):
+    """A command that runs the next of these shell lines each time, and keeps its prompts beside the repository."""
+    folder = shlex.quote(str(repo.root.parent))
+    cases = "".join(f"{number}) {line};;\n" for number, line in enumerate(turns))
+    script = f"n=$(ls {folder} | grep -c ^prompt)\ncat > {folder}/prompt$n\ncase $n in\n{cases}esac\n"
+    (repo.root.parent / "agent.sh").write_text(script)
+    return f"sh {folder}/agent.sh"

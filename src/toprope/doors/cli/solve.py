@@ -1,0 +1,109 @@
+import json
+import shlex
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from toprope.checks.review.agents import PRESETS
+from toprope.doors.cli import INTERRUPTED, REFUSED, common, roles
+from toprope.doors.live import live_progress
+from toprope.evidence.codec import encode
+from toprope.evidence.events import Delivery, Event, EventType, Stop
+from toprope.evidence.verdict import Verdict, counted
+from toprope.system.errors import Refusal
+from toprope.system.output import printable
+from toprope.workflows.progress import Progress, silent
+from toprope.workflows.solve.journal import new_event
+from toprope.workflows.solve.loop import Job
+from toprope.workflows.solve.run import solve
+from toprope.workflows.status import verdict_or_blocked
+
+_STOPS = {
+    Stop.READY: "the work is ready",
+    Stop.PERSON: "what is left is not the agent's to do",
+    Stop.REVISIONS: "the revisions ran out",
+    Stop.BUDGET: "the budget ran out",
+    Stop.ERROR: "it could not go on",
+    Stop.INTERRUPTED: "it was interrupted",
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("task", metavar="TASK", help="what the agent is to do")
+    parser.add_argument("--agent", metavar="COMMAND", help="claude, codex, gemini, mini-swe-agent, or a shell command")
+    roles.configure(parser)
+    parser.add_argument("--revisions", metavar="N", type=int, default=2, help="repairs after the first try (default 2)")
+    parser.add_argument("--apply", action="store_true", help="apply the patch to the work tree, whatever its verdict")
+    parser.add_argument("--output", "-o", metavar="FILE", type=Path, help="write the patch here")
+    parser.add_argument("--events", action="store_true", help="print each event as a line of JSON")
+    common.add_claim(parser)
+    common.add_base(parser)
+    common.add_json(parser)
+
+
+def run(args: Namespace) -> int:
+    if args.revisions < 0:
+        raise Refusal("--revisions must be 0 or more")
+    deliveries: list[Delivery] = []
+
+    def workflow() -> Verdict:
+        workspace, settings = common.open_workspace(args), roles.settings(args)
+        preset = settings.worker.model.partition("/")[0]
+        if not (agent := args.agent or settings.worker.command or (preset in PRESETS and preset)):
+            raise Refusal("solve needs an agent", "name one with --agent: claude, codex, gemini or mini-swe-agent")
+        job = Job(args.task, agent, args.revisions, args.claim)
+        with live_progress() as progress:
+            verdict, delivery = solve(
+                workspace, job, settings, lambda event: _show(event, args.events, progress), args.output, args.apply
+            )
+        deliveries.extend(filter(None, [delivery]))
+        return verdict
+
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # it delivers the work, as Ctrl-C does
+    try:
+        verdict = verdict_or_blocked(workflow)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    return _answer(args, verdict, deliveries[0] if deliveries else None)
+
+
+def _show(event: Event, as_json: bool, progress: Progress) -> None:
+    with suppress(BrokenPipeError):  # a listener that left is no reason to lose the work
+        if as_json:
+            print(json.dumps(encode(event)), flush=True)
+        if event.stage and progress is not silent:
+            progress(event.stage, event.message if event.type is EventType.STAGE_FINISHED else None)
+        elif event.stage:
+            print(printable(f"{event.stage}: {event.message or 'started'}"), file=sys.stderr, flush=True)
+
+
+def _answer(args: Namespace, verdict: Verdict, delivery: Delivery | None) -> int:
+    if args.events and not delivery:
+        common.say_json(new_event(EventType.FINISHED, "", "refused: no stage was begun", verdict))
+    if args.json:
+        common.say_json(encode(verdict) | (encode(delivery) or {}))
+    elif not args.events:
+        common.answer_with_verdict(args, lambda: verdict)
+        if delivery:
+            common.say(_handover(delivery))
+    if delivery and delivery.stopped is Stop.INTERRUPTED:
+        return INTERRUPTED
+    not_applied = args.apply and delivery and delivery.files and not delivery.applied
+    return REFUSED if not_applied else verdict.verdict.exit_code
+
+
+def _handover(delivery: Delivery) -> str:
+    lines = [
+        f"Stopped after {counted(delivery.revisions, 'revision')}: {_STOPS[delivery.stopped]}. Rank: {delivery.rank}.",
+        delivery.problem and f"Problem: {delivery.problem}",
+        f"Spent: {delivery.usage}. The whole story: toprope replay {delivery.run}",
+    ]
+    if not delivery.files:
+        lines.append("The patch is empty.")
+    elif delivery.applied:
+        lines.append(f"Applied {delivery.patch} ({counted(len(delivery.files), 'file')}). Next: toprope verify")
+    else:
+        lines.append(f"Patch of {counted(len(delivery.files), 'file')}: git apply {shlex.quote(delivery.patch)}")
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,1 @@
+"""Driving an existing agent, in a copy, until its work is READY or somebody else must act."""

@@ -1,0 +1,116 @@
+"""One run of `solve`, from its refusal or its first stage to the patch, which is delivered whatever happens."""
+
+import re
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from toprope.checks.review.cast import Cast
+from toprope.checks.review.models import Budget, caller
+from toprope.evidence.events import Delivery, EventType, Rank, Stop
+from toprope.evidence.policy.model import REVIEW
+from toprope.evidence.records import Authority, Kind, Status
+from toprope.evidence.settings import Settings
+from toprope.evidence.verdict import Code, Outcome, Verdict
+from toprope.system.errors import Refusal
+from toprope.system.files import write_atomically
+from toprope.system.git import GitFailed
+from toprope.workflows.judgment import spoken
+from toprope.workflows.review import is_red, refused
+from toprope.workflows.session.memory import WORKER
+from toprope.workflows.solve.bench import bench_for
+from toprope.workflows.solve.journal import Journal, Listener
+from toprope.workflows.solve.loop import Job, Loop
+from toprope.workflows.workspace import Workspace
+
+
+def solve(
+    home: Workspace, job: Job, settings: Settings, listener: Listener, output: Path | None = None, apply: bool = False
+) -> tuple[Verdict, Delivery | None]:
+    """The verdict on the work, and where the work is. A run that is refused delivers nothing."""
+    job = replace(job, task=spoken(job.task, "solve needs a task"))
+    cast = Cast.of(settings, home.policy.review).with_worker(*re.findall(r"--model[= ]+[\"']?([\w./:@-]+)", job.agent))
+    if objections := list(cast.objections()):
+        return refused(home, objections), None
+    for role in filter(None, (cast.verifier, cast.witness)):
+        caller(role)
+    if output and (output.is_dir() or not output.absolute().parent.is_dir()):
+        raise Refusal(f"cannot write a patch to {output}", "name a file in a folder that exists")
+    home.ledger.prepare()
+    journal = Journal(home, listener)
+    with bench_for(home) as bench:
+        journal.tell(EventType.STARTED, job.task, model=", ".join(cast.worker))
+        loop = Loop(job, bench, cast, Budget(settings), journal)
+        stopped = Stop.ERROR
+        try:
+            stopped = loop.run()
+        except KeyboardInterrupt:
+            stopped = Stop.INTERRUPTED
+        except (Refusal, OSError) as error:
+            loop.problem = str(error)
+        finally:  # also before a fault of our own is reported
+            with _undisturbed():
+                result = _deliver(home, loop, stopped, output, apply and stopped is not Stop.INTERRUPTED)
+    return result
+
+
+def _deliver(home: Workspace, loop: Loop, stopped: Stop, output: Path | None, apply: bool) -> tuple[Verdict, Delivery]:
+    journal, bench = loop.journal, loop.bench
+    if journal.is_agents_turn:
+        bench.collect()
+    bench.judge.refresh()
+    patch, files, verdict = bench.patch(), bench.changed(), loop.verdict()
+    path = (output or home.store.folder / "patches" / f"{journal.run}.patch").absolute()
+    path.parent.mkdir(exist_ok=True)
+    write_atomically(path, patch)
+    problem = loop.budget.exhausted or loop.problem
+    applied = False
+    if apply and patch:
+        try:
+            home.git.raw("apply", "--whitespace=nowarn", stdin=patch)
+            applied = True
+        except GitFailed as error:
+            problem = f"the patch was not applied, as the work tree has changed meanwhile ({error.message})"
+    kept = (Kind.EXPLANATION, *(Kind.FINDING, Kind.ESCALATION) * applied)
+    for record in bench.judge.ledger.records():
+        if record.kind in kept:
+            journal.keep(record, bench.judge)
+    for name in loop.cast.worker[:1] * applied:
+        home.record(Kind.EVENT, WORKER, Authority.AGENT, source=name)
+    logs = ((reason, reason.log and bench.judge.store.read_log(reason.log)) for reason in verdict.reasons)
+    reasons = tuple(replace(reason, log=journal.keep_log(log or "")) for reason, log in logs)
+    verdict = replace(verdict, reasons=reasons, base_from=home.base.chosen_from)
+    spent = loop.budget.spent
+    delivery = Delivery(
+        journal.run, str(path), tuple(files), applied, stopped, journal.revision, _rank(verdict), spent, problem
+    )
+    journal.end("broken off")
+    message = f"{verdict.verdict}, rank {delivery.rank}; stopped: {stopped}; patch {'applied' if applied else path}"
+    journal.tell(EventType.FINISHED, message, verdict, delivery=delivery)
+    return verdict, delivery
+
+
+def _rank(verdict: Verdict) -> Rank:
+    if is_red(verdict) or any(reason.code in (Code.REVIEW_FAILED, Code.FINDING_OPEN) for reason in verdict.reasons):
+        return Rank.FAILED
+    if verdict.verdict is not Outcome.READY:
+        return Rank.UNVERIFIED
+    if verdict.witnesses:
+        return Rank.EXECUTION
+    reviewed = any((row.name, row.status) == (REVIEW, Status.PASS) for row in verdict.rows)
+    return Rank.MODEL if reviewed else Rank.UNVERIFIED
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """A second Ctrl-C must not end the few steps that save the work."""
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, signal.SIG_IGN) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,64 @@
+"""Having a witness written for a change that brought none."""
+
+from dataclasses import dataclass, replace
+
+from toprope.checks.review.author import author_prompt, read_witness
+from toprope.checks.review.cast import Cast
+from toprope.checks.review.models import Budget, ask
+from toprope.checks.review.new_tests import place_for
+from toprope.checks.review.reply import Unreadable
+from toprope.evidence.records import Claim
+from toprope.evidence.reviews import Usage, total
+from toprope.evidence.rules.review import dependence
+from toprope.evidence.verdict import Code, Reason
+from toprope.workflows.trial import Ending, try_test
+from toprope.workflows.workspace import Workspace
+
+ATTEMPTS = 2
+LONGEST_OUTPUT = 2000
+
+
+@dataclass(frozen=True)
+class Authored:
+    usage: Usage
+    path: str = ""
+    text: str = ""
+    problem: str = ""  # why there is no witness
+    objection: Reason | None = None
+
+
+def author_witness(judge: Workspace, task: str, claim: Claim | None, cast: Cast, budget: Budget) -> Authored:
+    """A test written from the task and the base alone, which is seen to fail on the base."""
+    assert cast.witness
+    base = judge.git.tree(judge.base.commit) if judge.base.commit else {}
+    prompt = author_prompt(task, place_for("witness", base), base, judge.read_base, budget.settings.part_characters)
+    usage, problem = total([]), ""
+    for _ in range(ATTEMPTS):
+        answer = ask(cast.witness, prompt, budget)
+        usage = total([usage, answer.usage])
+        why = dependence(cast.worker, (cast.witness.model, *answer.served_by), cast.demands.independence)
+        if why and cast.demands.independent_witness:
+            fix = "name another model with --witness PROVIDER/MODEL"
+            return Authored(
+                usage, problem=why, objection=Reason(Code.WITNESS_NOT_INDEPENDENT, "witness author", why, fix)
+            )
+        if answer.problem:
+            return Authored(usage, problem=answer.problem)
+        try:
+            written = read_witness(answer.text)
+        except Unreadable as error:
+            problem, output = f"the reply is unreadable: {error}", ""
+        else:
+            path = place_for("witness", {*base, *judge.snapshot.entries}, written.path or "")
+            trial = try_test(judge, path, f"{written.text}\n", on_base=True)
+            if trial.ending is Ending.FAILED or (trial.ending is Ending.MISSING_NAME and claim is not Claim.FIX):
+                return Authored(usage, path, f"{written.text}\n")
+            problem = (
+                "its test passes on the base"
+                if trial.ending is Ending.PASSED
+                else "its test shows no fault on the base"
+            )
+            output = trial.output[-LONGEST_OUTPUT:]
+        again = f"\n\nAn earlier answer was rejected: {problem}. Write a better one.\n{answer.text}\n{output}"
+        prompt = replace(prompt, user=prompt.user + again)
+    return Authored(usage, problem=problem)
