@@ -69,7 +69,9 @@ class Workspace:
     @cached_property
     def exam(self) -> Exam:
         def is_ignored(path: str) -> bool:
-            return self.git.maybe("check-ignore", "--quiet", "--", f"./{path}") is not None
+            # Git will not answer for a path beyond a link, such as a linked .venv, so it is asked about the link.
+            links = (str(folder) for folder in reversed(Path(path).parents[:-1]) if (self.root / folder).is_symlink())
+            return self.git.maybe("check-ignore", "--quiet", "--", f"./{next(links, path)}") is not None
 
         return load_exam(self.read_base, cache(partial(read_file, self.root)), is_ignored)
 
