@@ -32,15 +32,18 @@ class RealAgent:
         turn = self.turns.pop(0) if self.turns else "The script has ended."
         return (self.call if isinstance(turn, Shell) else self.say)(str(turn), len(self.heard))
 
-    def run(self, root, *more):
-        argv, variables = self.command(root)
+    def fenced(self, variables):
         kept = {name: os.environ[name] for name in ("HOME", "PATH", "LANG") if name in os.environ}
         # Whatever the switches miss ends at our own server, which is no proxy.
         fence = {"HTTPS_PROXY": self.server.url, "HTTP_PROXY": self.server.url, "NO_PROXY": "127.0.0.1"}
+        return kept | fence | variables
+
+    def run(self, root, *more):
+        argv, variables = self.command(root)
         done = subprocess.run(
             [need(argv[0]), *argv[1:], *more],
             cwd=root,
-            env=kept | fence | variables,
+            env=self.fenced(variables),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
