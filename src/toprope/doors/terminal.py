@@ -28,13 +28,15 @@ def colour_wanted(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def render(verdict: Verdict, table: bool = False, colour: bool = False) -> str:
+def render(verdict: Verdict, table: bool = False, colour: bool = False, store: str = FOLDER) -> str:
+    """`store` is the way to the `.verification` folder from where the reader is."""
+
     def paint(text: str, code: str) -> str:
-        return f"\x1b[{code}m{printable(text)}\x1b[0m" if colour and code else printable(text)
+        return f"\x1b[{code}m{_one_entry(text)}\x1b[0m" if colour and code else _one_entry(text)
 
     sections = [
         list(_table(verdict, paint) if table else (paint(_plain_row(row), "") for row in verdict.rows)),
-        list(_reasons(verdict, paint)),
+        list(_reasons(verdict, paint, store)),
         list(_established(verdict, paint)),
         [_headline(verdict, paint)],
     ]
@@ -43,8 +45,13 @@ def render(verdict: Verdict, table: bool = False, colour: bool = False) -> str:
 
 def item_in_full(reason: Reason) -> str:
     """All that a person needs to decide an item."""
-    lines = [_title(reason), *_details(reason, most=20), *([reason.edit] if reason.edit else [])]
+    lines = [*map(_one_entry, [_title(reason), *_details(reason, most=20)]), *([reason.edit] if reason.edit else [])]
     return printable("\n".join(lines if reason.explanation else [*lines, "The agent has not explained this."]))
+
+
+def _one_entry(text: str) -> str:
+    """Somebody's line breaks must not start a line that reads as ours."""
+    return printable(text).replace("\n", "\n    | ")
 
 
 def _plain_row(row: Row) -> str:
@@ -55,7 +62,7 @@ def _plain_row(row: Row) -> str:
 def _table(verdict: Verdict, paint: Paint) -> Iterator[str]:
     if not verdict.rows:
         return
-    cells = [(printable(row.name), row.status.value, row.kind or "-") for row in verdict.rows]
+    cells = [(_one_entry(row.name), row.status.value, row.kind or "-") for row in verdict.rows]
     name, status, kind = (max(len(row[column]) for row in cells) for column in range(3))
     for row, cell in zip(verdict.rows, cells, strict=True):
         shown = paint(cell[1].ljust(status), _COLOURS.get(row.status, _YELLOW))
@@ -65,11 +72,11 @@ def _table(verdict: Verdict, paint: Paint) -> Iterator[str]:
     yield paint(f"  * required; {statuses.count(Status.BLOCKED)} blocked, {statuses.count(Status.STALE)} stale", _DIM)
 
 
-def _reasons(verdict: Verdict, paint: Paint) -> Iterator[str]:
+def _reasons(verdict: Verdict, paint: Paint, store: str) -> Iterator[str]:
     shown = verdict.reasons[:MOST_REASONS]
     for reason, following in zip(shown, (*shown[1:], None), strict=False):
         yield paint(_title(reason), _BOLD)
-        yield from (paint(line, "") for line in _details(reason, MOST_DIFFERENCES))
+        yield from (paint(line, "") for line in _details(reason, MOST_DIFFERENCES, store))
         if reason.next and not (following and following.next == reason.next):
             yield paint(f"  Next: {reason.next}", "")
     if more := len(verdict.reasons) - len(shown):
@@ -81,7 +88,7 @@ def _title(reason: Reason) -> str:
     return f"{label}: {reason.message}"
 
 
-def _details(reason: Reason, most: int) -> Iterator[str]:
+def _details(reason: Reason, most: int, store: str = FOLDER) -> Iterator[str]:
     differences = reason.differences[:most]
     for difference in differences:
         yield f"  {difference.test}"
@@ -92,7 +99,7 @@ def _details(reason: Reason, most: int) -> Iterator[str]:
         yield f"  {'also ' if differences else ''}{some(others, most + 1)}"
     yield from (f"  | {line}" for line in reason.excerpt.splitlines())
     if reason.log:
-        yield f"  Whole log: {FOLDER}/{reason.log}"
+        yield f"  Whole log: {store}/{reason.log}"
     if reason.explanation and reason.explanation != reason.message:
         yield f"  The agent says: {reason.explanation}"
 

@@ -15,7 +15,9 @@ def changed_paths(git: Git, snapshot: Snapshot, tree: Mapping[str, str]) -> list
     """
     now = snapshot.entries
     changed = {path for path, _ in now.items() ^ tree.items()}
-    if edited := [p for p in changed if now.get(p, "")[:3] == tree.get(p, "")[:3] == "100" and "\n" not in p]:
+    if edited := [
+        p for p in changed if now.get(p, "")[:3] == tree.get(p, "")[:3] == "100" and not {"\n", "\r"} & set(p)
+    ]:
         request = b"".join(b"./" + os.fsencode(path) + b"\n" for path in edited)
         stored = git.raw("hash-object", "--stdin-paths", stdin=request).decode().split()
         same = [path for path, blob in zip(edited, stored, strict=True) if blob == tree[path][7:]]

@@ -30,7 +30,7 @@ def _translate(pattern: str) -> str:
 def _part(part: str) -> str:
     if part.startswith(("*", "?")):
         return _WILDCARDS.get(part, ".*")
-    if re.fullmatch(r"\[!?(?:[a-z]-z|[A-Z]-Z|a-[a-z]|0-[0-9]|[0-9]-9|[\w.])+\]", part):
+    if re.fullmatch(r"\[!?(?:\w-\w|[\w.])+\]", part) and all(a <= b for a, b in re.findall(r"(\w)-(\w)", part)):
         return part.replace("[!", "[^/")
     if part.startswith("{") and part.endswith("}") and "," in part:
         return f"(?:{'|'.join(re.escape(choice).replace(re.escape('*'), '[^/]*') for choice in part[1:-1].split(','))})"

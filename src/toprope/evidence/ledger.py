@@ -17,14 +17,13 @@ from typing import Any
 from toprope.evidence.codec import canonical, decode
 from toprope.evidence.records import ABOUT_ITEM, ABOUT_STATE, ABOUT_WORK, Kind, Record
 from toprope.evidence.state import State
-from toprope.evidence.store import Store, unwritable
+from toprope.evidence.store import LEDGER_FILE, Store, unwritable
 from toprope.system.errors import Refusal
 from toprope.system.files import locked, write_atomically
 from toprope.values import replace
 from toprope.version import __version__
 
 FORMAT = 1
-LEDGER_FILE = "ledger.db"
 RESERVE_BYTES = 512 * 1024
 SET_ASIDE = "toprope log --set-aside"
 
@@ -86,7 +85,7 @@ class Ledger:
         ]
         with self._open() as database:
             found = {row[0] for query in queries for row in database.execute(*query)} if database else set()
-        return self._select(f"seq IN ({','.join(str(seq) for seq in found if seq)})")
+            return self._read(database, f"seq IN ({','.join(str(seq) for seq in found if seq)})")
 
     def standing(self) -> list[Record]:
         """The last word on each piece of work and each item for a person, on any branch."""
@@ -115,26 +114,34 @@ class Ledger:
         with self._open() as database:
             return self._check(database) if database else 0
 
-    def set_aside(self) -> Path:
+    def set_aside(self, keep_work: bool = True) -> Path:
         """Move the ledger out of the way, whole, and begin anew with the pins, findings and plans still sealed."""
         aside = self.store.folder / f"set-aside-{time.strftime('%Y%m%dT%H%M%S')}-{os.urandom(2).hex()}"
         saved: dict[tuple[str, ...], Record] = {}
+        self.store.seal(b"")
         with locked(self.store.folder):
             with suppress(sqlite3.Error, ValueError), closing(self._connect()) as database:
-                for row in database.execute("SELECT * FROM records ORDER BY seq"):
-                    if row[2] in ABOUT_WORK and self._is_sealed(row):
+                database.text_factory = lambda text: text.decode(errors="replace")
+                for row in database.execute("SELECT * FROM records ORDER BY seq") if keep_work else ():
+                    if self._is_sealed(row) and row[2] in ABOUT_WORK:
                         saved[row[2:5]] = self._record(row)
             aside.mkdir()
-            for name in (_STAMP, LEDGER_FILE, f"{LEDGER_FILE}-journal"):
+            for name in (_STAMP, LEDGER_FILE, f"{LEDGER_FILE}-journal", self.store.inner_key.name):
                 with suppress(FileNotFoundError):
                     (self.store.folder / name).rename(aside / name)
+        self.store.forget_key()
         self.extend(saved.values())
         return aside
 
     def _select(self, condition: str, values: Sequence[str] = (), last: int = -1) -> list[Record]:
         with self._open() as database:
-            query = f"SELECT * FROM records WHERE {condition} ORDER BY seq DESC LIMIT {last:d}"
-            rows = database.execute(query, values).fetchall() if database else []
+            return self._read(database, condition, values, last)
+
+    def _read(
+        self, database: sqlite3.Connection | None, condition: str, values: Sequence[str] = (), last: int = -1
+    ) -> list[Record]:
+        query = f"SELECT * FROM records WHERE {condition} ORDER BY seq DESC LIMIT {last:d}"
+        rows = database.execute(query, values).fetchall() if database else []
         # A kind that a later release added is kept and checked, but not read.
         return [self._record(row) for row in reversed(rows) if row[2] in Kind.__members__.values()]
 
@@ -163,8 +170,8 @@ class Ledger:
         return self.store.seal(f"tip {seq} {link}".encode())
 
     def _tip(self, database: sqlite3.Connection) -> tuple[int, str]:
-        seq, link, seal = database.execute("SELECT * FROM tip").fetchone() or (0, "", "")
-        if seal != self._tip_seal(seq, link):
+        seq, link, seal = database.execute("SELECT seq, link, seal FROM tip").fetchone() or (0, "", "")
+        if type(seq) is not int or seal != self._tip_seal(seq, link):
             raise self._damaged(f"it was edited, or sealed with another key than {self.store.outer_key}")
         return seq, link
 
@@ -176,7 +183,7 @@ class Ledger:
             raise self._damaged(finding)
         tip, seq, link = self._tip(database), 0, ""
         for seq, row in enumerate(database.execute("SELECT * FROM records ORDER BY seq"), 1):
-            if row[0] != seq or row[-2] != link:
+            if row[:1] + row[-2:-1] != (seq, link):
                 raise self._damaged(f"the chain breaks at record {seq}")
             link = _link(row[:-1])
             if row[-1] != self.store.seal(link.encode()):

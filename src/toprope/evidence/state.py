@@ -6,6 +6,8 @@ from enum import StrEnum
 from toprope.evidence.records import Target
 from toprope.values import dataclass, field
 
+FROM_HEAD = "HEAD"  # `base_from` where nothing older could be taken
+
 
 class Venue(StrEnum):
     LOCAL = "local"

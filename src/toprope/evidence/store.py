@@ -3,14 +3,18 @@
 import hashlib
 import hmac
 import os
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from toprope.system.errors import Refusal
 from toprope.system.files import locked, user_folder, write_atomically
+from toprope.system.process import STARTED_BY
 
 FOLDER = ".verification"
+LOGS, CACHES = "logs", "cache"  # the folders that gc bounds
+LEDGER_FILE = "ledger.db"
 KEY_BYTES = 32
 _SEAL_LENGTH = 64
 
@@ -36,6 +40,9 @@ class Store:
         key = _read_key(self.inner_key) or _read_key(self.outer_key)
         with suppress(OSError):
             key = key or _make_key(self.outer_key)
+        if not key and (self.folder / LEDGER_FILE).exists():
+            # Its key is out of reach. One made here would lock its owner out too; this one only fails to match.
+            return _read_key(self.inner_key) or os.urandom(KEY_BYTES)
         try:
             self.prepare()
             return key or _make_key(self.inner_key)
@@ -43,6 +50,30 @@ class Store:
             if key:
                 return key
             raise Refusal(f"cannot write a key to {self.outer_key} or {self.inner_key}", code="bad-ledger") from error
+
+    def forget_key(self) -> None:
+        vars(self).pop("_key", None)
+
+    @contextmanager
+    def running(self, waiting: Callable[[], None] | None = None) -> Iterator[None]:
+        """Run commands in this work tree alone. `waiting` is called if another toprope does so just now."""
+        lock = self.folder / "run.lock"
+
+        def wait_unless_in_vain() -> None:
+            if lock.read_text() == os.environ.get(STARTED_BY):
+                fix = "take toprope out of that gate's command (for pre-commit: SKIP=toprope)"
+                raise Refusal("a gate of this repository started toprope, which would wait for that gate", fix)
+            if waiting:
+                waiting()
+
+        try:
+            lock.touch()
+        except OSError as error:
+            raise unwritable(self.folder, error) from error
+        with locked(lock, wait_unless_in_vain):
+            with suppress(OSError):
+                lock.write_text(str(os.getpid()))
+            yield
 
     def seal(self, data: bytes) -> str:
         return hmac.digest(self._key, data, "sha256").hex()
@@ -60,16 +91,16 @@ class Store:
         """Keep something that can be worked out again. A failure to keep it is therefore no error."""
         with suppress(OSError, Refusal):
             self.prepare()
-            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self.folder / name, self.seal(os.fsencode(name) + data).encode() + data, durable=False)
 
     def keep_log(self, output: str) -> str:
         """Store an output and return its name. On a full disk the result matters more, and the name is empty."""
         data = output.encode(errors="replace")
-        name = f"logs/{hashlib.sha256(data).hexdigest()[:16]}.log"
+        name = f"{LOGS}/{hashlib.sha256(data).hexdigest()[:16]}.log"
         try:
             self.prepare()
-            (self.folder / "logs").mkdir(exist_ok=True)
+            (self.folder / LOGS).mkdir(exist_ok=True)
             write_atomically(self.folder / name, data, durable=False)
         except OSError:
             return ""

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from toprope.system.errors import Refusal
-from toprope.system.process import capture
+from toprope.system.process import capturing
 
 OLDEST_GIT = (2, 25)
 TIMEOUT_SECONDS = 300
@@ -52,10 +53,21 @@ class Git:
             raise Refusal(f"{version} is too old", f"install git {oldest} or later", "no-repository")
 
     def raw(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        done = capture(["git", *_OWN_SETTINGS, *arguments], self.root, TIMEOUT_SECONDS, self._env, stdin)
-        if done.returncode:
-            raise GitFailed(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
-        return done.stdout
+        with self.asking(*arguments, stdin=stdin) as answer:
+            return answer()
+
+    @contextmanager
+    def asking(self, *arguments: str, stdin: bytes = b"") -> Iterator[Callable[[], bytes]]:
+        """Let git work while the block does, and give a function that waits for its answer."""
+
+        def answer() -> bytes:
+            if (done := finished()).returncode:
+                message = f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}"
+                raise GitFailed(message, code="no-repository")
+            return done.stdout
+
+        with capturing(["git", *_OWN_SETTINGS, *arguments], self.root, TIMEOUT_SECONDS, self._env, stdin) as finished:
+            yield answer
 
     def text(self, *arguments: str) -> str:
         return os.fsdecode(self.raw(*arguments)).removesuffix("\n")
@@ -75,6 +87,16 @@ class Git:
         if revision.startswith("-") or "\0" in revision:
             return None
         return self.maybe("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+
+    def merging(self) -> str | None:
+        """The commit that is being merged, while a merge waits to be committed."""
+        plainly_not = (self.root / ".git").is_dir() and not (self.root / ".git" / "MERGE_HEAD").exists()
+        return None if plainly_not else self.commit("MERGE_HEAD")
+
+    def ignores(self, path: str) -> bool:
+        # Git will not answer for a path beyond a link, such as a linked .venv, so it is asked about the link.
+        links = (str(folder) for folder in reversed(Path(path).parents[:-1]) if (self.root / folder).is_symlink())
+        return self.maybe("check-ignore", "--quiet", "--", f"./{next(links, path)}") is not None
 
     def tree(self, commit: str) -> dict[str, str]:
         """Each path of a commit, with its entry: mode and object id."""

@@ -19,6 +19,13 @@ _DRAIN_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
 # Git hands these to its hooks, where they would point a gate's own git commands at the wrong repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+# Each of these lets whoever calls toprope turn a gate's command into one that checks less, or nothing.
+# A test runner's own variables are left to the cross-run, which treats them as harness.
+_OVERRIDING_VARIABLES = (
+    *("BASH_ENV", "SHELLOPTS", "BASH_FUNC_", "MAKEFLAGS", "GNUMAKEFLAGS", "MAKEFILES"),
+    *("NPM_CONFIG_SCRIPT_SHELL", "NPM_CONFIG_IGNORE_SCRIPTS"),
+)
+STARTED_BY = "TOPROPE_STARTED_BY"  # the process id of the toprope that runs a command
 
 _live_groups: set[int] = set()
 
@@ -34,25 +41,41 @@ def capture(
     argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
     """Run a program whose whole answer is wanted."""
+    with capturing(argv, cwd, timeout, env, stdin) as answer:
+        return answer()
+
+
+@contextmanager
+def capturing(
+    argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
+) -> Iterator[Callable[[], subprocess.CompletedProcess[bytes]]]:
+    """Start such a program, and give a function that waits for its answer. The block can work meanwhile."""
     pipe = subprocess.PIPE
     try:
         process = subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
     except OSError as error:
         raise Refusal(f"cannot start {argv[0]}: {error.strerror}", f"install {argv[0]} and put it on PATH") from error
-    with process:
+
+    def answer() -> subprocess.CompletedProcess[bytes]:
         try:
             out, err = process.communicate(stdin, timeout)
         except subprocess.TimeoutExpired as error:
             raise Refusal(f"{argv[0]} gave no answer in {timeout:g} seconds") from error
+        return subprocess.CompletedProcess(argv, process.returncode, out, err)
+
+    with process:
+        try:
+            yield answer
         finally:
             if process.returncode is None:
                 _end_group(process.pid)
-    return subprocess.CompletedProcess(argv, process.returncode, out, err)
 
 
 def project_environment() -> dict[str, str]:
-    """The environment for a project's own commands: ours, less what belongs to toprope or to a calling git."""
-    return {k: v for k, v in os.environ.items() if k not in _REPOSITORY_VARIABLES and not k.startswith("TOPROPE_")}
+    """The environment for a project's own commands: ours, less toprope's variables and those listed above."""
+    withheld = ("TOPROPE_", *_REPOSITORY_VARIABLES, *_OVERRIDING_VARIABLES)
+    kept = {name: value for name, value in os.environ.items() if not name.upper().startswith(withheld)}
+    return kept | {STARTED_BY: str(os.getpid())}
 
 
 def find_program(name: str, path: str | None = None) -> str | None:

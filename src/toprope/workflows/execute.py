@@ -84,7 +84,7 @@ def _execute(
     finished = run_it()
     after = workspace.look()
     state = workspace.state_of(after)
-    moved = watch.moved(after, workspace.policy.outputs)
+    moved = watch.moved(after, workspace.outputs)
     moved += (policy.shadow.runtime.facts_file,) * (state.runtime != runtime)
     status, problem = (Status.DRIFT, "") if moved else judge(gate, finished)
     run = describe(Execution(masked(gate.command), finished.exit_code, round(finished.seconds, 3), problem))
@@ -111,7 +111,7 @@ def _cross_run(workspace: Workspace, examination: "Examination", execution: Reco
     watch = DriftWatch(tree)
     run = examination.conclude(execution.id, execution.status is Status.PASS)
     # The corners read the work tree. If it moved meanwhile they establish nothing, and the gate still lacks them.
-    if not watch.moved(workspace.look(), workspace.policy.outputs):
+    if not watch.moved(workspace.look(), workspace.outputs):
         workspace.ledger.append(
             Record(Kind.CROSSRUN, execution.name, Authority.LOCAL, execution.target, source="local", detail=encode(run))
         )

@@ -25,8 +25,10 @@ def next_action(verdict: Verdict) -> NextAction:
     reason = min(verdict.reasons, key=_urgency)
     said = f"{reason.subject}: {reason.message}" if reason.subject else reason.message
     advice, found, rest = reason.next.rpartition("toprope ")
-    command = found + rest.partition(" (")[0] if found else ""
-    advice = (advice if found else rest).rstrip(":, ")
+    command, _, aside = (found + rest).partition(" (") if found else ("", "", "")
+    if ", then: " in command:  # the command is only the first of several steps
+        advice, command = reason.next, command.partition(", then: ")[0]
+    advice = (advice if found else rest).rstrip(":, ") or aside.removesuffix(")")
     action = f"{said}. {advice[:1].upper()}{advice[1:]}".rstrip()
     return NextAction(verdict.verdict, action, command, reason.code, bool(reason.explanation))
 

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from toprope.checks.crossrun.ambient import ambient_digest
+from toprope.checks.gates.bytecode import date_compiled_sources
 from toprope.evidence.case import Case
 from toprope.evidence.codec import did_you_mean
 from toprope.evidence.details import Execution
@@ -14,11 +15,11 @@ from toprope.evidence.rules.crossrun import claim_of, crossruns, lacks_witness
 from toprope.evidence.rules.gates import is_replaced, standing
 from toprope.evidence.verdict import Code, Verdict
 from toprope.system.errors import Refusal
-from toprope.system.files import locked
 from toprope.system.process import side_by_side
 from toprope.values import dataclass, replace
 from toprope.workflows.execute import Depth, execute
 from toprope.workflows.progress import Progress, silent
+from toprope.workflows.start import follow_base
 from toprope.workflows.status import note_verdict
 from toprope.workflows.workspace import Workspace
 
@@ -36,6 +37,7 @@ class Request:
 def verify(workspace: Workspace, request: Request, progress: Progress = silent) -> Verdict:
     _require_known(workspace, request.gates or ())
     with exclusive(workspace, progress):
+        follow_base(workspace)
         if request.claim and request.claim is not claim_of(workspace.case()):
             workspace.record(Kind.CLAIM, request.claim.value, Authority.AGENT)
         began_with = workspace.state.content
@@ -84,7 +86,7 @@ def exclusive(workspace: Workspace, progress: Progress) -> Iterator[None]:
 
     workspace.policy  # noqa: B018 - without a policy, nothing is to be written
     workspace.ledger.prepare()
-    with locked(workspace.store.folder / ".gitignore", waiting):
+    with workspace.store.running(waiting):
         if waited:
             progress(_WAITING, "")
             workspace.refresh()
@@ -102,6 +104,8 @@ def _require_known(workspace: Workspace, names: Sequence[str]) -> None:
 
 def _run(workspace: Workspace, names: list[str], depth: Depth, progress: Progress) -> None:
     gates = workspace.policy.gates.local
+    if names and date_compiled_sources(workspace.snapshot):
+        workspace.refresh()
     for parallel, neighbours in groupby(names, key=lambda name: gates[name].parallel):
         for batch in [list(neighbours)] if parallel else [[name] for name in neighbours]:
             side_by_side([partial(_run_one, workspace, name, depth, progress) for name in batch])
@@ -114,8 +118,13 @@ def _run_one(workspace: Workspace, name: str, depth: Depth, progress: Progress) 
     record = execute(workspace, workspace.policy, name, depth, progress)
     proposed = workspace.exam.proposed
     failed = record.status in (Status.FAIL, Status.BLOCKED)
-    if failed and name in proposed.gates.local and is_replaced(workspace.case(), name):
+    if not failed or name not in proposed.gates.local:
+        return
+    more_time = proposed.gates.local[name].timeout_seconds > workspace.policy.gates.local[name].timeout_seconds
+    if is_replaced(workspace.case(), name):
         execute(workspace, proposed, name, progress=progress)
+    elif more_time and record.detail.get("exit_code") is None:  # the same gate, so this run stands in full
+        execute(workspace, proposed, name, depth, progress)
 
 
 def _drifted(case: Case) -> bool:

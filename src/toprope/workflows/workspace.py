@@ -1,30 +1,30 @@
 """A repository opened for a verdict: its base, exam, ledger and present state."""
 
 import os
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from toprope.evidence.base import Base, Branches, choose_base
+from toprope.evidence.base import USUAL_DEFAULT_BRANCHES, Base, Branches, choose_base, require_no_conflicts
 from toprope.evidence.case import Case
 from toprope.evidence.changes import changed_paths
 from toprope.evidence.codec import encode
 from toprope.evidence.decide import decide
 from toprope.evidence.inputs import input_digests
-from toprope.evidence.ledger import LEDGER_FILE, Ledger
+from toprope.evidence.ledger import SET_ASIDE, Ledger
 from toprope.evidence.policy.exam import Exam
-from toprope.evidence.policy.load import load_exam
 from toprope.evidence.policy.model import REVIEW, Policy
 from toprope.evidence.policy.review import ReviewPolicy
+from toprope.evidence.policy.work_tree import exam_of
 from toprope.evidence.records import ABOUT_ITEM, ABOUT_WORK, Authority, Kind, Record, Status
-from toprope.evidence.snapshot import Snapshot, read_file, take_snapshot
+from toprope.evidence.snapshot import Snapshot, take_snapshot
 from toprope.evidence.state import State, Venue
-from toprope.evidence.store import FOLDER, Store
+from toprope.evidence.store import FOLDER, LEDGER_FILE, Store
 from toprope.evidence.surroundings import with_surroundings
 from toprope.evidence.verdict import Verdict
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
+from toprope.values import replace
 
 
 class Workspace:
@@ -54,9 +54,12 @@ class Workspace:
 
     @property
     def start(self) -> Record | None:
-        """The record that pins this branch."""
-        here = (r for r in self._standing if r.kind is Kind.START and r.target.branch == self.branches.current)
-        return next(here, None)
+        """The record that pins this branch. Renaming the default branch does not lose it."""
+        starts = {record.target.branch: record for record in self._standing if record.kind is Kind.START}
+        names = [self.branches.current]
+        if self.branches.current == self.branches.default:
+            names += [name for name in USUAL_DEFAULT_BRANCHES if not self.branches.commit_of(name)]
+        return next((starts[name] for name in names if name in starts), None)
 
     @cached_property
     def base(self) -> Base:
@@ -68,28 +71,29 @@ class Workspace:
 
     @cached_property
     def exam(self) -> Exam:
-        def is_ignored(path: str) -> bool:
-            # Git will not answer for a path beyond a link, such as a linked .venv, so it is asked about the link.
-            links = (str(folder) for folder in reversed(Path(path).parents[:-1]) if (self.root / folder).is_symlink())
-            return self.git.maybe("check-ignore", "--quiet", "--", f"./{next(links, path)}") is not None
-
-        return load_exam(self.read_base, cache(partial(read_file, self.root)), is_ignored)
+        return exam_of(self.git, self.base.commit, self.read_base, self.store)
 
     @property
     def policy(self) -> Policy:
         """The policy that rules."""
         return self.exam.ruling(self._standing)
 
+    @property
+    def outputs(self) -> list[str]:
+        """What gates may write. Declaring more is a person's decision, and no drift for the agent meanwhile."""
+        return list(dict.fromkeys([*self.policy.outputs, *self.exam.proposed.outputs]))
+
     def look(self) -> Snapshot:
         """A new snapshot of the work tree. It does not replace `snapshot`."""
-        snapshot = take_snapshot(self.git, self.policy.outputs, self.store)
-        if self.store.folder.parent == self.root and f"{FOLDER}/{LEDGER_FILE}" in snapshot.paths:
+        snapshot = take_snapshot(self.git, self.outputs, self.store)
+        if self.store.folder.parent == self.root and holds_ledger(snapshot.starting_with(".")):
             message = "the ledger is committed to the repository, and evidence that comes with a change is not trusted"
-            raise Refusal(message, f"git rm -r --cached {FOLDER}, then: toprope log --set-aside", "bad-ledger")
+            raise Refusal(message, f"{SET_ASIDE}, then: git rm -r --cached {FOLDER}", "bad-ledger")
         return snapshot
 
     @cached_property
     def snapshot(self) -> Snapshot:
+        require_no_conflicts(self.git)
         return self.look()
 
     def state_of(self, snapshot: Snapshot) -> State:
@@ -101,7 +105,7 @@ class Workspace:
             self.base.commit,
             self.base.chosen_from,
             self.venue,
-            input_digests(self.policy, snapshot),
+            input_digests(self.policy, snapshot, self.store),
             entry=lambda path: snapshot.entries.get(path),
         )
         return with_surroundings(state, self.policy, self.root)
@@ -168,14 +172,15 @@ class Workspace:
             return True
         if record.target.head not in self._lineage:
             return False
-        return branch == self.branches.default or self._tips.get(branch, record.target.head) in self._lineage
+        tip = self.branches.commit_of(branch) or record.target.head
+        return branch == self.branches.default or tip in self._lineage
 
     @cached_property
     def _lineage(self) -> set[str]:
         head, base = self.state.head, self.base.commit
-        return {base, *(self.git.text("rev-list", f"{base}..{head}").split() if base and head else ())}
+        return {base, *(self.git.text("rev-list", f"{base}..{head}").split() if base and head and head != base else ())}
 
-    @cached_property
-    def _tips(self) -> dict[str, str]:
-        lines = self.git.text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads").splitlines()
-        return dict(line.split(" ") for line in lines)
+
+def holds_ledger(paths: Iterable[str]) -> bool:
+    """Whether these paths would bring a ledger or its key along: also as a link, or on a disk that ignores case."""
+    return not {FOLDER, f"{FOLDER}/{LEDGER_FILE}", f"{FOLDER}/key"}.isdisjoint(map(str.lower, paths))

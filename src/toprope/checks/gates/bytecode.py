@@ -1,22 +1,46 @@
-"""Python trusts a .pyc whose source has the same size and mtime. A gate must not test old code because of that."""
+"""Python and build tools trust what they made earlier while a source's mtime looks old.
+
+`mv lib.rs.bak lib.rs` is enough to deceive them, and a gate must not test old code because of that.
+"""
 
 import os
 from contextlib import suppress
 
 from toprope.evidence.snapshot import Snapshot
+from toprope.evidence.stamps import times_of
 
 _UNCHECKED_HASH = b"\x01\x00\x00\x00"  # PEP 552: such a file is used whatever its source says
+_BUILT_BY_MTIME = (".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".java")
+_SAME_MOMENT_NS = 20_000_000
 
 
 def drop_stale_bytecode(snapshot: Snapshot) -> None:
     """Remove each cached module that is older than the last change of any kind to its source."""
+    prefix = os.environ.get("PYTHONPYCACHEPREFIX")
     for folder in {path.rpartition("/")[0] for path in snapshot.paths if path.endswith(".py")}:
-        with suppress(OSError), os.scandir(f"{snapshot.root}/{folder}/__pycache__") as cached:
+        sources = f"{snapshot.root}/{folder}"
+        caches = os.path.join(snapshot.root, prefix + sources) if prefix else f"{sources}/__pycache__"
+        with suppress(OSError), os.scandir(caches) as cached:
             for entry in cached:
-                tracked = f"{folder}/__pycache__/{entry.name}".lstrip("/") in snapshot.entries
+                tracked = snapshot.starting_with(f"{folder}/__pycache__/{entry.name}".lstrip("/"))
                 with suppress(OSError):
-                    if not tracked and _is_stale(entry, f"{snapshot.root}/{folder}/{entry.name.partition('.')[0]}.py"):
+                    if not tracked and _is_stale(entry, f"{sources}/{entry.name.partition('.')[0]}.py"):
                         os.unlink(entry)
+    for inner in snapshot.nested.values():
+        drop_stale_bytecode(inner)
+
+
+def date_compiled_sources(snapshot: Snapshot) -> bool:
+    """Give the present time to each compiled source whose mtime was set back, and say whether there was one."""
+    dated = False
+    for path, stamp in zip(snapshot.paths, snapshot.stamps, strict=True):
+        if path.endswith(_BUILT_BY_MTIME):
+            ctime, mtime = times_of(stamp)
+            if ctime - mtime > _SAME_MOMENT_NS:
+                with suppress(OSError):
+                    os.utime(snapshot.root / path, follow_symlinks=False)
+                    dated = True
+    return dated
 
 
 def _is_stale(cached: os.DirEntry[str], source: str) -> bool:

@@ -1,6 +1,7 @@
 """Options and answers that several commands share."""
 
 import json
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from pathlib import Path
 from toprope.doors.terminal import colour_wanted, render
 from toprope.evidence.codec import encode
 from toprope.evidence.records import Claim
+from toprope.evidence.store import FOLDER
 from toprope.evidence.verdict import Verdict
 from toprope.system.errors import Refusal
 from toprope.system.output import printable
@@ -48,8 +50,13 @@ def answer_with_verdict(args: Namespace, workflow: Callable[[], Verdict]) -> int
     if args.json:
         say_json(verdict)
     else:
-        print(render(verdict, table=sys.stdout.isatty(), colour=colour_wanted(sys.stdout)))
+        print(render(verdict, sys.stdout.isatty(), colour_wanted(sys.stdout), _way_to_store(args)))
     return verdict.verdict.exit_code
+
+
+def _way_to_store(args: Namespace) -> str:
+    folder = Path(args.folder).absolute()
+    return next((os.path.relpath(f / FOLDER) for f in (folder, *folder.parents) if (f / FOLDER).is_dir()), FOLDER)
 
 
 def person_agrees(question: str) -> bool:

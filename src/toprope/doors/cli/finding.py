@@ -1,4 +1,4 @@
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from toprope.doors.cli import common
 from toprope.evidence.codec import encode
@@ -17,6 +17,7 @@ def configure(parser: ArgumentParser) -> None:
     resolve.add_argument("--reason", "--why", default="", metavar="TEXT", help="why it needs no change")
     for action in (add, resolve, actions.add_parser("list", help="list this work's findings")):
         common.add_json(action)
+        action.add_argument("-C", dest="folder", metavar="DIR", default=SUPPRESS, help=SUPPRESS)
 
 
 def run(args: Namespace) -> int:

@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 from toprope.doors.cli import common
 from toprope.doors.live import live_progress
 from toprope.evidence.details import Start
+from toprope.evidence.records import Status
 from toprope.workflows.start import move_pin, start
 
 
@@ -28,6 +29,9 @@ def run(args: Namespace) -> int:
     if workspace.changed_since(base.commit):
         common.say("The work tree already differs from the base; those changes are part of this work.")
     else:
-        common.say(f"Already failing: {', '.join(pinned.failing)}." if pinned.failing else "No gate fails on the base.")
+        blocked = [row.name for row in workspace.verdict().rows if row.status is Status.BLOCKED]
+        lists = (("Already failing", pinned.failing), ("Could not run", blocked))
+        said = [f"{title}: {', '.join(names)}." for title, names in lists if names]
+        common.say(" ".join(said) or "No gate fails on the base.")
     common.say("When you are done: toprope verify")
     return 0

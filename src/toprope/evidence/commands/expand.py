@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 from toprope.evidence.commands import shell
 from toprope.evidence.commands.wrappers import program, unwrap
@@ -67,8 +68,8 @@ class Expansion:
     def _start(self, call: Invocation, depth: int) -> None:
         self.invocations.append(call)
         name, arguments = program(call.words), call.words[1:]
-        if re.fullmatch(_INTERPRETER, name) and "-m" in arguments[:-1]:
-            name = arguments[arguments.index("-m") + 1]
+        if re.fullmatch(_INTERPRETER, name) and ("-m", _operand(arguments)) in pairwise(arguments):
+            self._module(name := _operand(arguments), call, depth)
         if "/" in call.words[0]:
             self._script(call.words[0], call, depth)
         if name in (*shell.SHELLS, "source", "."):
@@ -89,6 +90,12 @@ class Expansion:
                 self._script(file, call, depth)
         elif re.fullmatch(_INTERPRETER, name) and not {"-c", "-e", "--test", "test"} & set(arguments[:1]):
             self._script("" if "--test" in arguments else _operand(arguments), call, depth)
+
+    def _module(self, name: str, call: Invocation, depth: int) -> None:
+        """`python -m` looks in the current folder first. What shadows a test runner is the cross-run's to judge."""
+        if name not in ("pytest", "unittest") and re.fullmatch(r"\w+(\.\w+)*", name):
+            for ending in (".py", "/__main__.py"):
+                self._script(name.replace(".", "/") + ending, call, depth)
 
     def _script(self, word: str, call: Invocation, depth: int, is_shell: bool = False) -> None:
         if not (path := _inside(call.folder, word)) or path in self.scripts:

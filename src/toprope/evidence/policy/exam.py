@@ -1,12 +1,12 @@
 """The exam: the base's policy, and what the change proposes instead."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 
 from toprope.evidence.policy.model import Policy
 from toprope.evidence.policy.review import ReviewPolicy
 from toprope.evidence.records import Kind, Record
 from toprope.evidence.verdict import Reason
+from toprope.values import dataclass, field
 
 
 @dataclass(frozen=True)

@@ -14,41 +14,45 @@ from toprope.values import fields_of
 
 
 def load_exam(read_base: Reader, read_work: Reader, is_ignored: Callable[[str], bool]) -> Exam:
-    new = read_policy(read_work)
+    def script_edits(policy: Policy) -> dict[str, tuple[Reason, ...]]:
+        return {
+            name: tuple(_script_edits(policy, name, read_base, read_work, is_ignored)) for name in policy.gate_names
+        }
+
+    new, lack = read_policy(read_work), "the base has no policy, so this new one was run"
     try:
         old = new if new and read_base(new.path) == read_work(new.path) and new.path == POLICY_FILE else None
         old = old or read_policy(read_base)
     except Refusal:
         if new is None:
             raise
-        return _first_policy(new, "the base's policy is invalid, so this one was run")
+        old, lack = None, "the base's policy is invalid, so this one was run"
     if old is None:
         if new is None:
             raise Refusal(f"this repository has no {POLICY_FILE}, so nothing is required", "toprope init", "no-policy")
-        return _first_policy(new, "the base has no policy, so this new one was run")
-    edits = {
-        name: tuple(_script_edits(old.policy, name, read_base, read_work, is_ignored)) for name in old.policy.gate_names
-    }
-    return Exam(old.policy, (new or old).policy, _policy_edit(old, new), edits)
-
-
-def _first_policy(new: PolicyFile, why: str) -> Exam:
-    edit = unified_diff(new.path, "", new.text)
-    reason = Reason(Code.POLICY_CHANGED, new.path, f"{why}; once it is on the base, it rules", edit=edit, path=new.path)
-    return Exam(new.policy, new.policy, reason.about(new.policy))
-
-
-def _policy_edit(old: PolicyFile, new: PolicyFile | None) -> Reason | None:
+        message = f"{lack}; once it is on the base, it rules"
+        return Exam(new.policy, new.policy, _proposal(None, new, message, script_edits(new.policy)))
+    edits = script_edits(old.policy)
     if new is None:
-        return Reason(Code.POLICY_CHANGED, old.path, "the change removes the policy; the base's rules").about(
-            old.policy
-        )
+        removal = Reason(Code.POLICY_CHANGED, old.path, "the change removes the policy, so the base's rules")
+        return Exam(old.policy, old.policy, removal.about(old.policy), edits)
     if new.policy == old.policy:
-        return None
+        return Exam(old.policy, old.policy, None, edits)
     keys = [key for key in fields_of(Policy) or () if getattr(old.policy, key) != getattr(new.policy, key)]
-    message = f"the change edits the policy ({', '.join(keys)}); the base's rules until a person approves"
-    edit = unified_diff(new.path, old.text, new.text)
-    return Reason(Code.POLICY_CHANGED, new.path, message, edit=edit, path=new.path).about(old.policy, new.policy)
+    message = f"the change edits the policy ({', '.join(keys)}); the base's policy rules until a person approves"
+    brought = {
+        name: tuple(edit for edit in found if edit not in edits.get(name, ()))
+        for name, found in script_edits(new.policy).items()
+    }
+    return Exam(old.policy, new.policy, _proposal(old, new, message, brought), edits)
+
+
+def _proposal(old: PolicyFile | None, new: PolicyFile, message: str, scripts: dict[str, tuple[Reason, ...]]) -> Reason:
+    """A policy is approved together with the scripts that it brings, or they could be swapped afterwards."""
+    brought = {script.id: script.edit for found in scripts.values() for script in found}
+    edit = "\n".join([unified_diff(new.path, old.text if old else "", new.text), *brought.values()])
+    reason = Reason(Code.POLICY_CHANGED, new.path, message, edit=edit, path=new.path)
+    return reason.about(old and old.policy, new.policy, sorted(brought))
 
 
 def _script_edits(
@@ -63,10 +67,12 @@ def _script_edits(
         if new is None or new.text == old.text or (old.text is None and is_ignored(new.path)):
             continue
         verb = "removes" if new.text is None else "adds" if old.text is None else "edits"
+        reached = [s for key, s in after.items() if key not in before and s.text and not is_ignored(s.path)]
+        diffs = [unified_diff(script.path, "", script.text or "") for script in reached]
         yield Reason(
             Code.POLICY_CHANGED,
             label,
             f"the change {verb} this, and gate {name} depends on it",
-            edit=unified_diff(new.path, old.text or "", new.text or ""),
+            edit="\n".join([unified_diff(new.path, old.text or "", new.text or ""), *diffs]),
             path=new.path,
-        ).about(old.text, new.text, [script.text for key, script in after.items() if key not in before])
+        ).about(old.text, new.text, [script.text for script in reached])

@@ -1,7 +1,8 @@
 """The policy's `[review]` table."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from toprope.values import dataclass
 
 
 class Independence(StrEnum):

@@ -48,4 +48,7 @@ def findings_closed(case: Case) -> Statements:
 
 def nothing_escalated(case: Case) -> Statements:
     for record in case.all(Kind.ESCALATION):
+        approvals = case.all(Kind.APPROVAL, record.name)
+        if approvals and approvals[-1].target.base != case.state.base:
+            continue  # decided for earlier work, and no longer worth a row
         yield Reason(Code.ESCALATED, "decision", record.read(Note).text, id=record.name)

@@ -1,13 +1,12 @@
 """No review failed; one that is required was given, by a model that is independent where that is required."""
 
-from dataclasses import replace
-
 from toprope.evidence.case import Case, Statements
 from toprope.evidence.policy.model import REVIEW
 from toprope.evidence.policy.review import Independence, ReviewPolicy
 from toprope.evidence.records import Kind, Record, Status
 from toprope.evidence.state import Venue
 from toprope.evidence.verdict import Code, Notice, Reason, Row, RowKind, counted, some
+from toprope.values import replace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # most turns have no review to read, and need not pay for these

@@ -37,4 +37,4 @@ class Project:
 
     def not_ignored(self, *outputs: str) -> tuple[str, ...]:
         git = Git(self.folder)
-        return tuple(name for name in outputs if git.maybe("check-ignore", "--quiet", name.lstrip("/")) is None)
+        return tuple(name for name in outputs if not git.ignores(name.lstrip("/")))

@@ -1,0 +1,36 @@
+"""The exam of a work tree, read with as few calls of git as will do."""
+
+import marshal
+from functools import cache
+
+from toprope.evidence.policy.exam import Exam
+from toprope.evidence.policy.load import load_exam
+from toprope.evidence.policy.parse import LARGEST_POLICY, POLICY_FILE, PYPROJECT, Reader
+from toprope.evidence.snapshot import read_file
+from toprope.evidence.store import CACHES, Store
+from toprope.system.git import Git
+
+_CACHE = f"{CACHES}/base"
+
+
+def exam_of(git: Git, base: str, read_base: Reader, store: Store) -> Exam:
+    """A commit never changes, so the few files that set the exam are kept from one run to the next."""
+    kept = store.recall(_CACHE)
+    commit, files = marshal.loads(kept) if kept else ("", {})
+    known: dict[str, bytes | None] = files if commit == base else {}
+    count, is_ignored = len(known), cache(git.ignores)
+
+    def read_old(path: str) -> bytes | None:
+        return known[path] if path in known else known.setdefault(path, read_base(path))
+
+    @cache
+    def read_new(path: str) -> bytes | None:
+        start = read_file(git.root, path, LARGEST_POLICY + 1)
+        if len(start or b"") <= LARGEST_POLICY or path in (POLICY_FILE, PYPROJECT):
+            return start
+        return None if is_ignored(path) else read_file(git.root, path)  # .venv/bin/python can be 30 MB
+
+    exam = load_exam(read_old, read_new, is_ignored)
+    if len(known) > count:
+        store.remember(_CACHE, marshal.dumps((base, known), 2))
+    return exam
