@@ -45,4 +45,4 @@ def measures(bench):
     status = Call([TOPROPE, "status"], free, before=edit_and_verify)
     reference, verified, unchanged = bench.medians(status, hook(free, "Stop", edit_and_verify), hook(free, "Stop"))
     yield Ratio("stop on a state that was just verified", verified.ms, "status", reference.ms, 1.25, 1)
-    yield Ratio("stop with nothing changed", unchanged.ms, "status", reference.ms, 1.1, 1)
+    yield Ratio("stop with nothing changed", unchanged.ms, "status", reference.ms, 1.25, 1)

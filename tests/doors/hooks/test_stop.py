@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from tests import shop
 from tests.doors.hooks.agent import Claude
 from tests.repository import Repo, policy
 from toprope.evidence.records import Kind
@@ -177,6 +178,37 @@ def test_a_failure_of_the_base_sends_it_back_once_in_a_session(repo, project, cl
     for text in "23":
         repo.write("more", text)
         assert "not verified" in claude.let_through()
+
+
+def test_a_failing_test_of_the_base_sends_it_back_once_and_a_new_one_does_again(repo, claude):
+    repo.begin(shop.RED)
+    claude.start()
+    repo.write("notes", "1")
+    assert "as on the base" in claude.sent_back()
+    repo.write("notes", "2")
+    assert "not verified" in claude.let_through()
+    repo.replace("shop/post.py", "upper", "lower")
+    assert "test_postcode" in claude.sent_back()
+
+
+def test_so_does_a_linters_old_complaint_wherever_it_has_moved(repo, claude):
+    repo.begin(policy("! grep -n TODO code") | {"code": "TODO old\n"})
+    claude.start()
+    repo.write("code", "one\nTODO old\n")
+    claude.sent_back()
+    repo.write("code", "one\ntwo\nTODO old\n")
+    assert "as on the base" in claude.let_through()
+    repo.append("code", "TODO new")
+    assert "TODO new" in claude.sent_back()
+
+
+def test_a_bent_test_sends_it_back_with_the_old_expectation(repo, claude):
+    repo.begin(shop.GREEN)
+    claude.start()
+    for file in ("shop/post.py", "tests/test_post.py"):
+        repo.replace(file, "500", "600")
+    assert "expectation-changed" in (why := claude.sent_back()) and "test_light_parcel" in why
+    assert "NEEDS HUMAN" in claude.let_through()
 
 
 def test_a_fault_of_ours_neither_traps_nor_verifies_nor_is_remembered(repo, working, monkeypatch):

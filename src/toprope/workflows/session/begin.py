@@ -26,6 +26,6 @@ def begin(workspace: Workspace, id: str, model: str = "", continues: bool = Fals
         first_policy = workspace.exam.edit
         if first_policy and workspace.read_base(first_policy.path) is None:
             # The person has just run `init`. That is not the agent's to undo or explain.
-            session = replace(session, said_once=(first_policy.id,))
+            session = replace(session, said=(first_policy.id,))
     sync_scope(workspace)
     remember(workspace.store, id, replace(session, model=note_worker(workspace, session, model)))

@@ -31,7 +31,7 @@ class Session:
     rounds: int = 0  # how often the agent was sent back in its latest turn
     sent_back_for: str = ""  # digest of the state and reasons, until a stop is let through
     sent_back_at: float = 0.0
-    said_once: tuple[str, ...] = ()  # what never sends it back a second time
+    said: tuple[str, ...] = ()  # the reasons that it has been sent back for
 
 
 def recall(store: Store, id: str) -> Session | None:

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from toprope.evidence.codec import digest
 from toprope.evidence.decide import FOR_A_PERSON, verdict_from
+from toprope.evidence.records import Status
 from toprope.evidence.verdict import Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.values import dataclass, replace
@@ -55,7 +56,9 @@ def stop(usual: Workspace, attempt: Attempt) -> Stop:
             remember(workspace.store, attempt.session, replace(session, sent_back_for=""))
         return Stop(Ending.NOTHING_NEW)
     model = note_worker(workspace, session, attempt.model)
-    result = replace(_verified(workspace, attempt), own_base=base, most_rounds=workspace.policy.hooks.max_rounds)
+    result = replace(
+        _verified(workspace, session, attempt), own_base=base, most_rounds=workspace.policy.hooks.max_rounds
+    )
     with alone(workspace.store):
         session = replace(recall(workspace.store, attempt.session) or session, model=model)
         if not (session.sent_back_for or attempt.same_turn):
@@ -78,14 +81,16 @@ def _nothing_new(workspace: Workspace, session: Session) -> bool:
         return True
 
 
-def _verified(workspace: Workspace, attempt: Attempt) -> Stop:
+def _verified(workspace: Workspace, session: Session, attempt: Attempt) -> Stop:
     verdict = status(workspace)
-    if verdict.verdict is Outcome.READY:
+    if verdict.verdict is Outcome.READY and all(row.status is Status.PASS for row in verdict.rows):
         return Stop(Ending.NOTHING_TO_DO, verdict)
-    from toprope.workflows.session.budget import budget_of, verify_within
+    from toprope.workflows.session.budget import budget_of, verify_within, with_old_failures
 
     budget = budget_of(workspace, attempt.agent)
     verdict, too_slow = verify_within(workspace, attempt.at + budget - time.time())
+    again = [reason.subject for reason in verdict.reasons if _name(reason) in session.said]
+    verdict = with_old_failures(workspace, verdict, again, attempt.at + budget - time.time())
     return Stop(Ending.NOTHING_TO_DO, verdict, too_slow=too_slow, budget=budget)
 
 
@@ -96,7 +101,7 @@ def _settle(result: Stop, session: Session, attempt: Attempt) -> tuple[Stop, Ses
     if reasons and attempt.at < session.sent_back_at <= time.time():
         # The hook is installed twice, and its twin has just answered this same stop.
         return replace(result, ending=Ending.SENT_BACK, to_answer=reasons), session
-    fresh = tuple(reason for reason in reasons if _once(reason) not in session.said_once)
+    fresh = tuple(reason for reason in reasons if not (_only_once(reason) and _name(reason) in session.said))
     if not fresh:
         return result, session
     if stuck_on == session.sent_back_for:
@@ -104,11 +109,11 @@ def _settle(result: Stop, session: Session, attempt: Attempt) -> tuple[Stop, Ses
     if session.rounds >= result.most_rounds:
         return replace(result, ending=Ending.OUT_OF_ROUNDS), session
     # An item that is only listed beside a failure has not had its one round yet.
-    has_work = any(not _once(reason) for reason in fresh)
-    said = [_once(reason) for reason in fresh if reason.preexisting or not has_work]
+    has_work = not all(map(_only_once, fresh))
+    said = [_name(reason) for reason in fresh if reason.code not in FOR_A_PERSON or not has_work]
     session = replace(session, rounds=session.rounds + 1, sent_back_for=stuck_on, sent_back_at=time.time())
     result = replace(result, ending=Ending.SENT_BACK, to_answer=fresh, round=session.rounds)
-    return result, replace(session, said_once=(*session.said_once, *said))
+    return result, replace(session, said=tuple(dict.fromkeys([*session.said, *said])))
 
 
 def _is_for_the_agent(reason: Reason) -> bool:
@@ -117,8 +122,9 @@ def _is_for_the_agent(reason: Reason) -> bool:
     return verdict_from([reason]).verdict is Outcome.NOT_READY
 
 
-def _once(reason: Reason) -> str:
-    """The name of a reason that sends the agent back once at most; empty for any other."""
-    if reason.preexisting:
-        return f"on the base: {reason.subject}"
-    return reason.id if reason.code in FOR_A_PERSON else ""
+def _only_once(reason: Reason) -> bool:
+    return bool(reason.preexisting) or reason.code in FOR_A_PERSON
+
+
+def _name(reason: Reason) -> str:
+    return reason.id if reason.code in FOR_A_PERSON else f"{reason.code} {reason.subject}"
