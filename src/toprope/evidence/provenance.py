@@ -1,12 +1,12 @@
 """Where a CI result came from, and the chain that ties it to one commit."""
 
 import posixpath
-from dataclasses import dataclass
 
 from toprope.evidence.codec import decode
 from toprope.evidence.policy.declared import trusted_ci
 from toprope.evidence.policy.model import Policy
 from toprope.evidence.records import Record, Status
+from toprope.values import dataclass
 
 SUCCESS = "success"
 FAILURES = ("failure", "timed_out")

@@ -20,6 +20,7 @@ from toprope.evidence.verdict import some
 from toprope.system.errors import Refusal
 from toprope.system.github import GitHub
 from toprope.workflows.execute import runners_of
+from toprope.workflows.own_files import keep_out
 from toprope.workflows.workspace import Workspace
 
 MOST_RUNS = 10
@@ -39,6 +40,8 @@ NO_WAIT = Wait()
 def import_saved(workspace: Workspace, run_file: Path, job_files: Sequence[Path], head: str = "") -> Reading:
     """Record a run from saved API objects. `head` is the commit that it must have tested, HEAD by default."""
     run, jobs = saved_run(run_file), saved_jobs(job_files)
+    for path in (run_file, *job_files):
+        keep_out(workspace, path)
     target = _target(workspace, head)
     reading = _read(workspace, run, jobs, target.head)
     _record(workspace, target, [reading])

@@ -22,7 +22,12 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     def workflow() -> Verdict:
         workspace = common.open_workspace(args)
+        request = Request(args.claim, args.gate, args.again, Depth(args.full, args.cover))
         with live_progress() as progress:
-            return verify(workspace, Request(args.claim, args.gate, args.again, Depth(args.full, args.cover)), progress)
+            if args.export:
+                from toprope.workflows.bundles import verify_and_export
+
+                return verify_and_export(workspace, request, args.export, progress)
+            return verify(workspace, request, progress)
 
     return common.answer_with_verdict(args, workflow)

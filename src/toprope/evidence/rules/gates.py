@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 
-from toprope.evidence.admissibility import objection
+from toprope.evidence.admissibility import UNATTESTED, objection
 from toprope.evidence.case import Case, Statements
 from toprope.evidence.details import CrossRun, Execution, Start
 from toprope.evidence.records import Authority, Kind, Record, Status
+from toprope.evidence.state import Venue
 from toprope.evidence.verdict import Code, Notice, Reason, Row, RowKind, counted, some
 from toprope.values import dataclass
 
+FROM_BUNDLE = "bundle "  # how the source of a result from another machine starts
+
 # Where sources disagree, the first of these rules: a failure anywhere is never hidden by a pass elsewhere.
 _PRECEDENCE = (Status.FAIL, Status.DRIFT, Status.PASS, Status.INADMISSIBLE, Status.BLOCKED)
+_PUSH = "commit and push, then: toprope import-ci --wait"
 
 
 @dataclass(frozen=True)
@@ -20,14 +24,17 @@ class Standing:
 
 
 def standing(case: Case, name: str, authority: Authority | None = None) -> Standing:
-    """Where a gate stands on this state: by the latest run from each authority, or from the one that is named."""
-    latest = {record.authority: record for record in _runs(case, name) if authority in (None, record.authority)}
+    """Where a gate stands on this state: by the latest run from each source, of any authority or the one named."""
+    runs = [record for record in _runs(case, name) if authority in (None, record.authority)]
+    # Another command under the gate's name neither passes it nor takes the place of its real result.
+    runs = [record for record in runs if record.definition == case.policy.definition(name)] or runs
+    latest = {_source(case, record): record for record in sorted(runs, key=_recency)}
     found = [
         Standing(Status.INADMISSIBLE if objection(case, record) else record.status or Status.BLOCKED, record)
-        for _, record in sorted(latest.items(), reverse=True)
+        for record in latest.values()
     ]
     if found:
-        return min(found, key=lambda one: _PRECEDENCE.index(one.status))
+        return min(found, key=lambda one: _weight(case, one))
     earlier = [record for record in case.all(Kind.EXECUTION, name) if not case.speaks_of_state(record)]
     return Standing(Status.STALE, earlier[-1]) if earlier else Standing(Status.MISSING)
 
@@ -75,6 +82,30 @@ def _runs(case: Case, name: str) -> list[Record]:
     return [record for record in case.current(Kind.EXECUTION, name) if record.definition not in other]
 
 
+def _source(case: Case, record: Record) -> tuple[object, ...]:
+    """A later result takes the place of an earlier one only if it is from the same source."""
+    if record.authority is not Authority.CI:
+        return record.authority, record.source
+    ci = record.detail.get("ci", {})
+    never_counts = ci.get("saved") and case.state.venue is not Venue.LOCAL
+    return record.authority, bool(never_counts), *map(ci.get, ("repository", "job", "event", "branch"))
+
+
+def _recency(record: Record) -> tuple[int, int, bool, str]:
+    """Results from elsewhere can be brought in out of order. Between equals, the ledger's order rules."""
+    if record.authority is not Authority.CI:
+        return 0, 0, False, record.at if record.source.startswith(FROM_BUNDLE) else ""
+    ci = record.detail.get("ci", {})
+    failed_by_api = record.status is Status.FAIL and not ci.get("saved")  # no file overrules GitHub on the same attempt
+    return ci.get("run_id", 0), ci.get("run_attempt", 0), failed_by_api, ""
+
+
+def _weight(case: Case, one: Standing) -> tuple[int, bool, bool]:
+    """Of equal results, the one with a cross-run says most, and then one that was not made in CI."""
+    assert one.record
+    return _PRECEDENCE.index(one.status), not crossrun_of(case, one.record), one.record.authority is Authority.CI
+
+
 def _row(case: Case, name: str, now: Standing, required: bool) -> Row:
     if not (record := now.record):
         return Row(name, now.status, required)
@@ -103,7 +134,7 @@ def _supply(case: Case, name: str) -> str:
     if name in case.policy.gates.local:
         return "toprope verify"
     if name in case.policy.ci_steps:
-        return "commit and push, then: toprope import-ci --wait"
+        return _PUSH
     return f"define {name} in the policy, under [gates.local] or [ci_steps]"
 
 
@@ -115,9 +146,9 @@ def _reason(case: Case, name: str, now: Standing) -> Reason:
         moved = "HEAD moved" if record.target.content == case.state.content else "files changed"
         return Reason(Code.STALE, name, f"{moved} since it last ran", supply)
     if now.status is Status.INADMISSIBLE:
-        return Reason(
-            Code.INADMISSIBLE, name, f"the result from {record.source} breaks a rule. {objection(case, record)}", supply
-        )
+        fault, attest = objection(case, record), f'toprope attest --rung {name} --note "what you saw"'
+        fix = f"look at its artifacts, then: {attest}" if fault.endswith(UNATTESTED) else supply
+        return Reason(Code.INADMISSIBLE, name, f"the result from {record.source} breaks the rule of {fault}", fix)
     run = record.read(Execution)
     if now.status is Status.DRIFT:
         declare = f'if the gate writes them, declare them: [gates.local.{name}] outputs = ["{run.moved[0]}"]'
@@ -125,7 +156,9 @@ def _reason(case: Case, name: str, now: Standing) -> Reason:
         return Reason(Code.DRIFT, name, message, f"toprope verify ({declare})")
     if now.status is Status.BLOCKED:
         by_ci = ", or let CI supply it: toprope import-ci" if name in case.policy.ci_steps else ""
-        fix = supply if record.authority is Authority.CI else f"make it able to run, then: toprope verify{by_ci}"
+        fix = f"make it able to run, then: toprope verify{by_ci}"
+        if record.authority is Authority.CI and name not in case.policy.gates.local:
+            fix = "have the step run to its end in CI, then: toprope import-ci --wait"
         return Reason(
             Code.GATE_BLOCKED, name, f"could not run: {run.problem}", fix, excerpt=run.excerpt, log=record.log
         )
@@ -148,7 +181,7 @@ def _failure(case: Case, record: Record, run: Execution) -> Reason:
         Code.GATE_FAILED,
         record.name,
         message,
-        f"fix it, then: {_supply(case, record.name)}",
+        f"fix it, {_PUSH}" if record.authority is Authority.CI else "fix it, then: toprope verify",
         tests=run.failed_tests,
         excerpt=run.excerpt,
         log=record.log,
