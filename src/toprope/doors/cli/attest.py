@@ -1,7 +1,13 @@
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
+from toprope.compat.attest import attest
+from toprope.compat.checkout import Checkout
 from toprope.doors.cli import common
-from toprope.workflows.judgment import attest
+from toprope.doors.cli.ladder import shared
+from toprope.evidence.policy.ci import JUDGED_EXECUTION
+from toprope.evidence.policy.declared import declaration
+from toprope.evidence.records import Status
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -9,12 +15,17 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--note", metavar="TEXT", required=True, help="what you checked, and what you saw")
     parser.add_argument("--fail", action="store_true", help="the change does not pass this rung")
     common.add_base(parser)
+    ladder = parser.add_argument_group("for the Verification Ladder's records")
+    ladder.add_argument("--execution", metavar="RECORD", type=Path, help="the run whose artifacts were judged")
+    ladder.add_argument("--output", metavar="FILE", type=Path, help="default: .verification/attestations.json")
 
 
 def run(args: Namespace) -> int:
-    workspace = common.open_workspace(args)
-    record = attest(workspace, args.rung, args.note, args.fail)
-    common.say(f"Attested {record.name}: {record.status} (record {record.id}).")
-    if record.name in workspace.policy.gate_names:
-        common.say(f"{record.name} is a gate, and only running it can pass it. Next: toprope verify")
+    checkout = Checkout(common.open_workspace(args))
+    written = attest(checkout, args.rung, args.note, args.fail, args.execution, args.output)
+    lines = [f"Attested {args.rung}: {Status.FAIL if args.fail else Status.PASS}."]
+    is_gate = checkout.policy_file and args.rung in checkout.policy.gate_names
+    if is_gate and declaration(checkout.policy, args.rung).evidence_mode != JUDGED_EXECUTION:
+        lines.append(f"{args.rung} is a gate, and only running it can pass it. Next: toprope verify")
+    shared.tell([*lines, *(f"Note: {warning}" for warning in written.warnings)])
     return 0

@@ -1,0 +1,83 @@
+"""`attest`: into the ledger, and into the Ladder's file of attestations."""
+
+from pathlib import Path
+
+from toprope.compat.checkout import Checkout
+from toprope.compat.formats import Evidence, Json, load, shadow_path, timestamp
+from toprope.compat.writing import Draft, Parts, Written, prepare, write
+from toprope.evidence.policy.ci import EVIDENCE_2, EVIDENCE_3
+from toprope.evidence.records import Authority, Kind, Status
+from toprope.system.errors import Refusal
+from toprope.system.files import locked
+from toprope.workflows import judgment
+
+NOTHING_REQUIRED = "there is no policy, so no verdict will count this; toprope init writes one"
+
+
+def attest(
+    checkout: Checkout, rung: str, note: str, failed: bool, execution: Path | None, output: Path | None
+) -> Written:
+    output = output or checkout.folder / "attestations.json"
+    prepare(checkout, output)
+    note = judgment.spoken(note, "an attestation needs a note that says what you checked")
+    binding = _binding(execution, rung) if execution else {}
+    checkout.workspace.store.prepare()
+    (lock := checkout.folder / "attestations.lock").touch()
+    with locked(lock):
+        kept = _kept(checkout, _earlier(output), rung)
+        if checkout.activation:
+            kept_2, kept_3 = [], kept.get(EVIDENCE_3, [])
+        else:
+            kept_2 = kept.get(EVIDENCE_2, [])
+            kept_3 = _kept(checkout, _shadow(output), rung).get(EVIDENCE_3, []) if kept_2 else []
+        warnings = _into_ledger(checkout, rung, note, failed)
+        status = Status.FAIL if failed else Status.PASS
+        row = {"name": rung, "kind": Kind.ATTESTATION, "status": status, "note": note, "at": timestamp()}
+        branch, target = checkout.workspace.branches.current or "HEAD", checkout.target_state(checkout.position)
+        parts = Parts([row], kept=kept_2), Parts([row | binding], kept=kept_3)
+        written = write(checkout, Draft(Authority.AGENT, target, branch, *parts), output)
+    return Written(written.record, warnings + written.warnings)
+
+
+def _into_ledger(checkout: Checkout, rung: str, note: str, failed: bool) -> tuple[str, ...]:
+    try:
+        judgment.attest(checkout.workspace, rung, note, failed)
+    except Refusal as error:
+        if error.code != "no-policy":
+            raise
+        return (NOTHING_REQUIRED,)
+    return ()
+
+
+def _earlier(path: Path) -> Evidence | None:
+    if not path.is_file() or not path.stat().st_size:
+        return None
+    try:
+        earlier = load(path)
+        if earlier.authority is not Authority.AGENT:
+            raise Refusal(f"{path} is a record of executions, not of attestations")
+    except Refusal as error:
+        raise Refusal(error.message, "move that file away, or name another with --output") from error
+    return earlier
+
+
+def _shadow(path: Path) -> Evidence | None:
+    try:
+        return _earlier(shadow_path(path))
+    except Refusal:
+        return None
+
+
+def _kept(checkout: Checkout, earlier: Evidence | None, rung: str) -> dict[str, list[Json]]:
+    """The other rungs' rows, by contract, if the state is still theirs. They keep their own target and binding."""
+    if not earlier or earlier.position.worktree_state != checkout.position.worktree_state:
+        return {}
+    return {earlier.schema: [dict(row.written) for row in earlier.gates if row.name != rung]}
+
+
+def _binding(path: Path, name: str) -> Json:
+    record = load(path)
+    for row in (record if record.v3 else load(shadow_path(path))).gates:
+        if row.name == name and row.kind is Kind.EXECUTION:
+            return {"execution_ref": row.record_id, "artifact_refs": [artifact.sha256 for artifact in row.artifacts]}
+    return {}

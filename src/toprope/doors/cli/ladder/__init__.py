@@ -1,0 +1,1 @@
+"""The Verification Ladder's commands, with its flags, tables and exit codes."""

@@ -1,0 +1,20 @@
+"""Say whether one of the Verification Ladder's records still describes this work tree."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from toprope.compat.compose import check
+from toprope.compat.formats import EXIT_CODES
+from toprope.doors.cli import common
+from toprope.doors.cli.ladder import shared
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("record", metavar="RECORD", type=Path)
+    common.add_base(parser)
+
+
+def run(args: Namespace) -> int:
+    record, verdict, why = check(shared.open_checkout(args), args.record)
+    shared.show([*shared.summary(record, verdict), *[shared.one_line(f"  now      {why}")] * bool(why)])
+    return EXIT_CODES[verdict]
