@@ -74,7 +74,7 @@ def _read_word(line: str, at: int, closer: str, found: list[Command], depth: int
     text, quoted, began = "", False, at
     while at < len(line):
         if part := re.compile(_QUOTED_PART if quoted else _WORD_PART).match(line, at):
-            text, at = text + part[0].replace("\\\n", ""), part.end()
+            text, at = text + ("" if part[0] == "\\\n" else part[0]), part.end()
         elif line[at] == '"':
             text, at, quoted = text + '"', at + 1, not quoted
         elif depth < DEEPEST_NESTING and line.startswith(("$(", "<(", ">("), at):

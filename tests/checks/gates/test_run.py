@@ -1,0 +1,105 @@
+import os
+import py_compile
+import shutil
+import sys
+import time
+
+import pytest
+
+from tests.programs import need
+from tests.repository import policy
+from toprope.checks.gates.run import EXCERPT_LINES, useful_lines
+
+
+@pytest.mark.parametrize(
+    "command, rest, code, said",
+    [
+        ("echo broken; exit 3", "", "gate-failed", "exit 3"),
+        ("false | tail -1", "", "gate-failed", "exit 1"),
+        ("kill -9 $$", "", "gate-failed", "exit -9"),
+        ("no-such-program --all", "", "gate-blocked", "no-such-program: command not found"),
+        ("./verification.toml", "", "gate-blocked", "Permission denied"),
+        ("python -m no_such_module", "", "gate-blocked", "No module named no_such_module"),
+        ("sleep 600", "timeout_seconds = 0.05", "gate-blocked", "did not finish in 0.05 seconds"),
+        ("toprope verify", "timeout_seconds = 200", "gate-failed", "exit 2"),
+    ],
+)
+def test_failing_and_being_unable_to_run_are_told_apart(repo, command, rest, code, said):
+    assert said in repo.begin(policy(command, rest)).verify().reason(code)["message"]
+
+
+@pytest.mark.parametrize("command, outcome", [("echo 'a | b' || false", "ready"), ("false | true", "blocked")])
+def test_without_bash_only_a_pipe_is_blocked(repo, tmp_path, monkeypatch, command, outcome):
+    repo.begin(policy(command))
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert repo.verify().outcome == outcome
+
+
+def test_the_useful_lines_of_a_long_failure_are_its_errors_and_its_end():
+    output = "\n".join(["noise"] * 50 + ["E   assert 1 == 2"] + ["noise"] * 50 + ["1 failed"])
+    assert useful_lines(output) == "E   assert 1 == 2\nnoise\n1 failed"
+    assert len(useful_lines("error: x\n" * 999).splitlines()) == EXCERPT_LINES
+
+
+@pytest.mark.parametrize(
+    "command, named",
+    [
+        ("echo x >> lib/a", "lib/a"),
+        ("echo x > new", "new"),
+        ("rm lib/a", "lib/a"),
+        ("cp -p lib/a ../a; echo x > lib/a; cp -p ../a lib/a", "lib/a"),
+        ("mv lib/a ../a; mv ../a lib/a", "lib/a"),
+        ("mv lib ../lib; mv ../lib lib", "lib/"),
+        ("git commit -qm meanwhile --allow-empty", "HEAD"),
+    ],
+)
+def test_a_run_during_which_the_tree_moved_establishes_nothing(repo, command, named):
+    answer = repo.begin(policy(f"sleep 0.02; {command}") | {"lib/a": "one"}).verify()
+    assert answer.reason("drift")["message"].endswith(f": {named}")
+    assert repo.status().outcome == "not_ready"
+
+
+@pytest.mark.parametrize(
+    "command, rest",
+    [
+        ("touch lib/scratch; rm lib/scratch", ""),
+        ("echo x > lib/run.log; mkdir .pytest_cache; touch .pytest_cache/x", ""),
+        ("mkdir -p out; echo $RANDOM > out/report", 'outputs = ["out/"]'),
+        ("echo two > lib/a", 'outputs = ["lib/a"]\n[gates.local.later]\ncommand = "true"'),
+        ("git clean -qfdx", ""),
+    ],
+)
+def test_scratch_files_caches_and_declared_outputs_are_no_drift(repo, command, rest):
+    repo.begin(policy(command, rest) | {"lib/a": "one", ".gitignore": "*.log"})
+    assert repo.verify().outcome == repo.status().outcome == "ready"
+
+
+def test_an_edit_to_a_tracked_output_is_still_a_change(repo):
+    repo.begin(policy("true", 'outputs = ["a"]') | {"a": "one"}).verify()
+    repo.write("a", "two")
+    assert repo.status().codes == {"stale"}
+
+
+@pytest.mark.parametrize("mode", ["TIMESTAMP", "UNCHECKED_HASH"])
+@pytest.mark.parametrize("prefixed", [False, True])
+def test_stale_bytecode_does_not_pass_for_the_code(repo, tmp_path, monkeypatch, mode, prefixed):
+    source = repo.begin(policy("python -Sc 'import code_'") | {"code_.py": "assert 1 == 1"}).root / "code_.py"
+    monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path) if prefixed else None)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", sys.pycache_prefix or "")
+    py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode[mode], optimize=0)
+    before = source.stat()
+    source.write_text("assert 1 == 2")
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert repo.verify().codes == {"gate-failed"}
+
+
+def test_a_stale_build_does_not_pass_for_the_code(repo):
+    need("make")
+    makefile = "test: built\n\tgrep -q good built\nbuilt: code.c\n\tcp code.c built\n"
+    repo.begin(policy("make") | {"Makefile": makefile, "code.c": "good", ".gitignore": "built"})
+    assert repo.verify().outcome == "ready"
+    time.sleep(0.02)  # one tick of the file system's clock
+    repo.write("code.c", "bad")
+    os.utime(repo.root / "code.c", (1e9, 1e9))
+    assert repo.verify().codes == {"gate-failed"}
