@@ -5,14 +5,15 @@ import sys
 
 
 def main() -> int:
+    # Importing makes many objects and no garbage; looking through them for some, also at the exit, is time lost.
+    gc.set_threshold(100_000)
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["-h"], ["--help"]):
         from toprope.doors.hooks import answer
 
-        return answer(sys.argv[2:])
-    # Importing makes many objects and no garbage; looking through them for some, also at the exit, is time lost.
-    gc.set_threshold(100_000)
-    from toprope.doors.cli import run
+        exit_code = answer(sys.argv[2:])
+    else:
+        from toprope.doors.cli import run
 
-    exit_code = run(sys.argv[1:])
+        exit_code = run(sys.argv[1:])
     gc.freeze()
     return exit_code
