@@ -69,6 +69,7 @@ export interface Difference {
   test: string;
   expected?: string;
   actual?: string;
+  edited?: string;
 }
 
 export interface Reason {

@@ -81,6 +81,7 @@ class Difference:
     test: str
     expected: str = ""
     actual: str = ""
+    edited: str = ""  # what the change has the test expect instead
 
 
 @dataclass(frozen=True)

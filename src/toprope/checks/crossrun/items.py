@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 
 from toprope.checks.crossrun.counterparts import definition_of, source_calls
@@ -142,7 +142,12 @@ class Items:
         old = definition_of(test, self._sorting, old=True)
         expected = test.expected or (old.assertions[0] if old and old.assertions else "")
         actual = test.message if test.seen is not Seen.PASSED else f"still passes, but is {bent.now}"
-        return Difference(test.id, masked(expected), masked(actual or test.seen))
+        new = definition_of(test, self._sorting, old=False)
+        edited = ""
+        if old and new and expected not in new.assertions:
+            added = [assertion for assertion in new.assertions if assertion not in old.assertions]
+            edited = "".join(get_close_matches(expected, added, n=1, cutoff=0))
+        return Difference(test.id, masked(expected), masked(actual or test.seen), masked(edited))
 
     def _identity(self, case: _Case) -> str:
         """An approval outlives edits to other tests of the same file, but not to this test or to what hid it."""
