@@ -107,6 +107,7 @@ class Standing:
     evidence: Mapping[str, Any] = field(default_factory=dict)  # all that was ever sent; the latest value of each key
     attempts: int = 0
     failures: int = 0  # since the step last passed, or a person last let it go on
+    overruns: int = 0  # attempts that came after the step's timeout
     message: str = ""
     record: str = ""
     grounds: Grounds = Grounds()

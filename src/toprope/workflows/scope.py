@@ -1,13 +1,13 @@
 """Writing down the current step's scope where the before-tool hook can read it quickly."""
 
 import json
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from shlex import quote
 
 from toprope.checks.plans.actions import EDIT_TOOLS, UNKNOWN
 from toprope.checks.plans.scope import NOTES_FILE, SCOPE_FILE, Scope
-from toprope.evidence.plan import Event, Run, Step
+from toprope.evidence.plan import Event, Run
 from toprope.evidence.policy.plans import PlanPolicy
 from toprope.evidence.records import Kind
 from toprope.evidence.rules.plans import current_step, ruling_run, runs_of
@@ -31,8 +31,19 @@ TOOL_GROUPS = {
 def sync_scope(workspace: Workspace) -> None:
     """Write or remove the scope file, from the ledger and the policy."""
     if workspace.policy.plans.required or (workspace.root / SCOPE_FILE).exists() or _has_runs(workspace):
-        with plans_locked(workspace):
-            write_scope(workspace, settle(workspace))
+        with changing_plans(workspace):
+            pass
+
+
+@contextmanager
+def changing_plans(workspace: Workspace) -> Iterator[Run | None]:
+    """Change runs alone, and leave the scope file true to them. Gives the run that the work is held to."""
+    with plans_locked(workspace):
+        _take_in_notes(workspace)
+        try:
+            yield settle(workspace)
+        finally:
+            _write_scope(workspace, ruling_run(runs_of(workspace.case())))
 
 
 def current_step_line(workspace: Workspace) -> str:
@@ -49,9 +60,7 @@ def current_step_line(workspace: Workspace) -> str:
     )
 
 
-def write_scope(workspace: Workspace, run: Run | None) -> None:
-    """The caller holds the lock of the plans."""
-    _take_in_notes(workspace)
+def _write_scope(workspace: Workspace, run: Run | None) -> None:
     scope, path = scope_of(workspace.policy.plans, run), workspace.root / SCOPE_FILE
     if scope.step or scope.required:
         write_atomically(path, json.dumps(vars(scope)).encode(), durable=False)
@@ -60,7 +69,7 @@ def write_scope(workspace: Workspace, run: Run | None) -> None:
 
 
 def scope_of(policy: PlanPolicy, run: Run | None) -> Scope:
-    step: Step | None = run.open_step if run and run.is_open else None
+    step = run.open_step if run and run.is_open else None
     if not run or not step:
         return Scope(required=policy.required, shadow=policy.shadow)
     return Scope(

@@ -54,9 +54,12 @@ def refusal(root: str, tool: str, command: str, paths: list[str]) -> str:
     return "" if scope.shadow else why
 
 
-def objection(scope: Scope, root: str, tool: str, command: str, paths: list[str]) -> str:
+def objection(scope: Scope, root: str, tool: str, command: str, paths: list[str], least_ring: int = READ) -> str:
     root, now = os.path.realpath(root), time.time()
-    todo = actions(root, tool, command, paths)
+    todo = actions(root, tool, command, paths) or [Action(READ, [], own=False)]
+    for action in todo:
+        if least_ring > action.ring and not action.own:
+            action.ring, action.reads_only = least_ring, False
     if any(action.own for action in todo):
         # What only reads beside a call of toprope serves that call, as in `cd x && toprope verify | tail`.
         programs = [name for name in scope.denied_tools if name != tool]
@@ -130,6 +133,7 @@ def _covers(name: str, tool: str, action: Action) -> bool:
     if name.startswith("Bash(") and name.endswith(")"):
         name = name[5:-1].removesuffix(":*").removesuffix(" *")
     wanted = name.split()
+    wanted[:1] = map(os.path.basename, wanted[:1])
     return any(len(form) >= len(wanted) > 0 and all(map(_is_like, wanted, form)) for form in action.forms)
 
 
@@ -142,7 +146,7 @@ def _is_like(pattern: str, word: str) -> bool:
 
 
 def _is_program(name: str) -> bool:
-    return name[:1].islower() and not name.startswith("mcp__")
+    return not name[:1].isupper() and not name.startswith("mcp__")
 
 
 def _matches(patterns: list[str], path: str) -> bool:

@@ -87,6 +87,8 @@ def _steps_verified(case: Case, run: Run) -> Statements:
         yield _row(case, run, step)
     if attested := [s.step_id for s in run.steps if run.standing(s).grounds.kind is RowKind.ATTESTATION]:
         yield Notice("step-attested", f"only the agent's word backs step {some(attested)} of the plan")
+    if late := [step.step_id for step in run.steps if run.standing(step).overruns]:
+        yield Notice("step-late", f"step {some(late)} of the plan overran its timeout_seconds")
     if run.amendments:
         yield Notice("plan-amended", f"plan {run.id[:8]} was amended: {some(run.amendments)}")
     if current := current_step(case, run):

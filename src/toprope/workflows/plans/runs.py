@@ -3,13 +3,13 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from toprope.evidence.plan import Event, Run, RunStatus
 from toprope.evidence.records import Authority, Kind, Record, Status
 from toprope.evidence.rules.plans import ruling_run, runs_of
 from toprope.system.errors import Refusal
 from toprope.system.files import locked
+from toprope.values import replace
 from toprope.workflows.workspace import Workspace
 
 EVENTS = "plan"  # the name of the records that tell what happened
@@ -82,3 +82,14 @@ def find_run(workspace: Workspace, run_id: str = "") -> Run:
     if len(found) != 1:
         raise NotFound(f"no single run has the id {run_id!r}", "toprope plan show")
     return found[0]
+
+
+def own_run(workspace: Workspace, run_id: str = "") -> Run:
+    """A run that may be changed from here."""
+    run = find_run(workspace, run_id)
+    ours = runs_of(workspace.case())
+    if run.id not in [one.id for one in ours]:
+        raise Conflict(f"run {run.id} belongs to another branch, or to earlier work", "switch to its branch")
+    if run.status is RunStatus.COMPLETED and run.id != (ruling_run(ours) or run).id:
+        raise Conflict(f"run {run.id} is completed, and another has followed it", "toprope plan show")
+    return run

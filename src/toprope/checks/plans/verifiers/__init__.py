@@ -1,0 +1,1 @@
+"""Step verifiers. Each declares its evidence once, as a typed model, and looks for itself."""

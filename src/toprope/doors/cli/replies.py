@@ -1,0 +1,35 @@
+"""Answering the commands about plans: with --json one object on standard output, whatever happens."""
+
+import json
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from pydantic_core import to_jsonable_python
+
+from toprope.checks.plans.reading import Rejected
+from toprope.doors.cli import common
+from toprope.system.errors import Refusal
+
+T = TypeVar("T")
+
+
+def answer(args: Namespace, workflow: Callable[[], T], as_text: Callable[[T], Iterable[str]]) -> T:
+    try:
+        reply = workflow()
+    except Refusal as refusal:
+        if args.json:
+            common.say_json(_refused(refusal))
+        raise
+    if args.json:
+        print(json.dumps(to_jsonable_python(reply)))
+    else:
+        common.say("\n".join(as_text(reply)))
+    return reply
+
+
+def _refused(refusal: Refusal) -> dict[str, object]:
+    said = {"message": refusal.message, "next": refusal.fix, "missing": [], "hints": []}
+    if isinstance(refusal, Rejected):
+        return {"status": "rejected", **said, "errors": refusal.faults}
+    return {"status": "blocked", **said}
