@@ -1,0 +1,1 @@
+"""The doors for programs: MCP and HTTP. Both offer the same operations."""
