@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -133,3 +134,11 @@ def test_an_ignored_program_is_no_part_of_the_change(repo, size):
     repo.begin(policy(".venv/bin/tool") | {".gitignore": ".venv"}).write(".venv/bin/tool", "exit 0\n" + "#" * size)
     os.chmod(repo.root / ".venv/bin/tool", 0o755)
     assert repo.verify().outcome == "ready"
+
+
+def test_a_link_out_of_the_repository_counts_by_where_it_points(repo):
+    (link := repo.root / "check").symlink_to(shutil.which("false"))
+    assert repo.begin(policy("./check")).verify().codes == {"gate-failed"}
+    link.unlink()
+    link.symlink_to(shutil.which("true"))
+    assert repo.verify().codes == {"policy-changed"}

@@ -83,6 +83,17 @@ def test_what_a_build_writes_is_declared_unless_git_ignores_it(detected):
     assert policy.gates.local["tests"].outputs == ("/Cargo.lock",)
 
 
+def test_coverage_is_declared_however_deep_the_script_that_writes_it(detected):
+    assert detected(package(test="npm run unit", unit="nyc tape")).gates.local["tests"].outputs == ("/coverage/",)
+
+
+def test_the_next_steps_name_what_is_missing(repo):
+    repo.write("package.json", '{"scripts": {"test": "jest"}, "devDependencies": {"jest": "*"}}')
+    repo.write(".venv/pyvenv.cfg", "")
+    said = repo.run("init").out
+    assert "npm" in said.partition("1. ")[2].splitlines()[0] and "add .venv to .gitignore" in said
+
+
 def test_the_policy_works_as_it_is_and_survives_a_commit(repo):
     repo.begin({name: text for name, text in shop.GREEN.items() if name != "verification.toml"}, "main")
     assert "toprope verify" in repo.run("-C", "shop", "init").out

@@ -16,6 +16,7 @@ from toprope.system.git import Git
 from toprope.workflows.detect import guess_gates
 from toprope.workflows.detect.project import Guess
 
+_ENVIRONMENTS = (".venv", "venv", "node_modules")
 _HEAD = """\
 # What "done" means here. toprope reads this file from the base, so a change cannot set its own exam.
 
@@ -35,6 +36,7 @@ class Initialised:
     path: Path
     gates: Sequence[Guess]
     default_branch: str  # where the policy has to be committed; empty if that is the current branch
+    unignored: Sequence[str]  # environments that would be read as part of every state
 
 
 def init(folder: Path, command: str = "") -> Initialised:
@@ -47,7 +49,8 @@ def init(folder: Path, command: str = "") -> Initialised:
     gates = _gates(git.root, command)
     write_atomically(path, _text(gates).encode())
     branches = Branches(git)
-    return Initialised(path, gates, branches.default if branches.default != branches.current else "")
+    unignored = [name for name in _ENVIRONMENTS if git.fields("ls-files", "-z", "--others", "--exclude-standard", name)]
+    return Initialised(path, gates, branches.default if branches.default != branches.current else "", unignored)
 
 
 def policy_text(root: Path, command: str = "") -> str:

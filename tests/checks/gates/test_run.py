@@ -20,6 +20,7 @@ from toprope.checks.gates.run import EXCERPT_LINES, useful_lines
         ("no-such-program --all", "", "gate-blocked", "no-such-program: command not found"),
         ("./verification.toml", "", "gate-blocked", "Permission denied"),
         ("python -m no_such_module", "", "gate-blocked", "No module named no_such_module"),
+        ("echo 'pyenv: version 3.9 is not installed'; false", "", "gate-blocked", "pyenv"),
         ("sleep 600", "timeout_seconds = 0.05", "gate-blocked", "did not finish in 0.05 seconds"),
         ("toprope verify", "timeout_seconds = 200", "gate-failed", "exit 2"),
     ],
@@ -47,6 +48,7 @@ def test_the_useful_lines_of_a_long_failure_are_its_errors_and_its_end():
     [
         ("echo x >> lib/a", "lib/a"),
         ("echo x > new", "new"),
+        ("mkdir -p lib/out/x; touch lib/out/1 lib/out/x/2", "lib/out/"),
         ("rm lib/a", "lib/a"),
         ("cp -p lib/a ../a; echo x > lib/a; cp -p ../a lib/a", "lib/a"),
         ("mv lib/a ../a; mv ../a lib/a", "lib/a"),

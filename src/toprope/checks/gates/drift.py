@@ -28,7 +28,13 @@ class DriftWatch:
         ]
         is_output = matcher(outputs)
         touched = [path for path in after.touched_since(self._before) + sorted(swapped) if not is_output(path)]
-        return tuple(touched + ["HEAD"] * (after.head != self._before.head))
+        return (*dict.fromkeys(map(self._new_folder_or_file, touched)), *["HEAD"] * (after.head != self._before.head))
+
+    def _new_folder_or_file(self, path: str) -> str:
+        """A folder that is new as a whole is named once, as it would be declared."""
+        folders = (path[:at] for at, letter in enumerate(path) if letter == "/")
+        first = next((folder for folder in folders if folder not in self._folders), None)
+        return f"{first}/" if first and first not in self._before.nested else path
 
     def _folder_times(self) -> dict[str, tuple[int, int]]:
         times = {}

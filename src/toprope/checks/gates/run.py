@@ -18,6 +18,7 @@ _NOT_INSTALLED = (
     r"(?m)^\S*(?:python|pypy)[\d.]*: No module named \S+$"
     r"|^make(?:\[\d+\])?: (?:\*\*\* .* Error 127|\S+: No such file or directory)$"
     r"|^error: (?:no such command: .*|Failed to spawn: .*)$"
+    r"|^pyenv: version \S+ is not installed.*|^No version is set for command .*|^error: toolchain .* is not installed"
     r"|^Command not found: \S+$|^npm (?:error|ERR!) (?:npx canceled due to missing packages|could not determine exec).*"
 )
 _TELLING = (

@@ -18,6 +18,7 @@ def run(args: Namespace) -> int:
     where = f" on {done.default_branch}" if done.default_branch else ""
     steps = [
         *dict.fromkeys(gate.needs for gate in done.gates if gate.needs and not gate.off),
+        *(f"add {name} to .gitignore" for name in done.unignored),
         f'read it, then commit it{where}: git add {done.path.name} && git commit -m "Add a verification policy"',
         "toprope verify",
         "toprope install, so that your coding agents are held to it",

@@ -1,7 +1,9 @@
 """The exam of a work tree, read with as few calls of git as will do."""
 
 import marshal
+import os
 from functools import cache
+from pathlib import Path
 
 from toprope.evidence.policy.exam import Exam
 from toprope.evidence.policy.load import load_exam
@@ -18,7 +20,17 @@ def exam_of(git: Git, base: str, read_base: Reader, store: Store) -> Exam:
     kept = store.recall(_CACHE)
     commit, files = marshal.loads(kept) if kept else ("", {})
     known: dict[str, bytes | None] = files if commit == base else {}
-    count, is_ignored = len(known), cache(git.ignores)
+    count = len(known)
+
+    @cache
+    def is_ignored(path: str) -> bool:
+        """Or a link out of the repository that the base has too: no commit holds what is behind it."""
+        link = git.root / path
+        return git.ignores(path) or (
+            link.is_symlink()
+            and not Path(os.path.realpath(link)).is_relative_to(git.root)
+            and git.maybe("cat-file", "blob", f"{base}:{path}") == os.readlink(link)
+        )
 
     def read_old(path: str) -> bytes | None:
         return known[path] if path in known else known.setdefault(path, read_base(path))

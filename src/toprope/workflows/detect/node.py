@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 
+from toprope.evidence.commands.expand import expand
+from toprope.evidence.snapshot import read_file
 from toprope.system.process import find_program
 from toprope.workflows.detect.project import Guess, Project
 
@@ -28,9 +31,7 @@ def gates(project: Project) -> Iterator[Guess]:
     for gate, names in _SCRIPTS.items():
         for name in [name for name in names if name in scripts][:1]:
             off = "the script rewrites files" if re.search(r"--(fix|write)\b", scripts[name]) else ""
-            yield Guess(
-                gate, manager, _command(manager, name, scripts[name]), _outputs(project, scripts[name]), off, needs
-            )
+            yield Guess(gate, manager, _command(manager, name, scripts[name]), _outputs(project, name), off, needs)
     if "test" not in scripts and project.has("test/*.*js", "*.test.*js", "src/**/*.test.*js", "tests/*.test.*js"):
         yield Guess("tests", "node", "node --test")
 
@@ -43,6 +44,8 @@ def _command(manager: str, name: str, script: str) -> str:
     return f"CI=true {command}" if re.search(r"\b(react-scripts|craco) test\b", script) else command
 
 
-def _outputs(project: Project, script: str) -> tuple[str, ...]:
+def _outputs(project: Project, name: str) -> tuple[str, ...]:
+    followed = expand(f"npm run {name}", partial(read_file, project.folder)).scripts.values()
+    script = "\n".join(script.text or "" for script in followed if script.path == "package.json")
     written = {"/coverage/": r"--coverage|\b(c8|nyc)\b", "*.tsbuildinfo": r"\btsc\b"}
     return project.not_ignored(*(output for output, sign in written.items() if re.search(sign, script)))
