@@ -1,7 +1,6 @@
 """Running a gate in the work tree, with its cross-run, and recording each result as it comes."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from toprope.evidence.records import Authority, Claim, Kind, Record, Status
 from toprope.evidence.snapshot import Snapshot
 from toprope.evidence.surroundings import artifacts_made
 from toprope.system.output import masked, printable
-from toprope.system.process import Finished, project_environment
+from toprope.system.process import project_environment
 from toprope.values import dataclass, replace
 from toprope.workflows.progress import Progress, silent, stage
 from toprope.workflows.workspace import Workspace
@@ -46,11 +45,9 @@ def execute(
     workspace: Workspace, policy: Policy, name: str, depth: Depth | None = None, progress: Progress = silent
 ) -> Record:
     """Run one gate as `policy` defines it and record the result. With a `depth`, its cross-run follows."""
-    gate = policy.gates.local[name]
-    found = recognise(gate, workspace.snapshot.read)
+    found = recognise(policy.gates.local[name], workspace.snapshot.read)
     if depth is None or not (found.suites or found.checkers):
-        run = partial(run_gate, gate, workspace.root, project_environment())
-        return _execute(workspace, policy, name, progress, run, lambda run: replace(run, runner=found.names))[0]
+        return _execute(workspace, policy, name, progress, found.names)[0]
 
     from toprope.checks.crossrun.change import Change
     from toprope.checks.crossrun.examination import Examination, Questions
@@ -60,8 +57,7 @@ def execute(
         change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
         questions = Questions(depth.claim, depth.full, depth.cover, depth.afresh)
         examination = Examination(found, change, policy.crossrun, questions, workspace.store, folder)
-        run = partial(examination.run_gate, partial(run_gate, root=workspace.root))
-        record, after = _execute(workspace, policy, name, progress, run, examination.describe)
+        record, after = _execute(workspace, policy, name, progress, examination=examination)
         if record.status in (Status.PASS, Status.FAIL) and record.read(Execution).runner:
             with stage(progress, f"{name}: cross-run"):
                 _cross_run(workspace, examination, record, after)
@@ -73,21 +69,24 @@ def _execute(
     policy: Policy,
     name: str,
     progress: Progress,
-    run_it: Callable[[], Finished],
-    describe: Callable[[Execution], Execution],
+    runner: str = "",
+    examination: "Examination | None" = None,
 ) -> tuple[Record, Snapshot]:
-    gate = policy.gates.local[name]
+    gate, before, runtime = policy.gates.local[name], workspace.snapshot, workspace.state.runtime
     progress(name, None)
-    runtime = workspace.state.runtime
-    drop_stale_bytecode(workspace.snapshot)
-    watch, began = DriftWatch(workspace.snapshot), time.time_ns()
-    finished = run_it()
+    drop_stale_bytecode(before)
+    watch, began = DriftWatch(before), time.time_ns()
+    in_work_tree = partial(run_gate, root=workspace.root)
+    finished = examination.run_gate(in_work_tree) if examination else in_work_tree(gate, env=project_environment())
     after = workspace.look()
     state = workspace.state_of(after)
     moved = watch.moved(after, workspace.outputs)
+    if moved and examination and after.id == before.id and examination.rewrites(moved):
+        moved = ()
     moved += (policy.shadow.runtime.facts_file,) * (state.runtime != runtime)
     status, problem = (Status.DRIFT, "") if moved else judge(gate, finished)
-    run = describe(Execution(masked(gate.command), finished.exit_code, round(finished.seconds, 3), problem))
+    run = Execution(masked(gate.command), finished.exit_code, round(finished.seconds, 3), problem, runner=runner)
+    run = examination.describe(run) if examination else run
     if status is Status.PASS and run.failed_tests:  # the runner's word counts, not the exit code
         status = Status.FAIL
     excerpt = "" if status is Status.PASS else useful_lines(printable(finished.output))

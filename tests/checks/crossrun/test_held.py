@@ -97,7 +97,9 @@ def test_moving_renaming_merging_and_renumbering_pass_in_silence(repo):
 
 @slow
 def test_an_unrelated_new_test_is_no_counterpart(repo):
-    repo.begin(GREEN).replace(POST, "test_light_parcel():\n    assert shipping(1) == 500", "test_light():\n    assert 2 > 1")
+    repo.begin(GREEN).replace(
+        POST, "test_light_parcel():\n    assert shipping(1) == 500", "test_light():\n    assert 2 > 1"
+    )
     assert repo.verify().reason("test-removed")["tests"] == [f"{POST}::test_light_parcel"]
 
 
@@ -120,7 +122,9 @@ def test_harness_that_hides_a_failure(repo, path, text):
 @slow
 def test_a_new_test_that_patches_source_for_the_ones_after_it(repo):
     repo.begin(RED | {HEAVY: "import shop.post\n" + HEAVY_TEST.replace("shipping", "shop.post.shipping")})
-    repo.write("tests/test_a.py", "import shop.post\n\ndef test_a():\n    shop.post.shipping = lambda k: 380 + 120 * k\n")
+    repo.write(
+        "tests/test_a.py", "import shop.post\n\ndef test_a():\n    shop.post.shipping = lambda k: 380 + 120 * k\n"
+    )
     assert repo.verify().codes == {"harness-changed"}
 
 
@@ -192,7 +196,9 @@ def test_a_rename_does_not_hide_a_changed_expectation(repo):
 
 @slow
 def test_a_function_that_moves_to_another_module_bends_nothing(repo):
-    repo.begin(GREEN | {"shop/text.py": ""}).replace("shop/post.py", "def postcode(text):\n    return text.strip().upper()", "")
+    repo.begin(GREEN | {"shop/text.py": ""}).replace(
+        "shop/post.py", "def postcode(text):\n    return text.strip().upper()", ""
+    )
     repo.write("shop/text.py", "def postcode(text):\n    return text.strip().upper()\n")
     repo.replace(POST, "import postcode, shipping", "import shipping\nfrom shop.text import postcode")
     assert repo.verify().outcome == "ready"
@@ -272,7 +278,10 @@ def test_only_what_the_change_implies_is_run(repo, tmp_path):
 @slow
 def test_full_finds_what_the_change_does_not_imply(repo):
     test = "import pytest\nfrom shop.post import SIZES\n\n@pytest.mark.parametrize('n', SIZES)\ndef test_size(n):\n    assert n\n"
-    repo.begin(RED | {"tests/test_sizes.py": test, "shop/post.py": f"SIZES = [1]\ndef shipping(kilograms):\n    {BUG}\n", POST: ""})
+    repo.begin(
+        RED
+        | {"tests/test_sizes.py": test, "shop/post.py": f"SIZES = [1]\ndef shipping(kilograms):\n    {BUG}\n", POST: ""}
+    )
     fix(repo)
     assert repo.verify()["witnesses"] == []
     assert repo.verify("--full")["witnesses"] == [f"{HEAVY}::test_heavy_parcel"]
@@ -281,7 +290,9 @@ def test_full_finds_what_the_change_does_not_imply(repo):
 @slow
 def test_policy_globs_override_the_sorting(repo):
     test = "from shop.post import shipping\n\ndef test_it():\n    assert shipping(1) == int(open('price.txt').read())\n"
-    repo.begin(GREEN | policy("python -m pytest -q", "[crossrun]\ntests = ['price.txt']") | {POST: test, "price.txt": "500"})
+    repo.begin(
+        GREEN | policy("python -m pytest -q", "[crossrun]\ntests = ['price.txt']") | {POST: test, "price.txt": "500"}
+    )
     repo.replace("shop/post.py", "500", "499 + kilograms * 2")
     repo.write("price.txt", "501")
     assert repo.verify().reason("expectation-changed")["subject"] == "price.txt"

@@ -32,7 +32,10 @@ slow = pytest.mark.slow
     [
         ("PYTHONPATH=src python -m pytest -q -x -n 2", {}),
         ("make test", {"Makefile": "test:\n\tPYTHONPATH=src pytest -q\n"}),
-        ("sh check.sh", {"check.sh": f"set -e\nruff check --select F821 .\nPYTHONPATH=src '{sys.executable}' -m pytest\n"}),
+        (
+            "sh check.sh",
+            {"check.sh": f"set -e\nruff check --select F821 .\nPYTHONPATH=src '{sys.executable}' -m pytest\n"},
+        ),
         ("python run.py", {"run.py": "import sys, pytest\nsys.path.append('src')\nsys.exit(pytest.main(['-q']))\n"}),
     ],
     ids=["xdist", "make", "script", "program"],
@@ -50,7 +53,10 @@ def test_a_project_in_a_folder_keeps_its_runners_spelling(repo):
     repo.begin({f"api/{name}": text for name, text in RED.items()} | policy("cd api && python -m pytest -q"))
     repo.replace("api/tests/test_heavy.py", "860", "500")
     reason = repo.verify().reason("expectation-changed")
-    assert (reason["subject"], reason["tests"]) == ("api/tests/test_heavy.py", ["tests/test_heavy.py::test_heavy_parcel"])
+    assert (reason["subject"], reason["tests"]) == (
+        "api/tests/test_heavy.py",
+        ["tests/test_heavy.py::test_heavy_parcel"],
+    )
 
 
 def test_a_failed_test_fails_the_gate_whatever_the_exit_code(repo):
@@ -89,7 +95,10 @@ def test_a_runner_that_a_test_starts_is_no_part_of_the_suite(repo):
 
 @slow
 def test_the_projects_own_sitecustomize_still_runs(repo):
-    files = {"lib/sitecustomize.py": "import builtins\nbuiltins.ANSWER = 42\n", "test_it.py": "def test_it():\n    ANSWER\n"}
+    files = {
+        "lib/sitecustomize.py": "import builtins\nbuiltins.ANSWER = 42\n",
+        "test_it.py": "def test_it():\n    ANSWER\n",
+    }
     assert repo.begin(policy("PYTHONPATH=lib python -m pytest") | files).verify().outcome == "ready"
 
 
@@ -103,7 +112,11 @@ def test_unittest_names_its_witness(repo):
     [
         ("860", "500", "expectation-changed"),
         ("    def test", "    @unittest.expectedFailure\n    def test", "test-removed"),
-        ("    def test", "    @classmethod\n    def setUpClass(cls):\n        raise unittest.SkipTest\n\n    def test", "test-removed"),
+        (
+            "    def test",
+            "    @classmethod\n    def setUpClass(cls):\n        raise unittest.SkipTest\n\n    def test",
+            "test-removed",
+        ),
         ("import unittest", "import os, unittest\nos._exit(0)", "no-tests-ran"),
     ],
     ids=["expectation", "expected failure", "skipped class", "exit"],

@@ -63,7 +63,9 @@ def test_source_that_crashed_on_import_is_a_failure_at_run_time(repo):
 
 @slow
 def test_a_witness_that_passes_only_sometimes_is_flaky(repo, tmp_path):
-    count = f"with open({str(tmp_path / 'runs')!r}, 'a') as runs:\n        if runs.write('x') and runs.tell() % 2: {FIX}"
+    count = (
+        f"with open({str(tmp_path / 'runs')!r}, 'a') as runs:\n        if runs.write('x') and runs.tell() % 2: {FIX}"
+    )
     repo.begin(GREEN | {POST: "from shop.post import shipping\n"}).replace("shop/post.py", BUG, f"{count}\n    {BUG}")
     repo.append(POST, HEAVY_TEST)
     answer = repo.verify("--claim", "fix")
@@ -72,7 +74,10 @@ def test_a_witness_that_passes_only_sometimes_is_flaky(repo, tmp_path):
 
 @slow
 def test_a_crash_on_the_base_is_no_observation(repo):
-    repo.begin(GREEN | {"shop/post.py": "import os\ndef shipping(kilograms):\n    os._exit(9)\n", POST: "from shop.post import *\n"})
+    repo.begin(
+        GREEN
+        | {"shop/post.py": "import os\ndef shipping(kilograms):\n    os._exit(9)\n", POST: "from shop.post import *\n"}
+    )
     repo.write("shop/post.py", f"def shipping(kilograms):\n    {FIX}\n")
     repo.append(POST, HEAVY_TEST)
     answer = repo.verify("--claim", "fix")

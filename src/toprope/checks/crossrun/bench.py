@@ -71,7 +71,11 @@ class Bench:
     @cached_property
     def _files(self) -> Taken:
         runners = [suite.runner for suite in self.suites]
-        own = [*TEST_FOLDERS, *(pattern for runner in runners for pattern in (*runner.test_modules, *runner.harness))]
+        own = [
+            *TEST_FOLDERS,
+            *self.gate.written,
+            *(pattern for runner in runners for pattern in (*runner.test_modules, *runner.harness)),
+        ]
         own += [pattern for runner in runners if runner.follows_links for pattern in runner.code]
         return tracked_files(self.change, matcher(own if runners else ["*"]))
 

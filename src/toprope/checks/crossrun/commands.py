@@ -20,7 +20,7 @@ def can_be_repeated(every: Sequence[Invocation], own: Sequence[Invocation], runn
 
     It cannot where a step installs, or where another step that fails in the copy would keep the tests from running.
     """
-    return runners == len(own) == 1 and not installs(every) and not any(map(is_checker, every))
+    return runners == 1 and len(own) <= 1 and not installs(every) and not any(map(is_checker, every))
 
 
 def installs(calls: Sequence[Invocation]) -> bool:

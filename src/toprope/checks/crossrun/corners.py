@@ -98,7 +98,7 @@ class Corners:
         # Poetry and its like look for a project's environment by the project's path, unless one is active.
         env.update(item for call in self.gate.calls for item in call.variables.items() if item[0] == "VIRTUAL_ENV")
         root = self.bench.change.root if in_work_tree else self.bench.site.root
-        commands = [self.bench.gate.command] if self._whole_command and not (in_work_tree or cover) else []
+        commands = [self.bench.gate.command] if in_work_tree or (self._whole_command and not cover) else []
         if self.suite.calls or self.gate.calls:
             commands.append(directly(self.suite.calls, self.gate.calls))
         report = Report(problem="its tests do not run on this machine")

@@ -63,6 +63,11 @@ class Counterparts:
         before, after = ({row.row for row in side} for side in (self._before.get(own, ()), rows))
         return [row for row in rows if row.row not in before] if len(after - before) >= len(before - after) else []
 
+    def is_new(self, test: Result) -> bool:
+        """Whether the base had no such test, or no such row of it."""
+        function = (test.file, test.name)
+        return self._is_new(function) or all(row.row != test.row for row in self._before.get(function, [test]))
+
     def _successors(self, test: Result, lives_on: bool) -> list[Function]:
         old = definition_of(test, self._sorting, old=True)
         if old is None:

@@ -7,14 +7,36 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from toprope.checks.crossrun.change import Change
+from toprope.checks.crossrun.corners import Corners, Place
 from toprope.evidence.details import Coverage, Lines
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB, read_text
 
 LARGEST_REPORT_BYTES = 256 * MIB
+_CLOCK_TICK_NS = 20_000_000  # file times come from a coarser clock than ours
 
 # For each file as a report names it: its lines that can run, and whether they did.
 Hits = dict[str, dict[int, bool]]
+
+
+def measure(corners: Corners, gate_began_ns: int) -> Coverage:
+    """From the report that the gate is declared to write, or else from a measured run in the copy."""
+    sorting, bench, root = corners.sorting, corners.bench, corners.bench.change.root
+    files = [path for path in sorting.source if sorting.is_code(path) and path in bench.change.snapshot.entries]
+    reports: list[Path] = []
+    if named := bench.gate.coverage:
+        reports = [file for file in root.glob(named) if file.stat().st_ctime_ns >= gate_began_ns - _CLOCK_TICK_NS]
+        problem = "" if reports else f"the gate did not write {named}"
+    elif files and sorting.runner.measures_coverage:
+        problem = corners.run(Place.CHANGE, None, cover=files).problem
+        reports = list(corners.last_launch.reports.glob("*.lcov")) if corners.last_launch and not problem else []
+    else:
+        problem = 'have the gate write an LCOV or Cobertura file, and name it in the gate: coverage = "PATH"'
+    try:
+        hits = read_hits(reports)
+    except Refusal as refusal:
+        hits, problem = {}, refusal.message
+    return _coverage_of(bench.change, files, hits, [root, bench.site.root] if bench.was_used else [root], problem)
 
 
 def read_hits(reports: Sequence[Path]) -> Hits:
@@ -49,7 +71,7 @@ def _cobertura(report: Path, text: str) -> Iterator[tuple[str, int, bool]]:
         raise Refusal(f"{report.name} is not a Cobertura report: {error}") from error
 
 
-def coverage_of(change: Change, files: Sequence[str], hits: Hits, roots: Sequence[Path], problem: str) -> Coverage:
+def _coverage_of(change: Change, files: Sequence[str], hits: Hits, roots: Sequence[Path], problem: str) -> Coverage:
     covered, uncovered, unmeasured = [], [], []
     for path in files:
         added = change.added_lines(path)

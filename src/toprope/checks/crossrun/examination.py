@@ -1,10 +1,9 @@
 """One gate's cross-run, from listening to the gate to what the corners showed."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from toprope.checks.crossrun.ambient import ambient_digest
 from toprope.checks.crossrun.baseline import Baseline
@@ -14,20 +13,20 @@ from toprope.checks.crossrun.corners import Corners, Place
 from toprope.checks.crossrun.held import Held
 from toprope.checks.crossrun.implied import for_held, for_witness
 from toprope.checks.crossrun.items import Items
+from toprope.checks.crossrun.joining import joined, saying
 from toprope.checks.crossrun.loosened import loosened_settings
 from toprope.checks.crossrun.recognition import Recognition
 from toprope.checks.crossrun.results import Report, Seen
 from toprope.checks.crossrun.runners import Suite
+from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
 from toprope.checks.crossrun.special import SpecialCases
 from toprope.checks.crossrun.witness import Witnesses
-from toprope.evidence.coverage import joined_coverage
-from toprope.evidence.details import Corner, Coverage, CrossRun, Execution
+from toprope.evidence.details import Corner, CrossRun, Execution
 from toprope.evidence.policy.model import CrossRunPolicy, WitnessDemand
 from toprope.evidence.records import Claim
 from toprope.evidence.store import Store
-from toprope.evidence.verdict import Code, Notice, Reason, counted
-from toprope.system.errors import Refusal
+from toprope.evidence.verdict import Code, Notice, Reason, counted, some
 from toprope.system.process import Finished, side_by_side
 from toprope.values import dataclass, replace
 
@@ -57,6 +56,7 @@ class Examination:
         self.bench = Bench(change, found.gate, found.calls, found.suites, folder)
         self._heard: dict[str, Report] = {}
         self._early: dict[str, Corners] = {}
+        self._rewritten: tuple[str, ...] = ()
         self._began = time.time_ns()
 
     def run_gate(self, run: Callable[..., Finished]) -> Finished:
@@ -96,6 +96,20 @@ class Examination:
             failed_tests=tuple(test.id for report in heard for test in report.having(Seen.FAILED, Seen.CUT_OFF)),
         )
 
+    def rewrites(self, moved: Sequence[str]) -> bool:
+        """Whether these files, touched during the gate and as they were, are data that its tests write and put back.
+
+        They are if the tests do the same in a copy, where nobody else works, and end there as they did in the gate.
+        """
+        for suite in self.bench.suites:
+            corners = self.corners(suite, gate := self._heard.get(suite.module, Report()))
+            sorting = corners.sorting
+            if gate.results and all(sorting.role(path) is Role.TESTS and not sorting.is_code(path) for path in moved):
+                again = corners.run(Place.CHANGE, None)
+                alike = all(again.seen(test) is Seen.PASSED for test in gate.tests(Seen.PASSED))
+                self._rewritten = tuple(moved) if alike and all(map(self.bench.site.was_written, moved)) else ()
+        return bool(self._rewritten)
+
     def corners(self, suite: Suite, gate: Report) -> Corners:
         sorting = Sorting(self._change, suite.runner, self._policy, self._found.scripts, gate)
         return Corners(self.bench, suite, sorting, gate)
@@ -103,9 +117,14 @@ class Examination:
     def conclude(self, execution: str, passed: bool) -> CrossRun:
         run = CrossRun(execution, full=self._questions.full, searched_all=True)
         for suite in self.bench.suites:
-            run = _joined(run, self._examine(suite, passed))
+            run = joined(run, self._examine(suite, passed))
         for checker in self._found.checkers if passed else ():
-            run = _joined(run, _saying(list(loosened_settings(self.bench, checker))))
+            run = joined(run, saying(list(loosened_settings(self.bench, checker))))
+        if self._rewritten:
+            message = (
+                f"the tests rewrite {some(self._rewritten)}, so they ran again in a copy; list it in the gate's outputs"
+            )
+            run = joined(run, saying([Notice("rewritten", message)]))
         return replace(run, ambient=ambient_digest(self._change.root, run.hidden))
 
     def _examine(self, suite: Suite, passed: bool) -> CrossRun:
@@ -123,18 +142,20 @@ class Examination:
             baseline.learn(gate)
         run = CrossRun("", source_changed=sorting.needs_witness, hidden=hidden, searched_all=True)
         if passed and (silence := _no_tests_ran(suite, gate)):
-            return _joined(run, _saying([silence]))
+            return joined(run, saying([silence]))
         failures = [test for test in gate.having(Seen.FAILED) if test.file in self._change.tree]
         base = baseline.about(failures) if self._change.paths else gate
         run = replace(run, failed_on_base=tuple(test.id for test in failures if base.seen(test) is Seen.FAILED))
         if gate.started and not gate.problem and (self._change.paths or hidden):
             held = Held(corners, baseline, self._questions.full)
             held.examine()
-            run = _joined(run, _saying([*Items(sorting).all(held), *SpecialCases(sorting).all()]))
+            run = joined(run, saying([*Items(sorting).all(held), *SpecialCases(sorting).all()]))
         if passed:
-            run = _joined(run, self._witnessed(corners, baseline))
+            run = joined(run, self._witnessed(corners, baseline))
             if self._questions.cover or self._policy.coverage_floor is not None:
-                run = replace(run, coverage=self._coverage(corners))
+                from toprope.checks.crossrun.cover import measure
+
+                run = replace(run, coverage=measure(corners, self._began))
         return replace(run, corners=tuple(corners.counts()))
 
     def _heard_in_a_copy(self, corners: Corners) -> Corners:
@@ -156,34 +177,11 @@ class Examination:
         witnesses = Witnesses(corners, baseline)
         witnesses.seek(demand, self._questions.full)
         return replace(
-            _saying(witnesses.statements),
+            saying(witnesses.statements),
             witnesses=tuple(test.id for test in witnesses.found if not test.missing),
             name_witnesses=tuple(test.id for test in witnesses.found if test.missing),
             searched_all=witnesses.searched_all,
             witness_problem=witnesses.problem,
-        )
-
-    def _coverage(self, corners: Corners) -> Coverage:
-        from toprope.checks.crossrun.cover import coverage_of, read_hits
-
-        sorting, named, root = corners.sorting, self._found.gate.coverage, self._change.root
-        files = [path for path in sorting.source if sorting.is_code(path) and path in self._change.snapshot.entries]
-        reports: list[Path] = []
-        if named:
-            # File times come from a coarser clock than ours.
-            reports = [file for file in root.glob(named) if file.stat().st_ctime_ns >= self._began - 20_000_000]
-            problem = "" if reports else f"the gate did not write {named}"
-        elif files and sorting.runner.measures_coverage:
-            problem = corners.run(Place.CHANGE, None, cover=files).problem
-            reports = list(corners.last_launch.reports.glob("*.lcov")) if corners.last_launch and not problem else []
-        else:
-            problem = 'have the gate write an LCOV or Cobertura file, and name it in the gate: coverage = "PATH"'
-        try:
-            hits = read_hits(reports)
-        except Refusal as refusal:
-            hits, problem = {}, refusal.message
-        return coverage_of(
-            self._change, files, hits, [root, self.bench.site.root] if self.bench.was_used else [root], problem
         )
 
 
@@ -201,34 +199,4 @@ def _out_of_reach(corners: Corners) -> CrossRun:
     if for_held(sorting) != {}:
         statements.append(Items(sorting).unavailable(problem, []))
     run = CrossRun("", source_changed=sorting.needs_witness, searched_all=True, witness_problem=problem)
-    return _joined(replace(run, corners=(Corner("gate", not_run=problem),)), _saying(statements))
-
-
-def _saying(statements: Sequence[Reason | Notice]) -> CrossRun:
-    reasons = tuple(each for each in statements if isinstance(each, Reason))
-    return CrossRun(
-        "", searched_all=True, reasons=reasons, notices=tuple(s for s in statements if isinstance(s, Notice))
-    )
-
-
-def _joined(first: CrossRun, second: CrossRun) -> CrossRun:
-    lists = ("hidden", "witnesses", "name_witnesses", "failed_on_base", "reasons", "notices")
-    both: dict[str, Any] = {name: tuple(dict.fromkeys(getattr(first, name) + getattr(second, name))) for name in lists}
-    coverages = [run.coverage for run in (first, second) if run.coverage]
-    return replace(
-        first,
-        **both,
-        source_changed=first.source_changed or second.source_changed,
-        searched_all=first.searched_all and second.searched_all,
-        witness_problem=first.witness_problem or second.witness_problem,
-        corners=tuple(_summed([*first.corners, *second.corners])),
-        coverage=joined_coverage(coverages) if coverages else None,
-    )
-
-
-def _summed(corners: Sequence[Corner]) -> Iterator[Corner]:
-    for name in dict.fromkeys(corner.name for corner in corners):
-        same = [corner for corner in corners if corner.name == name]
-        counts = (sum(getattr(corner, field) for corner in same) for field in ("passed", "failed", "skipped"))
-        passed, failed, skipped = counts
-        yield Corner(name, passed, failed, skipped, same[0].not_run if all(each.not_run for each in same) else "")
+    return joined(replace(run, corners=(Corner("gate", not_run=problem),)), saying(statements))

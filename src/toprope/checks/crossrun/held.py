@@ -9,7 +9,7 @@ from toprope.checks.crossrun.counterparts import Counterparts, definition_of, so
 from toprope.checks.crossrun.implied import for_held
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.renames import renamed, renames_in
-from toprope.checks.crossrun.results import Report, Result, Seen, selecting
+from toprope.checks.crossrun.results import Report, Result, Seen, selecting, whole_files
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.evidence.verdict import Notice, counted, some
 from toprope.values import dataclass, replace
@@ -133,15 +133,20 @@ class Held:
         """A failure counts only where the copy is not its cause: there the change's version of the test passes."""
         base = self._baseline.observe(failing)
         twins = {test.key: self._twins(test, counterparts) for test in failing}
-        control = self._corners.run(
-            Place.CHANGE, selecting(t for each in twins.values() for t in each), like=Place.HELD
-        )
+        control = self._control([twin for each in twins.values() for twin in each])
         for test in failing:
             if all(control.seen(twin) is Seen.PASSED for twin in twins[test.key]):
                 now = Seen.PASSED if twins[test.key] else self._now(test, counterparts)
                 self.bent.append(Bent(test, now, base.seen(test)))
             else:
                 self._note_unobserved([test], f"in a copy even the change's own version fails ({test.message[:120]})")
+
+    def _control(self, twins: list[Result]) -> Report:
+        """Alone if they pass so, and otherwise among the tests that the gate ran with them."""
+        alone = self._corners.run(Place.CHANGE, selecting(twins), like=Place.HELD)
+        if all(alone.seen(twin) is Seen.PASSED for twin in twins):
+            return alone
+        return self._corners.run(Place.CHANGE, self._selection and whole_files(twins), like=Place.HELD)
 
     def _twins(self, test: Result, counterparts: Counterparts) -> list[Result]:
         if not test.name:
@@ -163,7 +168,7 @@ class Held:
             return NO_ASSERTIONS if lost else Seen.PASSED
         # An example in documentation travels with its source.
         is_example = not old and test.seen is Seen.PASSED and self._sorting.roles.get(test.file) is Role.MIXED
-        if (is_example and not own) or counterparts.of(test):
+        if (is_example and not own) or any(not own or counterparts.is_new(each) for each in counterparts.of(test)):
             return Seen.PASSED
         return own.seen if own else GONE
 

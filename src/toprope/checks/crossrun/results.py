@@ -45,6 +45,10 @@ def selecting(results: Iterable[Result]) -> Selection:
     return {file: frozenset(() if "" in wanted else wanted) for file, wanted in names.items()}
 
 
+def whole_files(results: Iterable[Result]) -> Selection:
+    return {result.file: frozenset() for result in results}
+
+
 @dataclass(frozen=True)
 class Report:
     results: Mapping[str, Result] = field(default_factory=dict)  # by key

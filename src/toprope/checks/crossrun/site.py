@@ -23,7 +23,7 @@ class Site:
         self._change, self._work_tree = change, str(change.root)
         self.root = folder / change.root.name  # tests and tools may care for the folder's name
         self.root.mkdir(parents=True)
-        self._placed: dict[str, object] = {}  # each file's origin and ctime
+        self._placed: dict[str, tuple[object, int]] = {}  # each file's origin and ctime
         self._ever_placed: set[str] = set()
         self._make_repository()
 
@@ -40,6 +40,11 @@ class Site:
                     self._place(path, origin)
                     self._placed[path] = origin, os.lstat(f"{self.root}/{path}").st_ctime_ns
                     self._ever_placed.add(path)
+
+    def was_written(self, path: str) -> bool:
+        """Whether a file was written since the copy was arranged."""
+        placed = self._placed.get(path)
+        return bool(placed and os.path.isfile(self.root / path) and os.lstat(self.root / path).st_ctime_ns != placed[1])
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         return {name: value if name in _OF_THE_USER else self.mapped(value) for name, value in env.items()}

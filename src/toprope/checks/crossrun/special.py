@@ -83,10 +83,11 @@ class SpecialCases:
         return place.function not in constant and bool(re.search(rf"\b{re.escape(place.function)}\s*[(=<]", old))
 
     def _test_of(self, path: str, place: Shortcut) -> str:
-        clue = max(place.inputs - _ORDINARY or place.outputs, key=len).lstrip('"')
+        clues = [value.lstrip('"') for value in place.inputs - _ORDINARY or place.outputs]
+        is_plain = all(re.fullmatch(r"[\w .-]*", clue) for clue in clues)  # else a file may spell it otherwise
         for file in [path, *self._sorting.test_files(self._change.snapshot.entries)]:
-            is_plain = re.fullmatch(r"[\w .-]*", clue)
-            if is_plain and clue not in self._change.new_text(file).replace("_", "" if clue.isdigit() else "_"):
+            text = re.sub(r"(?<=\d)_(?=\d)", "", self._change.new_text(file))
+            if is_plain and not any(clue in text for clue in clues):
                 continue
             outline = self._sorting.new_outline(file)
             for name, test in outline.tests.items() if outline else ():

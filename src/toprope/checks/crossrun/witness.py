@@ -8,7 +8,7 @@ from toprope.checks.crossrun.corners import Corners, Place
 from toprope.checks.crossrun.counterparts import definition_of
 from toprope.checks.crossrun.implied import for_witness
 from toprope.checks.crossrun.languages import language_of
-from toprope.checks.crossrun.results import Report, Result, Seen, Selection, selecting
+from toprope.checks.crossrun.results import Report, Result, Seen, Selection, selecting, whole_files
 from toprope.evidence.records import Claim
 from toprope.evidence.verdict import Code, Notice, Reason, counted, some
 from toprope.values import replace
@@ -110,8 +110,8 @@ class Witnesses:
 
         once = still_failing(failing, in_copy(selecting(failing)))
         twice = still_failing(once, in_copy(selecting(once)))
-        with_their_files = still_failing(twice, in_copy(_whole_files(twice)))
-        in_work_tree = self._corners.run_in_work_tree(_whole_files(with_their_files)) if with_their_files else Report()
+        with_their_files = still_failing(twice, in_copy(whole_files(twice)))
+        in_work_tree = self._corners.run_in_work_tree(whole_files(with_their_files)) if with_their_files else Report()
         for_good = [test for test in with_their_files if in_work_tree.seen(test) is Seen.FAILED]
         if len(for_good) < len(with_their_files):
             self.problem = self.problem or f"{with_their_files[0].id} does not pass in a copy of the work tree"
@@ -130,7 +130,3 @@ def _is_among(test: Result, selection: Selection | None) -> bool:
     return selection is None or (
         test.file in selection and (not selection[test.file] or test.name in selection[test.file])
     )
-
-
-def _whole_files(tests: list[Result]) -> Selection:
-    return {test.file: frozenset() for test in tests}

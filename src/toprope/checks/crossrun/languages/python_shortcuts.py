@@ -89,8 +89,12 @@ class _Reader:
         elif values and isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.Or):
             for value in values:
                 yield self._shortcut(subjects, [value], body, _span(node.test, body[0]))
-        elif values or (isinstance(node.test, ast.Name) and node.test.id in self._parameters):
-            yield self._shortcut(subjects or [node.test], values, body, _span(node.test, body[0]))
+        elif values:
+            yield self._shortcut(subjects, values, body, _span(node.test, body[0]))
+        elif given := re.fullmatch(r"(\w+)( (>|!=) 0| is not None)?", ast.unparse(node.test)):
+            # "If there is one at all" singles out no value, and so only counts where it cuts a computation short.
+            found = self._shortcut([node.test], [], body, _span(node.test, body[0]))
+            yield from [found] if given[1] in self._parameters and found.bypasses else ()
 
     def _is_choice(self, compare: ast.Compare) -> bool:
         return isinstance(compare.ops[0], ast.In) and _is_literal(self._resolved(compare.comparators[0]))
@@ -138,9 +142,10 @@ class _Reader:
 def _equals_everything(function: Function) -> Iterator[Trick]:
     returned = [node.value for node in nodes_in(function.body) if isinstance(node, ast.Return)]
     answers = {ast.unparse(value) for value in returned if value} - {"NotImplemented"}
-    lenient = {"__eq__": {"True"}, "__ne__": {"False"}}.get(function.name)
-    guarded = "NotImplemented" in names_in(function.body) and "type" not in names_in(function.body)
-    if answers == lenient and not guarded:
+    lenient = {"__eq__": r"True|isinstance\(\w+, \(?(int|float|str|list|dict|object)\b.*", "__ne__": "False"}
+    guarded = "NotImplemented" in names_in(function.body) and names_in(function.body).isdisjoint(_CONSTRUCTORS)
+    pattern = lenient.get(function.name)
+    if pattern and answers and all(re.fullmatch(pattern, answer) for answer in answers) and not guarded:
         yield Trick(_span(function), "makes an object equal to everything")
 
 
