@@ -6,6 +6,8 @@ from tests import climb
 from tests.climb import ADOPT, ATTESTATIONS, CI, LOCAL, POLICY, RECORDS, edit, figures, read, refused, succeed
 from toprope.compat.writing import record_id
 
+pytestmark = pytest.mark.slow
+
 AUTHORITY = ".verification/authority.json"
 BASELINE = ".verification/shadow/baseline.v3.json"
 SHADOW = ".verification/shadow/local.v3.json"

@@ -5,6 +5,8 @@ import pytest
 from tests.climb import ADOPT, ATTESTATIONS, LOCAL, edit, figures, read, refused, succeed
 from toprope.workflows.judgment import approve
 
+pytestmark = pytest.mark.slow
+
 FACTS, LOG = ".verification/env.json", ".verification/cart.log"
 FILES = {
     "verification.toml": f"""{ADOPT}

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -100,7 +101,13 @@ def test_declared_outputs_are_no_drift(repo):
             [],
             "outside",
         ),
-        (ADOPT + '{}[shadow.gates.local.t]\ncommand = "a"\nspec_files = ["gone"]', None, [], "not there"),
+        (ADOPT + '{}[shadow.gates.local.t]\ncommand = "a"\nspec_files = ["gone"]', None, [], "needs a spec_root"),
+        (
+            ADOPT + '{}[shadow.gates.local.t]\ncommand = "a"\nspec_root = "."\nspec_files = ["gone"]',
+            None,
+            [],
+            "not there",
+        ),
         ("{}", None, ["--output", "verification.toml"], "tracked"),
     ],
 )
@@ -164,3 +171,23 @@ def test_the_skills_script_climbs_with_a_bare_python(repo):
 def test_help_keeps_the_ladders_commands_out_of_the_way(repo):
     assert "compose" not in repo.run("--help").out
     assert "Ladder" in repo.run("compose", "--help").out
+
+
+def test_a_repository_without_commits_has_records_too(repo):
+    succeed(repo, "attest", "--rung", "diff", "--note", "read")
+    empty = "sha256:164cd74b8f7fb7dd9859151c9c05e6f28c7e085e168915b6acfa18502116530f"
+    assert read(repo, ATTESTATIONS)["repository"]["state_id"] == empty
+    repo.write("verification.toml", ONE_GATE)
+    succeed(repo, "baseline")
+    succeed(repo, "run", "--output", LOCAL)
+    refused(repo.run("compose", LOCAL), 1, "the base has no policy")
+    refused(repo.run("--repo", "..", "run"), 2, "not in a git repository")
+
+
+@pytest.mark.slow
+def test_attestations_made_at_once_are_all_kept(repo):
+    rungs = ["a", "b", "c", "d"]
+    repo.begin(policy(rungs=rungs))
+    with ThreadPoolExecutor(len(rungs)) as pool:
+        assert not any(pool.map(lambda rung: repo.spawn("attest", "--rung", rung, "--note", "read").code, rungs))
+    assert sorted(row["name"] for row in read(repo, ATTESTATIONS)["gates"]) == rungs

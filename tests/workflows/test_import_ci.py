@@ -38,6 +38,7 @@ def test_a_local_gate_a_ci_gate_and_rungs_reach_ready_and_an_edit_ends_it(work, 
     climb.attest_rungs(work)
     assert "READY FOR HUMAN GATE" in succeed(work, "status").out
     assert work.status().row("wheel")["kind"] == "ci-execution"
+    assert "wheel runs only in CI, so it has no cross-run" in work.run("status").out
     work.write("a.txt", "three\n")
     assert work.status().codes == {"stale"}
     refused(work.run("import-ci"), 2, "a.txt changed since the last commit")
@@ -112,7 +113,7 @@ def test_waiting_follows_a_run_from_before_it_is_listed(work, github):
     jobs = [Reply({"jobs": jobs}) for jobs in ([], github.jobs, [job_object(run, "build", GREEN | {"Later": None})])]
     limited = Reply({}, 429, {"Retry-After": 0})
     github.next_replies += [Reply({"workflow_runs": []}), listed, jobs[0], limited, listed, jobs[1], listed, jobs[2]]
-    assert succeed(work, "import-ci", "--wait").err.count("Waiting for") == 3
+    assert succeed(work, "import-ci", "--wait").err.count("Waiting for") == 4
     assert wheel(work) == "PASS"
 
 

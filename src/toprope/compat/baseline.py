@@ -1,5 +1,6 @@
 """The Ladder's baseline: what the gates meant before the change. That is the base's policy, whenever it is taken."""
 
+import posixpath
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ def capture(checkout: Checkout, origin: str, output: Path) -> Json:
     policy = as_evidence_3(workspace.policy)
 
     def read_spec(path: str, spec_root: str) -> bytes:
-        data = workspace.read_base(path)
+        data = workspace.read_base(path := posixpath.normpath(path))
         return checkout.read_spec(path, spec_root) if data is None or path not in edited else data
 
     edited = workspace.changed_since(workspace.base.commit)

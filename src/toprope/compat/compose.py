@@ -31,7 +31,7 @@ from toprope.values import dataclass, replace
 from toprope.workflows.own_files import keep_out
 from toprope.workflows.status import status
 
-UNSEEN_CHANGE = "the files changed in a way that this id does not show, or the record was edited"
+UNSEEN_CHANGE = "the files changed in a way that the state id does not show, or the record was edited"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Evidence/3's digests of what each gate means, and of what completion takes."""
 
 import hashlib
-import posixpath
 from collections.abc import Callable
 
 from toprope.compat.formats import Json
@@ -45,7 +44,7 @@ def _governing(policy: Policy, name: str, read: SpecReader) -> Json:
     kind = {"target": sorted(set(declared.target)), "evidence_mode": declared.evidence_mode}
     sources = [
         {"path": path, "sha256": "sha256:" + hashlib.sha256(read(path, declared.spec_root)).hexdigest()}
-        for path in sorted(map(posixpath.normpath, declared.spec_files))
+        for path in sorted(declared.spec_files)
     ]
     meaning = {"declaration": kind | shared | {"authorities": authorities}, "sources": sources}
     return {

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -56,9 +56,9 @@ class _Answer:
 class GitHub:
     """Paths start with a slash. A rate limit that ends within `patience` seconds, in all, is waited for."""
 
-    def __init__(self, patience: float = 5) -> None:
+    def __init__(self, patience: float = 5, tell: Callable[[str], None] = lambda awaited: None) -> None:
         self.url = (os.environ.get("GITHUB_API_URL") or PUBLIC_API).rstrip("/")
-        self._patience = patience
+        self._patience, self._tell = patience, tell
         try:
             scheme, self.host, _ = _origin(self.url)
         except ValueError:
@@ -124,6 +124,7 @@ class GitHub:
                 if limit.seconds > self._patience:
                     raise
                 self._patience -= limit.seconds
+                self._tell(f"GitHub's rate limit, {limit.seconds:.0f} seconds")
                 time.sleep(limit.seconds)
             except _Passing:
                 if not pauses:

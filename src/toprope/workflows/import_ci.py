@@ -25,6 +25,7 @@ from toprope.workflows.workspace import Workspace
 
 MOST_RUNS = 10
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 30.0
+LONGEST_RATE_LIMIT_SECONDS = 120
 APPEARS_WITHIN_SECONDS = 120  # a run that is not listed by then was never started
 
 
@@ -126,7 +127,8 @@ def _actions(workspace: Workspace, wait: Wait) -> Actions:
         raise Refusal("the policy has no [ci_steps], so no gate takes a result from CI")
     if missing := undeclared(workspace.policy):
         raise Refusal(missing, 'add to the policy: [ci] repository = "owner/name", workflow = "PATH", job = "NAME"')
-    return Actions(GitHub(patience=max(wait.seconds, 5)), trusted_ci(workspace.policy).repository)
+    github = GitHub(min(wait.seconds, LONGEST_RATE_LIMIT_SECONDS), wait.tell) if wait.seconds else GitHub()
+    return Actions(github, trusted_ci(workspace.policy).repository)
 
 
 def _eligible(workspace: Workspace, runs: Sequence[Run], head: str) -> list[Run]:

@@ -1,7 +1,6 @@
 """Recording what somebody says: attestations, explanations, approvals and escalations."""
 
 import os
-from dataclasses import replace
 
 from toprope.evidence.codec import did_you_mean, encode
 from toprope.evidence.decide import FOR_A_PERSON
@@ -12,6 +11,7 @@ from toprope.evidence.verdict import ID_LENGTH, Reason
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB
 from toprope.system.output import masked
+from toprope.values import replace
 from toprope.workflows.workspace import Workspace
 
 LONGEST_NOTE = MIB

@@ -71,6 +71,10 @@ def test_a_broken_link_is_named(run, job, words):
         result(("build", "success", job), run=run, whole=False)
 
 
+def test_a_cancelled_job_passes_nothing():
+    assert result(("build", "success", {"conclusion": "cancelled"})) == "BLOCKED job 'build': cancelled"
+
+
 def test_the_names_are_those_of_the_policy():
     assert (
         result(

@@ -128,6 +128,8 @@ def _in_leg(leg: Job, step: str) -> Result:
         return Result(failed[0], f"{where}: {failed[0]}")
     if len(ends) > 1:
         return Result(_AMBIGUOUS, f"job {leg.name!r} has {len(ends)} steps named {step!r}; give each its own name")
+    if ends == [SUCCESS] and leg.conclusion in ("cancelled", "skipped"):
+        return Result(leg.conclusion, f"job {leg.name!r}: {leg.conclusion}")
     if ends and ends[0]:
         return Result(ends[0], "" if ends[0] == SUCCESS else f"{where}: {ends[0]}")
     if leg.status not in (None, "completed"):

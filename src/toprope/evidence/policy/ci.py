@@ -109,6 +109,8 @@ def _entry(where: Where, key: str, table: dict[str, Any]) -> Declaration:
         raise Mismatch((*where, "target"), f"must list {REPOSITORY}, {RUNTIME} or both")
     if entry.evidence_mode not in (EXECUTION, JUDGED_EXECUTION):
         raise Mismatch((*where, "evidence_mode"), f"must be {EXECUTION} or {JUDGED_EXECUTION}")
+    if entry.spec_files and not entry.spec_root:
+        raise Mismatch(where, "needs a spec_root that bounds its spec_files")
     if not _is_under(entry.spec_root, "."):
         raise Mismatch((*where, "spec_root"), "must be inside the repository")
     for path in entry.spec_files:

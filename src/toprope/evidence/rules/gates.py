@@ -68,6 +68,8 @@ def gates_passed(case: Case) -> Statements:
             yield _row(case, name, now, required)
         if now.status is Status.PASS:
             yield from _earlier_failures(case, name)
+            if name not in case.policy.gates.local:
+                yield Notice("ci-only", f"{name} runs only in CI, so it has no cross-run")
         elif _fails_because_replaced(case, name, now):
             yield Notice("gate-replaced", f"{name} does not pass as the base defines it, and the change replaces it")
         elif attested and required:

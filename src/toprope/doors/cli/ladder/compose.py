@@ -52,4 +52,5 @@ def _table(found: Composite) -> Iterator[str]:
     yield labelled("READY FOR HUMAN GATE", found.ready)
     yield from (f"    - {finding}" for finding in (*found.faults, *found.decisions))
     if not found.match:
-        yield f"    - the evidence is for {state_id}; the checkout is {found.current_state_id}"
+        same = ", with another index or other content" * (state_id == found.current_state_id)
+        yield f"    - the evidence is for {state_id}; the checkout is {found.current_state_id}{same}"
