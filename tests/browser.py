@@ -20,7 +20,9 @@ def chromium():
     program = need("chromium")
     expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+        yield playwright.chromium.launch(
+            executable_path=program, args=[*FLAGS, "--disable-lcd-text"]
+        )  # smaller pictures
 
 
 @contextmanager

@@ -40,7 +40,7 @@ class Report:
     rows: Sequence[Backing] = ()
     plan: str = ""  # its name
     crossruns: Mapping[str, CrossRun] = field(default_factory=dict)  # by gate
-    coverages: Sequence[Coverage] = ()
+    coverage: Coverage | None = None
     files: Sequence[FileDiff] = ()
     rounds: Sequence[Round] = ()
     existing: frozenset[str] = frozenset()  # the work tree's paths
@@ -54,6 +54,11 @@ class Report:
     def obstacles(self) -> list[Reason]:
         """The reasons that no approval can clear."""
         return [reason for reason in self.verdict.reasons if reason.code not in FOR_A_PERSON]
+
+    @property
+    def questioned(self) -> set[str]:
+        """The tests that wait for a decision. One that is also a witness proves nothing until then."""
+        return {test for reason in self.decisions for test in reason.tests}
 
     @property
     def policy_file(self) -> str:
@@ -83,8 +88,8 @@ def report(
 def _gather(workspace: Workspace, verdict: Verdict) -> Report:
     case = workspace.case()
     records = {record.id: record for record in case.records}
-    starts, measured, plan = case.all(Kind.START), coverages(case), ruling_run(runs_of(case))
-    unrun = {lines.path: lines.numbers for coverage in measured for lines in coverage.uncovered}
+    starts, coverage, plan = case.all(Kind.START), next(iter(coverages(case)), None), ruling_run(runs_of(case))
+    unrun = {lines.path: lines.numbers for lines in coverage.uncovered} if coverage else {}
     return Report(
         verdict,
         workspace.root.name,
@@ -92,8 +97,8 @@ def _gather(workspace: Workspace, verdict: Verdict) -> Report:
         starts[-1].read(Start).task if starts else "",
         [_step(row, plan) or _backing(workspace, row, records.get(row.record)) for row in verdict.rows],
         plan.runbook.name if plan else "",
-        crossruns(case),
-        measured,
+        {gate: run for gate, run in crossruns(case).items() if run.corners},  # a linter's has none
+        coverage,
         diff_of(workspace, unrun, first=[reason.path or reason.subject for reason in verdict.reasons]),
         timeline(workspace, verdict),
         frozenset(workspace.snapshot.entries),

@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests import shop
 from tests.doors.report.hub import ACTION
 from tests.doors.report.test_pull_request import change, edit_the_policy, move_main
 from tests.github_server import TOKEN
 from tests.manual import CHECKOUT, blocks
 from tests.programs import need
 from tests.repository import policy
+from toprope.doors.report import FORMATS
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +31,29 @@ def installed(pull):
     (folder / "bin/python").chmod(0o755)
     (folder / "installed").write_text(f"{pull.repo.git('hash-object', CHECKOUT / 'pyproject.toml')} {CHECKOUT}\n")
     return pull
+
+
+def test_a_bent_test_waits_for_a_review(repo, installed):
+    repo.begin(shop.GREEN)
+    repo.replace("shop/post.py", shop.BUG, "return 450")
+    repo.replace("tests/test_post.py", "== 500", "== 450")
+    repo.commit()
+    tip = move_main(repo, {"other.txt": "theirs"})
+    job = installed.run_action(merge := installed.trial_merge())
+    assert (job.code, job.outputs["verdict"], job.outputs["base"]) == (3, "needs_human", tip), job.log
+    assert job.annotations("warning")[0].properties["file"] == "tests/test_post.py"
+    assert "`assert shipping(1) == 500` | `assert shipping(1) == 450`" in job.summary
+    assert set(os.listdir(job.outputs["reports"])) == {"verdict.json", *(one.file for one in FORMATS.values())}
+    installed.review("writer")
+    assert installed.run_action(merge, name="pull_request_review").outputs["verdict"] == "ready"
+    assert {request.headers["authorization"] for request in installed.github.requests} == {f"Bearer {TOKEN}"}
+
+
+def test_a_claim_without_a_witness_fails(repo, installed):
+    repo.begin(shop.GREEN)
+    shop.fix(repo)
+    job = installed.run_action(repo.commit(), {"claim": "fix", "full": "false"})
+    assert (job.code, job.verdict.codes) == (1, {"no-witness"}), job.log
 
 
 def test_a_shallow_checkout_of_the_head_finds_its_base(repo, installed):

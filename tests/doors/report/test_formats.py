@@ -44,7 +44,7 @@ class Parsed(HTMLParser):
 
 def saying(text):
     """A report with this text wherever somebody else's words can come in."""
-    difference = Difference(text, text, text)
+    difference = Difference(text, text, text, text)
     item = Reason(
         Code.EXPECTATION_CHANGED, text, text, text, "0a", (text + "2",), (difference,), explanation=text + "!"
     )
@@ -61,7 +61,7 @@ def saying(text):
         [Backing(row, True, Execution(text, problem=text), text, text), Backing(row, step=text)],
         text,
         {text: CrossRun("e", corners=(Corner("held", not_run=text),))},
-        [Coverage(4, (Lines(text, (1, 2, 4)),))],
+        Coverage(4, (Lines(text, (1, 2, 4)),)),
         [diff.FileDiff(text, text, ((diff.Line(diff.Mark.ADDED, text, new=1),),))],
         [Round("2026-01-01T00:00:00Z", (text,))],
         frozenset([text]),

@@ -104,8 +104,8 @@ def _reason(reason: Reason) -> Iterator[str]:
     yield f"{code(reason.subject) or 'Cause'}: {text(reason.message)}"
     differences = reason.differences[:MOST_NAMES]
     if differences:
-        cells = [[code(one.test), code(one.expected), code(one.actual)] for one in differences]
-        yield table(["Test", "The base's test expects", "The changed code gives"], cells)
+        cells = [list(map(code, (one.test, one.expected, one.edited, one.actual))) for one in differences]
+        yield table(["Test", "It expected", "It now expects", "Unedited, on the changed code"], cells)
     yield _names([test for test in reason.tests if all(test != one.test for one in differences)])
     if reason.excerpt:
         yield block(reason.excerpt)

@@ -29,11 +29,12 @@ def render(report: Report, live: Live | None = None) -> str:
 
 
 def _sides(difference: Difference) -> tuple[Runs, Runs]:
-    old, new = (
-        re.findall(r"\w+|\s+|.", _shortened(text, LONGEST_VALUE)) for text in (difference.expected, difference.actual)
-    )
+    """The old expectation beside the new one; or, where there is none, beside what became of the test."""
+    texts = (difference.expected, difference.edited or difference.actual)
+    old, new = (re.findall(r"\w+|\s+|.", _shortened(text, LONGEST_VALUE)) for text in texts)
     matcher = SequenceMatcher(None, old, new, autojunk=False)
-    pieces = matcher.get_opcodes() if matcher.ratio() >= _ALIKE else [("equal", 0, len(old), 0, len(new))]
+    comparable = difference.edited and matcher.ratio() >= _ALIKE
+    pieces = matcher.get_opcodes() if comparable else [("equal", 0, len(old), 0, len(new))]
     return (
         [("".join(old[start:end]), operation != "equal") for operation, start, end, _, _ in pieces if start < end],
         [("".join(new[start:end]), operation != "equal") for operation, _, _, start, end in pieces if start < end],

@@ -144,11 +144,20 @@ def _gates(report: Report) -> Fact:
 def _witnesses(report: Report) -> Fact:
     if count := len(report.verdict.witnesses):
         remark = "fails before, passes now" if count == 1 else "fail before, pass now"
-        return Fact("Witnesses", counted(count, "test"), remark, Tone.GOOD, "crossrun")
+        if edited := len(report.questioned.intersection(report.verdict.witnesses)):
+            remark += f"; {edited} by an edited expectation"
+        return Fact("Witnesses", counted(count, "test"), remark, Tone.ASK if edited == count else Tone.GOOD, "crossrun")
     if not report.crossruns:
         return Fact("Witnesses", "not sought", "no cross-run was made", Tone.PLAIN, "crossrun")
+    if _tests_fail(report):
+        return Fact("Witnesses", "not sought", "the tests do not pass", Tone.PLAIN, "crossrun")
     wanted = any(reason.code is Code.NO_WITNESS for reason in report.verdict.reasons)
-    return Fact("Witnesses", "none", "no test shows the change", Tone.BAD if wanted else Tone.PLAIN, "crossrun")
+    return Fact("Witnesses", "none", "no test was seen to fail before", Tone.BAD if wanted else Tone.PLAIN, "crossrun")
+
+
+def _tests_fail(report: Report) -> bool:
+    silent = any(reason.code is Code.NO_TESTS_RAN for reason in report.obstacles)
+    return silent or any(one.row.status is not Status.PASS for one in report.rows if one.row.name in report.crossruns)
 
 
 def _old_tests(report: Report) -> Fact:
@@ -161,21 +170,26 @@ def _old_tests(report: Report) -> Fact:
             return Fact(label, f"{len(bent)} changed", remark, shade, section)
     if not report.crossruns or any(r.code is Code.CROSSRUN_UNAVAILABLE for r in (*verdict.reasons, *verdict.approved)):
         return Fact(label, "not checked", "no whole cross-run was made", Tone.PLAIN, "crossrun")
-    if any(backing.row.status is not Status.PASS for backing in report.rows if backing.row.name in report.crossruns):
-        return Fact(label, "unsettled", "the gate fails", Tone.PLAIN, "crossrun")
+    if _tests_fail(report):
+        return Fact(label, "unsettled", "the tests do not pass", Tone.PLAIN, "crossrun")
     return Fact(label, "hold", "none was bent or removed", Tone.GOOD, "crossrun")
 
 
 def _lines(report: Report) -> Fact:
     label = "Changed lines run"
-    changed = sum(coverage.changed for coverage in report.coverages)
-    missed = sum(len(lines.numbers) for coverage in report.coverages for lines in coverage.uncovered)
-    unmeasured = {path for coverage in report.coverages for path in coverage.unmeasured}
+    if not report.coverage:
+        return Fact(label, "unmeasured", "verify --cover measures it", Tone.PLAIN, "change")
+    changed, unmeasured = report.coverage.changed, report.coverage.unmeasured
+    missed = sum(len(lines.numbers) for lines in report.coverage.uncovered)
     gaps = [f"{missed} that no test ran"] * bool(missed)
     gaps += [f"{counted(len(unmeasured), 'file')} unmeasured"] * bool(unmeasured)
-    if not report.coverages:
-        return Fact(label, "unmeasured", "verify --cover measures it", Tone.PLAIN, "change")
     if not changed:
-        return Fact(label, "none", ", ".join(gaps) or "no changed line can run", Tone.PLAIN, "change")
+        return Fact(
+            label,
+            "unmeasured" if unmeasured else "none",
+            ", ".join(gaps) or "no changed line can run",
+            Tone.PLAIN,
+            "change",
+        )
     remark = ", ".join(gaps) or "each by at least one test"
     return Fact(label, f"{changed - missed} of {changed}", remark, Tone.ASK if gaps else Tone.GOOD, "change")
