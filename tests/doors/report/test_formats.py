@@ -44,7 +44,7 @@ class Parsed(HTMLParser):
 
 def saying(text):
     """A report with this text wherever somebody else's words can come in."""
-    difference = Difference(text, text, text, text)
+    difference = Difference(text, text, text.replace("\n", " "), text)
     item = Reason(
         Code.EXPECTATION_CHANGED, text, text, text, "0a", (text + "2",), (difference,), explanation=text + "!"
     )
