@@ -98,5 +98,5 @@ def _guide(step: StepGuide) -> Iterator[str]:
 
 def _keys(verifier: VerifierView, names: list[str]) -> Iterator[str]:
     for name in names:
-        obtain = f". Get it with: {verifier.obtain[name]}" if name in verifier.obtain else ""
+        obtain = f". Get one with: {verifier.obtain[name]}" if name in verifier.obtain else ""
         yield f"  {name}: {verifier.evidence['properties'][name].get('description', 'any value')}{obtain}"

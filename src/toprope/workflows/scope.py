@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from shlex import quote
 
-from toprope.checks.plans.actions import EDIT_TOOLS, UNKNOWN
+from toprope.checks.plans.actions import EDIT_TOOLS, SHELL_TOOLS, UNKNOWN
 from toprope.checks.plans.scope import NOTES_FILE, SCOPE_FILE, Scope
 from toprope.evidence.plan import Event, Run
 from toprope.evidence.policy.plans import PlanPolicy
@@ -19,7 +19,7 @@ from toprope.workflows.workspace import Workspace
 MOST_NOTES_AT_ONCE = 200
 
 # Names that runbooks use for kinds of tools. `[plans.tools]` adds to them and replaces them.
-TOOL_GROUPS = {
+TOOL_GROUPS: dict[str, tuple[str, ...]] = {
     "editor": EDIT_TOOLS,
     "ci_cli": ("gh run", "gh workflow", "gh pr checks", "glab ci"),
     "deploy_cli": ("kubectl", "helm", "terraform", "fly", "flyctl", "railway", "vercel", "heroku"),
@@ -89,8 +89,9 @@ def scope_of(policy: PlanPolicy, run: Run | None) -> Scope:
 
 
 def spelled_out(names: Iterable[str], policy: PlanPolicy) -> list[str]:
-    groups = {**TOOL_GROUPS, **policy.tools}
-    return [tool for name in names for tool in groups.get(name, (name,))]
+    """Each group as its tools. A denial must not come to nothing because it says `bash` for `Bash`."""
+    groups = {tool.lower(): (tool,) for tool in (*SHELL_TOOLS, *EDIT_TOOLS)} | TOOL_GROUPS | dict(policy.tools)
+    return [tool for name in map(str.strip, names) for tool in groups.get(name, (name,))]
 
 
 def _has_runs(workspace: Workspace) -> bool:

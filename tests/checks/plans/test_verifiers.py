@@ -8,6 +8,7 @@ from tests.manual import blocks
 from tests.planning import Planner, project, step
 from tests.repository import policy
 from toprope.checks.plans.verifiers import registry
+from toprope.evidence.records import Authority, Kind, Status
 
 
 def test_a_made_up_failed_or_stale_run_is_refused(repo):
@@ -18,7 +19,7 @@ def test_a_made_up_failed_or_stale_run_is_refused(repo):
     repo.write("broken", "")
     assert "stale" in plan.fails("s1", test_run_id=stale)
     assert "did not pass" in plan.fails("s1", test_run_id=plan.test_run())
-    attested = repo.run("attest", "--rung", "tests", "--note", "trust me").out.split("record ")[1][:12]
+    attested = repo.workspace().record(Kind.ATTESTATION, "tests", Authority.AGENT, status=Status.PASS).id
     assert "not an execution" in plan.fails("s1", test_run_id=attested)
 
 

@@ -78,6 +78,8 @@ def test_a_step_about_a_file_follows_that_file_alone(repo):
     assert "app.py changed" in repo.verify().reason("step-incomplete")["message"]
     (repo.root / "notes.md").unlink()
     assert "notes.md is gone" in repo.verify().reason("step-incomplete")["message"]
+    repo.run("plan", "abandon", "--why", "the notes are not wanted")
+    assert repo.status().outcome == "ready"
 
 
 def test_an_open_plan_follows_the_work_and_a_finished_one_does_not_haunt_the_next(repo):
@@ -153,11 +155,13 @@ def test_a_runbook_can_only_be_made_stricter(repo):
     assert "only steps" in plan.file("amend", strict, requires_human_signoff=False).err
     assert plan.file("amend", strict | {"denied_tools": ["psql", "curl"]}, step("s2", "git_commit")).code == 0
     assert "denies curl" in denied(repo, "Bash", "curl x")
+    again = plan.file("amend", *plan.show()["definition"]["steps"], step("s3", "file_exists", edits=True))
+    assert [one["edits"] for one in again.json["definition"]["steps"]] == [True, False, False]
 
 
 def test_the_scope_follows_the_current_step(repo):
     plan = Planner(repo, project('tools.db_cli = ["psql", "mysql"]'))
-    plan.declare(FILE | {"allowed_tools": ["editor"]}, step("s2", "file_exists", denied_tools=["Edit", "db_cli"]))
+    plan.declare(FILE | {"allowed_tools": ["editor"]}, step("s2", "file_exists", denied_tools=["edit", "db_cli"]))
     assert not denied(repo, "Edit") and denied(repo, "Bash", "make")
     plan.passes("s1", path="app.py")
     (repo.root / SCOPE_FILE).unlink()

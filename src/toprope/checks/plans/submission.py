@@ -1,7 +1,7 @@
 """The evidence contract of a step: what has been sent, what is still missing, and who wants it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,11 +46,20 @@ def accumulated(kept: Mapping[str, Any], sent: Mapping[str, Any]) -> dict[str, A
 
 
 def masked_evidence(value: Any) -> Any:
+    text = "\n".join(_texts(value))
+    if masked(text) == text:  # one search, since there may be very many values
+        return value
     if isinstance(value, Mapping):
         return {name: masked_evidence(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(masked_evidence, value))
-    return masked(value) if isinstance(value, str) else value
+    return list(map(masked_evidence, value)) if isinstance(value, list) else masked(text)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
 
 
 def needed_keys(step: Step, source: Source, verifier: Verifier | None) -> dict[str, list[str]]:

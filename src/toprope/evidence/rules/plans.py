@@ -110,7 +110,10 @@ def _not_verified(case: Case, run: Run, step: Step) -> Reason:
         return Reason(Code.ESCALATED, subject, question.text, id=question.id)
     why = why_stale(case, run, step) or (now.message if now.status is StepStatus.FAILED else "not verified yet")
     message = f"{why} ({step.description.strip()})" if step.description else why
-    return Reason(Code.STEP_INCOMPLETE, subject, message, f"toprope plan step {quote(step.step_id)}")
+    submit = f"toprope plan step {quote(step.step_id)}"
+    if now.status is not StepStatus.PENDING:  # with the evidence that it has, that would only use up an attempt
+        submit = f"see what it needs (toprope plan show) and get that anew, then: {submit} --evidence JSON"
+    return Reason(Code.STEP_INCOMPLETE, subject, message, submit)
 
 
 def _left_behind(case: Case, run: Run) -> Statements:

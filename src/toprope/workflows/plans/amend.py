@@ -31,10 +31,11 @@ def amend(workspace: Workspace, document: Document, why: str = "", run_id: str =
         if run.status is RunStatus.ABANDONED:
             raise Conflict("this plan was abandoned", "toprope plan declare FILE")
         _require_same_terms(run, document)
-        steps = [with_edits_known(step, policy) for step in written]
         if run.runbook.source is Source.TEMPLATE:
-            # An added step that was expected to edit would keep the runbook's own steps from going stale.
-            steps[len(run.steps) :] = [replace(step, edits=False) for step in steps[len(run.steps) :]]
+            # A step that came to be expected to edit would keep the runbook's own steps from going stale.
+            edits = {step.step_id: step.edits for step in run.steps}
+            written = tuple(replace(step, edits=edits.get(step.step_id, False)) for step in written)
+        steps = [with_edits_known(step, policy) for step in written]
         _require_no_weaker(workspace, run, steps)
         if change := _change(run, steps):
             said = f"{change} ({masked(why.strip())[:LONGEST_REASON]})" if why.strip() else change
@@ -65,7 +66,7 @@ def _require_no_weaker(workspace: Workspace, run: Run, steps: list[Step]) -> Non
             continue
         moved = at >= len(steps) or steps[at].step_id != old.step_id
         if weakened := "is moved or removed" if moved else _weakening(old, steps[at]):
-            fix = "keep that step as it is (toprope plan show --json), and add steps after it"
+            fix = "keep that step as it is (`definition` in: toprope plan show --json), and add steps after it"
             raise Conflict(f"step {old.step_id} cannot be weakened, because {because}; here it {weakened}", fix)
 
 

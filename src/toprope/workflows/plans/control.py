@@ -11,7 +11,7 @@ from toprope.system.errors import Refusal
 from toprope.system.output import masked
 from toprope.workflows.judgment import spoken
 from toprope.workflows.plans.runs import Conflict, find_run, keep, note, own_run
-from toprope.workflows.plans.views import moment
+from toprope.workflows.plans.views import Viewer, moment
 from toprope.workflows.scope import changing_plans, scope_of
 from toprope.workflows.workspace import Workspace
 
@@ -53,7 +53,7 @@ def abandon(workspace: Workspace, why: str, run_id: str = "") -> Abandoned:
     why = spoken(why, "say why the plan is abandoned")
     with changing_plans(workspace):
         run = find_run(workspace, run_id)
-        if not run.is_open:
+        if not Viewer(workspace, run).current:  # one that was completed and has gone stale can still be given up
             return Abandoned(run.id, run.status, False, None)
         run = replace(own_run(workspace, run.id), status=RunStatus.ABANDONED, why_abandoned=why, ended_at=time.time())
         note(workspace, Event("run.abandon", run.id, decision="allow", reason=why))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from toprope.evidence.plan import Event, Run, RunStatus
+from toprope.evidence.plan import Event, Run, Runbook, RunStatus
 from toprope.evidence.records import Kind
 from toprope.workflows.plans.runs import EVENTS, all_runs, find_run
 from toprope.workflows.plans.views import RunView, StepGuide, StepView, Viewer, plan_hints
@@ -51,6 +51,7 @@ class PlanView:
     amendments: list[str]
     why_abandoned: str | None
     out_of_scope: list[EventView]  # the latest calls that were denied or, in shadow mode, would have been
+    definition: Runbook  # the run's own copy; an amendment starts from its steps
 
 
 def show(workspace: Workspace, run_id: str = "") -> PlanView:
@@ -73,6 +74,7 @@ def plan_view(workspace: Workspace, run: Run) -> PlanView:
         list(run.amendments),
         run.why_abandoned or None,
         [event for event in _events(workspace, run.id) if event.action_type == "scope"][:MOST_CALLS_SHOWN],
+        run.runbook,
     )
 
 
