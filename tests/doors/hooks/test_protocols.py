@@ -76,6 +76,20 @@ def test_a_patch_that_only_mentions_a_denied_command_is_no_command(repo):
     assert send("codex", event("codex", repo, 1, tool_name="apply_patch", tool_input={"command": patch})) == {}
 
 
+@pytest.mark.parametrize(
+    ("name", "spelled"), [("claude", "mcp__{}__{}"), ("gemini", "mcp_{}_{}"), ("cursor", "MCP:{1}")]
+)
+def test_a_narrow_scope_lets_our_own_server_s_tools_through_and_no_other(repo, name, spelled):
+    from toprope.doors.remote.mcp import READING, WRITING
+
+    def is_denied(server, tool):
+        return "deny" in json.dumps(send(name, event(name, repo, 1, tool_name=spelled.format(server, tool))))
+
+    repo.write(".verification/scope.json", json.dumps({"plan": "p", "step": "s", "allowed_tools": ["Read"]}))
+    assert [tool for tool in READING | WRITING if is_denied("toprope", tool)] == []
+    assert is_denied("db", "drop_table")
+
+
 def test_gemini_may_name_the_folder_of_a_command(repo):
     call = {"tool_name": "run_shell_command", "tool_input": {"command": "rm key", "dir_path": ".verification"}}
     assert send("gemini", event("gemini", repo, 1, **call))["decision"] == "deny"

@@ -40,8 +40,9 @@ def test_an_installed_agent_is_sent_back_and_then_finishes_ready(repo, name):
     assert repo.run("install", name).code == 0
     with ModelServer() as server:
         agent = REAL_AGENTS[name](server, TURNS)
-        print(agent.run(repo.root))
+        said = agent.run(repo.root)
     is_sent_back_and_finishes_ready(repo, agent)
+    assert "plan_declare" in said + agent.heard[-1], "the MCP server's tools are not offered"
 
 
 def test_the_plugin_does_the_same_with_nothing_installed(repo):

@@ -5,6 +5,9 @@ import sys
 from toprope.doors.hooks.protocol import BEFORE_TOOL, START, STOP, Adapter, Event, text
 
 _TOOLS = {"Shell": "Bash", "Delete": "Write", "StrReplace": "Edit", "EditNotebook": "NotebookEdit"}
+# Cursor does not say which server a tool is from, and a plan's scope must let toprope's own through.
+_OUR_TOOLS = ("verify", "status", "next", "review", "attest", "explain", "escalate", "findings", "verifiers")
+_OUR_FAMILIES = ("plan_", "finding_", "stepproof_")
 
 
 class Cursor(Adapter):
@@ -27,7 +30,10 @@ class Cursor(Adapter):
         if text(payload, "hook_event_name") == "beforeShellExecution":
             event.tool, event.command = "Bash", text(payload, "command")
         if event.tool.startswith("MCP:"):
-            event.tool = f"mcp__cursor__{event.tool.removeprefix('MCP:')}"
+            tool = event.tool.removeprefix("MCP:")
+            event.tool = (
+                f"mcp__{'toprope' if tool in _OUR_TOOLS or tool.startswith(_OUR_FAMILIES) else 'cursor'}__{tool}"
+            )
         event.tool = _TOOLS.get(event.tool, event.tool)
         if path := text(event.arguments, "target_file", "target_notebook"):
             event.paths.append(path)
