@@ -6,7 +6,7 @@ from toprope.doors.hooks import AGENTS, answer
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("agent", choices=AGENTS, help="whose protocol to speak")
+    parser.add_argument("agent", nargs="*", metavar="AGENT", help=f"whose protocol to speak: {', '.join(AGENTS)}")
     parser.epilog = (
         "Reads one event as JSON on standard input, answers in JSON, and always exits 0. "
         "`toprope install` has the agent call it at session start, before each tool and at stop."
@@ -14,4 +14,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    return answer([args.agent])
+    return answer(args.agent)
