@@ -23,7 +23,7 @@ def test_an_attestation_holds_for_its_content_alone(repo):
 
 
 def test_an_attestation_does_not_stand_in_for_a_run(repo):
-    assert "only running it" in attest(repo.begin(policy("false")), "tests").out
+    assert "only running it" in attest(repo.begin(policy("false")), "tests").err
     assert repo.status().codes == {"attested-not-executed"}
     assert repo.verify().codes == {"gate-failed"}
 

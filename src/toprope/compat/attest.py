@@ -6,17 +6,16 @@ from toprope.compat.checkout import Checkout
 from toprope.compat.formats import Evidence, Json, load, shadow_path, timestamp
 from toprope.compat.writing import Draft, Parts, Written, prepare, write
 from toprope.evidence.policy.ci import EVIDENCE_2, EVIDENCE_3
-from toprope.evidence.records import Authority, Kind, Status
+from toprope.evidence.records import Authority, Kind, Record, Status
 from toprope.system.errors import Refusal
 from toprope.system.files import locked
 from toprope.workflows import judgment
 
-NOTHING_REQUIRED = "there is no policy, so no verdict will count this; toprope init writes one"
-
 
 def attest(
     checkout: Checkout, rung: str, note: str, failed: bool, execution: Path | None, output: Path | None
-) -> Written:
+) -> tuple[Record | None, Written]:
+    """The ledger's record, which takes a policy, and the file."""
     output = output or checkout.folder / "attestations.json"
     prepare(checkout, output)
     note = judgment.spoken(note, "an attestation needs a note that says what you checked")
@@ -30,23 +29,21 @@ def attest(
         else:
             kept_2 = kept.get(EVIDENCE_2, [])
             kept_3 = _kept(checkout, _shadow(output), rung).get(EVIDENCE_3, []) if kept_2 else []
-        warnings = _into_ledger(checkout, rung, note, failed)
+        record = _into_ledger(checkout, rung, note, failed)
         status = Status.FAIL if failed else Status.PASS
         row = {"name": rung, "kind": Kind.ATTESTATION, "status": status, "note": note, "at": timestamp()}
         branch, target = checkout.workspace.branches.current or "HEAD", checkout.target_state(checkout.position)
         parts = Parts([row], kept=kept_2), Parts([row | binding], kept=kept_3)
-        written = write(checkout, Draft(Authority.AGENT, target, branch, *parts), output)
-    return Written(written.record, warnings + written.warnings)
+        return record, write(checkout, Draft(Authority.AGENT, target, branch, *parts), output)
 
 
-def _into_ledger(checkout: Checkout, rung: str, note: str, failed: bool) -> tuple[str, ...]:
+def _into_ledger(checkout: Checkout, rung: str, note: str, failed: bool) -> Record | None:
     try:
-        judgment.attest(checkout.workspace, rung, note, failed)
+        return judgment.attest(checkout.workspace, rung, note, failed)
     except Refusal as error:
         if error.code != "no-policy":
             raise
-        return (NOTHING_REQUIRED,)
-    return ()
+        return None
 
 
 def _earlier(path: Path) -> Evidence | None:

@@ -7,7 +7,8 @@ from toprope.doors.cli import common
 from toprope.doors.cli.ladder import shared
 from toprope.evidence.policy.ci import JUDGED_EXECUTION
 from toprope.evidence.policy.declared import declaration
-from toprope.evidence.records import Status
+
+_UNCOUNTED = "Written down, but there is no policy, so no verdict counts it. Next: toprope init"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,8 +23,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     checkout = Checkout(common.open_workspace(args))
-    written = attest(checkout, args.rung, args.note, args.fail, args.execution, args.output)
-    lines = [f"Attested {args.rung}: {Status.FAIL if args.fail else Status.PASS}."]
+    record, written = attest(checkout, args.rung, args.note, args.fail, args.execution, args.output)
+    lines = [f"Attested {record.name}: {record.status} (record {record.id})." if record else _UNCOUNTED]
     is_gate = checkout.policy_file and args.rung in checkout.policy.gate_names
     if is_gate and declaration(checkout.policy, args.rung).evidence_mode != JUDGED_EXECUTION:
         lines.append(f"{args.rung} is a gate, and only running it can pass it. Next: toprope verify")
