@@ -47,7 +47,8 @@ def latest(records, kind, name):
 @given(LEDGERS)
 def test_ready_needs_the_latest_word_of_the_right_kind_on_this_state_to_be_a_pass(records):
     if verdict(records).verdict is Outcome.READY:
-        assert latest(records, Kind.EXECUTION, "tests") == ENOUGH[0]
+        own = [one for one in records if one.definition == POLICY.definition(one.name)]
+        assert latest(own, Kind.EXECUTION, "tests") == ENOUGH[0]
         assert latest(records, Kind.ATTESTATION, "diff").status is Status.PASS
 
 

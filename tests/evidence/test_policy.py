@@ -40,6 +40,8 @@ FAULTS = {
     "requires nothing": '[gates.local]\na = "true"',
     "which is a gate": 'judgment_rungs = ["tests"]\n' + CLEAN,
     "typographic quotes": "required_gates = [\u201ctests\u201d]",
+    "no-break": "required_gates =\u00a0[]",
+    "Markdown block": f"```toml\n{CLEAN}```",
     "line 5: this is not UTF-8": CLEAN.encode("cp1252"),
     "NUL bytes": CLEAN.replace("\u00e9", "").encode("utf-16-le"),
     "limit of 1 MiB": CLEAN + "#" * (1 << 20),

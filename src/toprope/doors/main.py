@@ -1,6 +1,7 @@
 """The `toprope` command. Hooks part from the rest here, before anything slow is imported."""
 
 import gc
+import os
 import sys
 
 
@@ -12,6 +13,10 @@ def main() -> int:
 
         exit_code = answer(sys.argv[2:])
     else:
+        if sys.argv[1:2] in (["status"], ["verify"], ["next"], ["attest"]):
+            from toprope.evidence.scan import begin_scan
+
+            begin_scan(sys.argv[sys.argv.index("-C") + 1] if "-C" in sys.argv[:-1] else os.curdir)
         from toprope.doors.cli import run
 
         exit_code = run(sys.argv[1:])

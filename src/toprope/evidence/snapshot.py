@@ -14,18 +14,14 @@ from pathlib import Path
 
 from toprope.evidence.globs import matcher
 from toprope.evidence.policy.parse import POLICY_FILE, PYPROJECT
+from toprope.evidence.scan import RUNNER_CACHES as RUNNER_CACHES
+from toprope.evidence.scan import Scan, cache_name, scan
 from toprope.evidence.stamps import ABSENT, FOLDER_ENTRY, UNTRUSTED, examine, split_stamps, stamp_all, unreadable
 from toprope.evidence.stamps import LINK as LINK
-from toprope.evidence.store import CACHES, FOLDER, Store
+from toprope.evidence.store import Store
 from toprope.system.git import Git
 from toprope.values import dataclass
 
-RUNNER_CACHES = (
-    *("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".import_linter_cache/"),
-    *(".tox/", ".nox/", ".coverage", ".coverage.*", ".testmondata*", ".nyc_output/", ".eslintcache"),
-    *("**/node_modules/.cache/", "**/node_modules/.vite/", "**/node_modules/.vite-temp/", ".DS_Store"),
-    "/.claude/worktrees/",  # other agents' checkouts of this repository
-)
 SUBMODULE = "160000"
 
 
@@ -88,22 +84,16 @@ def read_file(root: Path, path: str, most: int = -1) -> bytes | None:
         raise unreadable(path, error) from error
 
 
-def take_snapshot(git: Git, outputs: Sequence[str] = (), store: Store | None = None) -> Snapshot:
+def take_snapshot(
+    git: Git, outputs: Sequence[str] = (), store: Store | None = None, scanned: Scan | None = None
+) -> Snapshot:
     """The work tree as it is now, less untracked files that match `outputs`. `store` caches the hashes."""
-    cache = f"{CACHES}/snapshot-{hashlib.sha256(os.fsencode(git.root)).hexdigest()[:8]}"
-    excluded = [f"--exclude={pattern}" for pattern in (*RUNNER_CACHES, f"/{FOLDER}")]
-    with (
-        git.asking("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", *excluded) as listed,
-        git.asking("rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--") as named,
-    ):
-        kept = store.recall(cache) if store else None
-        old_source, old_listing, old_stamps, hashes, content = marshal.loads(kept) if kept else (b"", "", b"", "", "")
-        old_paths = old_listing.split("\0") if old_listing else []
-        stamps = stamp_all(git.root, old_paths)  # while git lists what are most likely the same paths
-        listing, head = listed(), named().decode().strip()
+    head, listing, remembered, present = scanned or scan(git, store)
+    old_source, old_listing, old_stamps, hashes, content = remembered
+    old_paths, stamps = old_listing.split("\0") if old_listing else [], split_stamps(present)
     # Until its first commit, nothing shows that a repository names its objects by SHA-256.
     source = b"%02d" % len(head) + hashlib.sha256(listing + repr(list(outputs)).encode()).digest()
-    if source == old_source and old_stamps == b"".join(stamps):
+    if source == old_source and old_stamps == present:
         return Snapshot(git.root, head, content, old_paths, stamps, hashes, {})
 
     paths, entries = old_paths, hashes.split("\n") if old_paths else []
@@ -111,7 +101,7 @@ def take_snapshot(git: Git, outputs: Sequence[str] = (), store: Store | None = N
     if source != old_source:
         paths = _paths(listing, outputs)
         added = list(set(paths).difference(old_paths))
-        stamps += stamp_all(git.root, added)
+        stamps += split_stamps(stamp_all(git.root, list(map(os.fsencode, added))))
         known += [UNTRUSTED] * len(added)
         entries += [""] * len(added)
         place = {path: at for at, path in enumerate(old_paths + added)}
@@ -132,8 +122,8 @@ def take_snapshot(git: Git, outputs: Sequence[str] = (), store: Store | None = N
             entries[at], stamps[at] = _folder_entry(git, path, nested.get(path)), ABSENT
     if (new_hashes := "\n".join(entries)) != hashes or source != old_source:
         hashes, content = new_hashes, content_id(zip(paths, entries, strict=True))
-    if store and kept != (new := marshal.dumps((source, "\0".join(paths), b"".join(known), hashes, content), 2)):
-        store.remember(cache, new)
+    if store and remembered != (new := (source, "\0".join(paths), b"".join(known), hashes, content)):
+        store.remember(cache_name(git.root), marshal.dumps(new, 2))
     return Snapshot(git.root, head, content, paths, stamps, hashes, nested)
 
 

@@ -8,11 +8,13 @@ import os
 import stat
 import struct
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from toprope.system.errors import Refusal
+from toprope.system.forks import Forked, spare_cores
 
 _STAMP = struct.Struct("=qqQQI")  # ctime, mtime, size, inode, mode
 ABSENT = bytes(_STAMP.size)
@@ -22,10 +24,19 @@ LINK = "120000"
 
 _UNKNOWN = b"\xfe" * _STAMP.size  # of a file that could not be asked
 _FINE_TICK_NS, _COARSE_TICK_NS = 30_000_000, 2_000_000_000
+_PATHS_WORTH_A_FORK = 8000
 _CHUNK_BYTES = 1 << 20
 
 
-def stamp_all(root: Path, paths: Iterable[str]) -> list[bytes]:
+def stamp_all(root: Path, paths: Sequence[bytes]) -> bytes:
+    """The stamps of these paths, joined. Many are shared out among the cores."""
+    parts = 1 + min(spare_cores(), len(paths) // _PATHS_WORTH_A_FORK)
+    own, *others = (paths[len(paths) * part // parts : len(paths) * (part + 1) // parts] for part in range(parts))
+    forks = [Forked(partial(_stamp_each, root, share)) for share in others]
+    return b"".join([_stamp_each(root, own), *(fork.result() for fork in forks)])
+
+
+def _stamp_each(root: Path, paths: Sequence[bytes]) -> bytes:
     stamps, descriptor, pack, lstat = [], os.open(root, os.O_RDONLY), _STAMP.pack, os.lstat
     try:
         for path in paths:
@@ -38,7 +49,7 @@ def stamp_all(root: Path, paths: Iterable[str]) -> list[bytes]:
                 stamps.append(_UNKNOWN)
     finally:
         os.close(descriptor)
-    return stamps
+    return b"".join(stamps)
 
 
 def split_stamps(joined: bytes) -> list[bytes]:

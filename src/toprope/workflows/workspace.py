@@ -17,6 +17,7 @@ from toprope.evidence.policy.model import REVIEW, Policy
 from toprope.evidence.policy.review import ReviewPolicy
 from toprope.evidence.policy.work_tree import exam_of
 from toprope.evidence.records import ABOUT_ITEM, ABOUT_WORK, Authority, Kind, Record, Status
+from toprope.evidence.scan import Scan, begun_scan
 from toprope.evidence.snapshot import Snapshot, take_snapshot
 from toprope.evidence.state import State, Venue
 from toprope.evidence.store import FOLDER, LEDGER_FILE, Store
@@ -83,9 +84,9 @@ class Workspace:
         """What gates may write. Declaring more is a person's decision, and no drift for the agent meanwhile."""
         return list(dict.fromkeys([*self.policy.outputs, *self.exam.proposed.outputs]))
 
-    def look(self) -> Snapshot:
+    def look(self, scanned: Scan | None = None) -> Snapshot:
         """A new snapshot of the work tree. It does not replace `snapshot`."""
-        snapshot = take_snapshot(self.git, self.outputs, self.store)
+        snapshot = take_snapshot(self.git, self.outputs, self.store, scanned)
         if self.store.folder.parent == self.root and holds_ledger(snapshot.starting_with(".")):
             message = "the ledger is committed to the repository, and evidence that comes with a change is not trusted"
             raise Refusal(message, f"{SET_ASIDE}, then: git rm -r --cached {FOLDER}", "bad-ledger")
@@ -94,7 +95,9 @@ class Workspace:
     @cached_property
     def snapshot(self) -> Snapshot:
         require_no_conflicts(self.git)
-        return self.look()
+        self.exam  # noqa: B018 - read while a scan that was begun goes on
+        begun = begun_scan(self.store)
+        return self.look(begun.result() if begun else None)
 
     def state_of(self, snapshot: Snapshot) -> State:
         state = State(
@@ -120,6 +123,8 @@ class Workspace:
 
     def refresh(self) -> None:
         """Forget all that was read, after anything that may have changed the tree or taken time."""
+        if begun := begun_scan(self.store):
+            begun.result()
         for name, attribute in vars(Workspace).items():
             if isinstance(attribute, cached_property):
                 vars(self).pop(name, None)

@@ -38,9 +38,9 @@ def test_without_bash_only_a_pipe_is_blocked(repo, tmp_path, monkeypatch, comman
 
 
 def test_the_useful_lines_of_a_long_failure_are_its_errors_and_its_end():
-    output = "\n".join(["noise"] * 50 + ["E   assert 1 == 2"] + ["noise"] * 50 + ["1 failed"])
+    output = "\n".join(["noise"] * 50 + ["E   assert 1 == 2"] * 3 + ["noise"] * 50 + ["1 failed"])
     assert useful_lines(output) == "E   assert 1 == 2\nnoise\n1 failed"
-    assert len(useful_lines("error: x\n" * 999).splitlines()) == EXCERPT_LINES
+    assert len(useful_lines("".join(f"error: {number}\n" for number in range(999))).splitlines()) == EXCERPT_LINES
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,6 @@ def useful_lines(output: str) -> str:
     """The lines that say what failed, and the last ones, which usually sum up."""
     lines = [line[:EXCERPT_WIDTH].rstrip() for line in output.splitlines() if line.strip()]
     if len(lines) > EXCERPT_LINES // 2:
-        telling = [line for line in lines[:-2] if re.search(_TELLING, line)]
+        telling = [line for line in dict.fromkeys(lines[:-2]) if re.search(_TELLING, line)]
         lines = telling[: EXCERPT_LINES - 2] + lines[-2:] if telling else lines[-EXCERPT_LINES:]
     return "\n".join(lines)

@@ -15,6 +15,12 @@ POLICY_FILE = "verification.toml"
 PYPROJECT = "pyproject.toml"
 LARGEST_POLICY = MIB
 DEEPEST_POLICY = 64
+_PASTING_FAULTS = {
+    "[\u2018-\u201d]": "it has typographic quotes, and TOML needs plain ones",
+    "[\u00a0\u200b\u202f]": "it has no-break or zero-width spaces, and TOML needs plain ones",
+    "(?m)^```": "it has the ``` lines of a Markdown block",
+    "(?m)^<<<<<<< ": "it has the markers of a merge conflict",
+}
 
 Reader = Callable[[str], bytes | None]  # a path from the repository's root to that file's content
 
@@ -52,7 +58,7 @@ def _parse(text: str, path: str) -> dict[str, Any]:
     try:
         table = tomllib.loads(text)
     except ValueError as error:
-        hint = "; it has typographic quotes, and TOML needs plain ones" if re.search("[\u2018-\u201d]", text) else ""
+        hint = "".join(f"; {said}" for sign, said in _PASTING_FAULTS.items() if re.search(sign, text))
         raise Refusal(f"{path} is not valid TOML: {error}{hint}") from error
     except RecursionError as error:
         raise too_deep from error

@@ -1,0 +1,49 @@
+"""Work on another core. Threads cannot do that for Python code, and multiprocessing takes too long to import."""
+
+import marshal
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Generic, TypeVar, cast
+
+T = TypeVar("T")
+
+
+def spare_cores() -> int:
+    """How many forks can run beside this process. One with threads must not fork: a lock might stay held."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return cores - 1 if threading.active_count() == 1 else 0
+
+
+class Forked(Generic[T]):
+    """A job whose result `marshal` can carry. If its process fails in any way, `result` does the job itself."""
+
+    def __init__(self, job: Callable[[], T]) -> None:
+        self._job, self._pid = job, -1
+        self._pipe, into = os.pipe()
+        with suppress(OSError):
+            self._pid = os.fork()
+        if self._pid == 0:
+            try:
+                # Whoever reads our output would wait for this process too, and a lock would outlive its holder.
+                os.dup2(into, 3)
+                os.closerange(4, 1024)
+                for stream in range(3):
+                    os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+                with open(3, "wb") as pipe:
+                    pipe.write(marshal.dumps(job(), 2))  # type: ignore[arg-type]
+            finally:
+                os._exit(0)
+        os.close(into)
+
+    def result(self) -> T:
+        with open(self._pipe, "rb") as pipe:
+            data = pipe.read()
+        if self._pid > 0:
+            with suppress(ChildProcessError):
+                os.waitpid(self._pid, 0)
+        try:
+            return cast(T, marshal.loads(data))
+        except (EOFError, ValueError):
+            return self._job()
