@@ -17,6 +17,7 @@ NOT_FOUND = 127
 _POLL_SECONDS = 0.05
 _DRAIN_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
+_LONGEST_LINE_BYTES = 8 << 20
 # Git hands these to its hooks, where they would point a gate's own git commands at the wrong repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 # Each of these lets whoever calls toprope turn a gate's command into one that checks less, or nothing.
@@ -113,34 +114,57 @@ def run(argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str]) 
         assert process.stdout
         _live_groups.add(process.pid)
         try:
-            exit_code = _follow(process, process.stdout.fileno(), output, began + timeout)
+            exit_code = _follow(process, process.stdout.fileno(), output.add, began + timeout)
             if process.pid not in _live_groups:
                 raise KeyboardInterrupt  # the main thread's, passed on so that no killed run is taken for a result
         finally:
             _live_groups.discard(process.pid)
             _end_group(process.pid)
-        _drain(process.stdout.fileno(), output)
+        _drain(process.stdout.fileno(), output.add)
     return Finished(exit_code, time.monotonic() - began, output.text())
 
 
-def _follow(process: subprocess.Popen[bytes], pipe: int, output: HeadAndTail, deadline: float) -> int | None:
+def relay(argv: Sequence[str], env: Mapping[str, str], each_line: Callable[[str], str]) -> int:
+    """Run a program in this process's place and group, printing what `each_line` makes of its output.
+
+    It is for a process that `run` started, which has the timeout.
+    """
+    pending = bytearray()
+
+    def add(chunk: bytes) -> None:
+        pending.extend(chunk)
+        end = len(pending) if not chunk or len(pending) > _LONGEST_LINE_BYTES else pending.rfind(b"\n") + 1
+        said = "".join(each_line(line.decode(errors="replace")) for line in pending[:end].splitlines(keepends=True))
+        del pending[:end]
+        with suppress(BrokenPipeError), open(1, "wb", closefd=False) as out:
+            out.write(said.encode(errors="replace"))
+
+    with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        assert process.stdout
+        _follow(process, process.stdout.fileno(), add, float("inf"))
+        _drain(process.stdout.fileno(), add)
+    add(b"")
+    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+
+
+def _follow(process: subprocess.Popen[bytes], pipe: int, add: Callable[[bytes], None], deadline: float) -> int | None:
     while (exit_code := process.poll()) is None and time.monotonic() < deadline:
         if select.select([pipe], [], [], _POLL_SECONDS)[0]:
             if chunk := os.read(pipe, _CHUNK_BYTES):
-                output.add(chunk)
+                add(chunk)
             else:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(deadline - time.monotonic())
     return exit_code
 
 
-def _drain(pipe: int, output: HeadAndTail) -> None:
+def _drain(pipe: int, add: Callable[[bytes], None]) -> None:
     # A daemon that left the process group may hold the pipe open and write for ever.
     deadline = time.monotonic() + _DRAIN_SECONDS
     while time.monotonic() < deadline and select.select([pipe], [], [], 0)[0]:
         if not (chunk := os.read(pipe, _CHUNK_BYTES)):
             return
-        output.add(chunk)
+        add(chunk)
 
 
 def _end_group(leader: int) -> None:

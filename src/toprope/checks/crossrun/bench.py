@@ -82,7 +82,8 @@ class Bench:
     @cached_property
     def _products(self) -> Taken:
         is_report = matcher(f"./{path}" for path in (self.gate.junit, self.gate.coverage) if path)
-        return {path: how for path, how in products(self.change).items() if not is_report(path)}
+        is_built = matcher(pattern for suite in self.suites for pattern in suite.runner.builds)
+        return {path: how for path, how in products(self.change).items() if not (is_report(path) or is_built(path))}
 
     def _bytecode(self, overlay: Overlay) -> list[str]:
         return [cached for cached, source in self._cached_modules if source not in overlay]

@@ -1,5 +1,6 @@
 """Running the corners of one runner."""
 
+import re
 from collections.abc import Mapping, Sequence
 from enum import Enum
 
@@ -51,6 +52,7 @@ class Corners:
             files = {path: Content(text.encode()) for path, text in (rewritten or {}).items()}
             self.bench.arrange({**overlay, **files}, withheld)
             report = self._start(selection, as_on_base=place.value[1], cover=tuple(cover))
+        report = replace(report, results={**report.results, **self._homeless(place, selection)})
         self._seen.setdefault(place, {}).update(report.results)
         return report
 
@@ -83,6 +85,15 @@ class Corners:
             skipped = seen.count(Seen.SKIPPED) + seen.count(Seen.EXPECTED_FAILURE)
             not_run = "" if results is not None else "nothing in the change called for it"
             found.append(Corner(name, seen.count(Seen.PASSED), seen.count(Seen.FAILED), skipped, not_run))
+        return found
+
+    def _homeless(self, place: Place, selection: Selection | None) -> dict[str, Result]:
+        found = {}
+        for home in self.sorting.homeless(*place.value):
+            if selection is None or any(f"{file}/".startswith(f"{home}/") for file in selection):
+                name = re.sub(r"(/(mod|lib|main))?\.\w+$", "", home).rpartition("/")[2]
+                result = Result(home, Seen.FAILED, home, message=f"there is no {home}", missing=name)
+                found[result.key] = result
         return found
 
     def _start(

@@ -80,11 +80,15 @@ class Held:
                 else:
                     text = language.loosen(renamed(old, self._renames), new)
                 self._rewritten |= {path: text} if text != old else {}
-        again = self._corners.run(Place.HELD, selecting(missing), self._rewritten) if self._rewritten else Report()
+        # An inline test or example may bear the very name that was changed.
+        reworded = {test.key: replace(test, name=renamed(test.name, self._renames)) for test in missing}
+        asked = selecting([*missing, *reworded.values()])
+        again = self._corners.run(Place.HELD, asked, self._rewritten) if self._rewritten else Report()
         if again.problem or not again.results:
             self._rewritten = {}
             return first
         kept = {key: test for key, test in first.results.items() if test.name or not test.missing}
+        kept = {key: test for key, test in kept.items() if key not in reworded or not again.about(reworded[key])}
         self.unloadable = [test for test in again.tests(Seen.PASSED) if first.seen(test) is Seen.FAILED]
         words = {word for path in self._rewritten for word in re.findall(r"\w+", change.old_text(path))}
         if self.unloadable and (used := [f"{old} to {new}" for old, new in self._renames.items() if old in words]):
@@ -131,6 +135,7 @@ class Held:
 
     def _judge_failing(self, failing: list[Result], counterparts: Counterparts) -> None:
         """A failure counts only where the copy is not its cause: there the change's version of the test passes."""
+        failing = [test for test in failing if not self._moved_with_its_source(test, counterparts)]
         base = self._baseline.observe(failing)
         twins = {test.key: self._twins(test, counterparts) for test in failing}
         control = self._control([twin for each in twins.values() for twin in each])
@@ -140,6 +145,15 @@ class Held:
                 self.bent.append(Bent(test, now, base.seen(test)))
             else:
                 self._note_unobserved([test], f"in a copy even the change's own version fails ({test.message[:120]})")
+
+    def _moved_with_its_source(self, test: Result, counterparts: Counterparts) -> bool:
+        """An inline test cannot be asked in a file that its subject has left. It holds if it moved too, unedited."""
+        if not (test.missing and test.name and self._sorting.roles.get(test.file) is Role.MIXED):
+            return False
+        old = definition_of(test, self._sorting, old=True)
+        moved = [twin for twin in self._twins(test, counterparts) if twin.file != test.file]
+        written = (definition_of(twin, self._sorting, old=False) for twin in moved)
+        return any((new and new.form) == (old and old.form) for new in written)
 
     def _control(self, twins: list[Result]) -> Report:
         """Alone if they pass so, and otherwise among the tests that the gate ran with them."""

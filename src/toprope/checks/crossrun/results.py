@@ -45,6 +45,15 @@ def selecting(results: Iterable[Result]) -> Selection:
     return {file: frozenset(() if "" in wanted else wanted) for file, wanted in names.items()}
 
 
+def worst_of(results: Iterable[Result]) -> list[Result]:
+    """One result for each test, where several builds or reports have run it."""
+    order = (Seen.SKIPPED, Seen.EXPECTED_FAILURE, Seen.PASSED, Seen.CUT_OFF, Seen.FAILED)
+    kept: dict[str, Result] = {}
+    for result in results:
+        kept[result.key] = max(kept.get(result.key, result), result, key=lambda each: order.index(each.seen))
+    return list(kept.values())
+
+
 def whole_files(results: Iterable[Result]) -> Selection:
     return {result.file: frozenset() for result in results}
 

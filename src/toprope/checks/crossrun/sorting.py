@@ -92,7 +92,22 @@ class Sorting:
             old, new = self.change.old_text(path), self.change.new_text(path)
             blend = language_of(path).blend(*((old, new) if base_source else (new, old)))
             files[path] = Content(blend.encode()) if (old if base_source else new) else None
+        for path in self._manifests if base_source != base_tests else ():
+            old, new = self.change.old_text(path), self.change.new_text(path)
+            source, tests = (old, new) if base_source else (new, old)
+            known = self.change.tree if base_source else self.change.snapshot.entries
+            if not source:
+                files[path] = None
+            elif tests:
+                files[path] = Content(self.runner.blend(path, source, tests, known.__contains__).encode())
         return files | dict.fromkeys(self.hidden_files if base_tests else ())
+
+    def homeless(self, base_source: bool, base_tests: bool) -> list[str]:
+        """The files and packages whose tests a corner lacks, because it lacks the source that they stand in."""
+        known = self.change.tree if base_source else self.change.snapshot.entries
+        absent = [path for path in (*self.changed(Role.MIXED), *self._manifests) if path not in known]
+        places = (path.rpartition("/")[0] if path in self._manifests else path for path in absent)
+        return [place for place in places if place and base_source != base_tests]
 
     def id_of(self, file: str, name: str) -> str:
         """A test of an outline, as the runner spells it."""
@@ -105,6 +120,17 @@ class Sorting:
         return [path for path in files if self.is_code(path) and self.role(path) is not Role.SOURCE]
 
     @cached_property
+    def _manifests(self) -> list[str]:
+        is_manifest = matcher(self.runner.manifests)
+        own = (path for path in self.change.paths if is_manifest(path) and self.role(path) is not Role.TESTS)
+        return [path for path in own if not any(matches(path) for matches, _ in self._overrides)]
+
+    def _changes_harness(self, manifest: str) -> bool:
+        old, new = self.change.old_text(manifest), self.change.new_text(manifest)
+        exists = self.change.snapshot.entries.__contains__
+        return bool(old and new) and len({self.runner.blend(manifest, new, tests, exists) for tests in (old, new)}) > 1
+
+    @cached_property
     def _placed_as_harness(self) -> set[str]:
         added = [path for path in self.change.paths if path not in self.change.tree]
         return {*self._gate.plugins, *self.runner.harness_among(added, self.change.snapshot.entries)}
@@ -113,6 +139,8 @@ class Sorting:
         role = self.role(path)
         if role is not Role.SOURCE or any(matches(path) for matches, _ in self._overrides):
             return role
+        if path in self._manifests:
+            return Role.HARNESS if self._changes_harness(path) else role
         is_shared = path.rpartition("/")[2] in self.runner.settings
         if not (is_shared or path in self._scripts or self.is_code(path) or path in self._with_results):
             return role

@@ -1,8 +1,11 @@
 """What the cross-run asks of a language. Each default knows nothing, which costs time but accuses nobody."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
+
+# Begins the name of what `blend` puts in the place of a documented item that the source does not have.
+ORPHAN = "toprope_doc__"
 
 
 class Language:
@@ -27,6 +30,10 @@ class Language:
 
         A name that `imports_of`, another version of the file, imports from elsewhere is then sought there too.
         """
+        return text
+
+    def stub(self, text: str, marks: Mapping[tuple[int, int], str], is_test_file: bool) -> str:
+        """A file in which the test code at each line and column, which does not compile, fails with that mark."""
         return text
 
     def is_private(self, name: str, source: str) -> bool:

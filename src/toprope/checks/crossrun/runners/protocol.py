@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
 
@@ -63,6 +63,8 @@ class Runner:
     harness: tuple[str, ...] = ()  # for files that are harness as a whole
     # For files that are harness in part, such as a manifest: the keys or sections that are. See `settings_in`.
     settings: Mapping[str, tuple[str, ...]] = {}
+    manifests: tuple[str, ...] = ()  # for files that a build needs as source, yet are harness in part. See `blend`.
+    builds: tuple[str, ...] = ()  # for ignored files that a copy makes anew, and never borrows
     variables: tuple[str, ...] = ()  # environment variables through which it takes options
     follows_links = True  # it resolves a linked file's neighbours from the link's target
     measures_coverage = False  # it honours `Launch.cover`
@@ -79,6 +81,10 @@ class Runner:
     def is_harmless(self, variable: str, value: str) -> bool:
         """Whether this value of one of `variables` cannot change a result."""
         return not value.strip()
+
+    def blend(self, path: str, source: str, tests: str, exists: Callable[[str], bool]) -> str:
+        """One version of a manifest with the harness of another. `exists` knows the files that go with the first."""
+        return source
 
     def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
         """Those added files that are harness for where they stand among all `files`, whatever their name."""
