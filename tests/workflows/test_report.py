@@ -1,3 +1,5 @@
+from tests import reviewing
+from tests.manual import blocks
 from tests.repository import policy
 from toprope.workflows import diff
 from toprope.workflows.diff import diff_of
@@ -97,3 +99,25 @@ def test_rows_come_with_their_log_or_note(repo):
     repo.run("attest", "--rung", "diff", "--note", "read it twice")
     gate, rung = report(repo.workspace).rows
     assert (gate.is_gate, gate.log, rung.is_gate, rung.said) == (True, "all well\n", False, "read it twice")
+
+
+def test_the_steps_of_a_plan_are_shown_apart_from_the_gates(repo, tmp_path):
+    repo.begin(policy()).write("docs/discount.md", "Ten percent.\nNot on sale items.\n")
+    (tmp_path / "plan.yaml").write_text(blocks("docs/plans.md", "yaml")[0])
+    repo.run("plan", "declare", tmp_path / "plan.yaml")
+    repo.run("plan", "step", "write", "-e", "path=docs/discount.md")
+    made = report(repo.workspace)
+    assert [(one.step, one.row.status) for one in made.rows if not one.is_gate] == [
+        ("Explain the discount in the manual", "PASS"),
+        ("Commit it", "MISSING"),
+    ]
+    evidence, _, plan = repo.run("report", "--format", "html").out.partition('id="evidence"')[2].partition('id="plan"')
+    assert ("Commit it" in evidence, "Commit it" in plan, "Document the discount" in plan) == (False, True, True)
+
+
+def test_a_reviews_row_says_who_graded_and_what_was_found(repo, models):
+    models.script(reviewing.fail("the discount is never applied"))
+    reviewing.review(reviewing.changed(repo), *reviewing.SAME)
+    (row,) = (one for one in report(repo.workspace).rows if one.row.kind == "model")
+    assert "self-graded" in row.row.note
+    assert "the discount is never applied" in row.said

@@ -1,12 +1,19 @@
 """The page in real Chromium."""
 
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import httpx
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser import accessibility_faults, chromium, tab
 from tests.doors.report import story
 from tests.doors.report.test_formats import saying
-from tests.repository import Repo
+from tests.repository import Repo, policy
 from toprope.doors.report import render
 
 pytestmark = pytest.mark.slow
@@ -95,3 +102,44 @@ def test_odd_and_long_words_stay_text_load_nothing_and_fit_a_phone(browser, tmp_
         expect(page.locator("#witnesses li")).to_have_text([said])
         assert (page.locator("script").count(), asked) == (1, [page.url])
         assert not page.evaluate(TOO_WIDE)
+
+
+@pytest.fixture
+def server(repo):
+    """`toprope serve`, started on a terminal."""
+    repo.begin(policy())
+    keyboard, terminal = pty.openpty()
+    argv = [sys.executable, "-m", "toprope", "serve", "--port", "0", "--json"]
+    with subprocess.Popen(argv, cwd=repo.root, stdin=terminal, stdout=subprocess.PIPE) as process:
+        try:
+            yield process, json.loads(process.stdout.readline())
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)
+
+
+def test_the_live_page_follows_the_work_and_a_person_approves_by_keyboard(browser, repo, server):
+    process, said = server
+    with tab(browser, said["page"]) as page:
+        expect(page.locator("h1")).to_have_text("Not ready")
+        repo.append("verification.toml", "timeout_seconds = 60\n")
+        id = repo.verify().reason("policy-changed")["id"]
+        expect(page.locator("h1")).to_have_text("Needs human")
+
+        with httpx.Client(headers={"Authorization": f"Bearer {said['token']}"}, trust_env=False) as agent:
+            assert agent.post(f"{said['url']}/page/{said['token']}/approve/{id}").status_code == 404
+
+        page.locator(".approve summary").press("Enter")
+        page.keyboard.press("Tab")
+        repo.run("explain", id, "The suite got slower.")
+        expect(page.locator("#decisions blockquote")).to_contain_text("The suite got slower.")
+        expect(page.locator(".approve button")).to_be_focused()
+        assert accessibility_faults(page) == []
+        assert repo.status().outcome == "needs_human"
+        page.keyboard.press("Enter")
+        expect(page.locator("#approved")).to_contain_text("Approved by dev")
+        assert repo.status().outcome == "ready"
+
+        process.kill()
+        expect(page.locator("#link")).to_contain_text("offline")

@@ -39,7 +39,7 @@ def text(said: str) -> str:
 
 
 def code(name: str) -> str:
-    shown = re.sub(r"\n", " ", _cut(name, LONGEST_TEXT)).strip()
+    shown = re.sub(r"\s*\n\s*", " ", _cut(name, LONGEST_TEXT)).strip()
     fence, pad = _fence(shown, 1), " " * ("`" in shown)
     return f"{fence}{pad}{shown}{pad}{fence}" if shown else ""
 
@@ -103,14 +103,16 @@ def _reason(reason: Reason) -> Iterator[str]:
     yield f"#### {words.title(reason.code)} {code(f'{reason.code} {reason.id}')}"
     yield f"{code(reason.subject) or 'Cause'}: {text(reason.message)}"
     differences = reason.differences[:MOST_NAMES]
+    edited = any(one.edited for one in differences)
     if differences:
-        cells = [list(map(code, (one.test, one.expected, one.edited, one.actual))) for one in differences]
-        yield table(["Test", "It expected", "It now expects", "Unedited, on the changed code"], cells)
+        head = ["Test", "It expected", *["It now expects"] * edited, "Unedited, on the changed code"]
+        cells = ((one.test, one.expected, *[one.edited] * edited, one.actual) for one in differences)
+        yield table(head, [list(map(code, row)) for row in cells])
     yield _names([test for test in reason.tests if all(test != one.test for one in differences)])
     if reason.excerpt:
         yield block(reason.excerpt)
     if reason.edit:
-        yield _folded("The edit", block(reason.edit, "diff")) if differences else block(reason.edit, "diff")
+        yield _folded("The edit", block(reason.edit, "diff")) if edited else block(reason.edit, "diff")
     if reason.explanation and reason.explanation != reason.message:
         yield f"> **The agent's account:** {text(reason.explanation)}"
 
