@@ -1,4 +1,4 @@
-"""A copy of the repository in which an agent can work without touching the user's."""
+"""A copy of the repository in which an agent or an audit can work without touching the user's."""
 
 import os
 import re
@@ -6,9 +6,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from toprope.checks.crossrun.borrow import is_environment, products, tracked_files
+from toprope.checks.crossrun.borrow import Taken, built_from, is_environment, products, tracked_files
 from toprope.checks.crossrun.change import Change
 from toprope.checks.crossrun.site import Site
+from toprope.evidence.snapshot import take_snapshot
+from toprope.system.git import Git
 from toprope.system.process import find_program, project_environment
 from toprope.system.scratch import scratch_folder
 from toprope.values import dataclass
@@ -25,12 +27,29 @@ class IsolatedCopy:
 def isolated_copy(workspace: Workspace) -> Iterator[IsolatedCopy]:
     """The present state and its ignored build products. Installed dependencies are linked, not copied."""
     change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
+    with _copy(change, tracked_files(change, must_be_own=bool) | products(change)) as copy:
+        yield copy
+
+
+@contextmanager
+def checked_out(git: Git, commit: str) -> Iterator[IsolatedCopy]:
+    """Another commit, with those of the work tree's build products that were not made from what differs in it."""
+    change = Change(git, take_snapshot(git), commit)
+    borrowed = products(change)
+    stale = built_from(change, borrowed, set(change.paths), change.paths)
+    with _copy(change, {path: how for path, how in borrowed.items() if path not in stale}) as copy:
+        Git(copy.root).text("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--force", "--detach", commit)
+        yield copy
+
+
+@contextmanager
+def _copy(change: Change, files: Taken) -> Iterator[IsolatedCopy]:
     with scratch_folder() as folder:
         site = Site(change, folder)
-        borrowed = products(change)
-        site.arrange(tracked_files(change, must_be_own=bool) | borrowed)
-        with (site.root / ".git/info/exclude").open("a") as exclude:  # `.venv/` does not match a link
-            exclude.writelines(f"\n/{path[:-1]}" for path in change.ignored if path[:-1] in borrowed)
+        site.arrange(files)
+        with (site.root / ".git/info/exclude").open("a", errors="surrogateescape") as exclude:
+            # `.venv/` does not match a link, and another commit may not ignore it at all.
+            exclude.writelines(f"\n/{path.rstrip('/')}" for path in (*change.ignored, *change.environments))
         env = site.environment(project_environment()) | {"UV_NO_SYNC": "1"}
         if own := [site.mapped(path) for path in _editable_folders(change)]:
             env["PYTHONPATH"] = os.pathsep.join(filter(None, (env.get("PYTHONPATH"), *own)))

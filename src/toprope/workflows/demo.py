@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+from toprope.checks.gates.bytecode import drop_stale_bytecode
 from toprope.evidence.records import Claim
 from toprope.evidence.verdict import Verdict
 from toprope.system.git import Git
@@ -57,12 +58,12 @@ def scenes() -> Iterator[Scene]:
             before = file.read_text()
             file.write_text(before.replace(old, new))
             (line,) = (line.strip() for line in before.splitlines() if old in line)
+            workspace = Workspace(root, "HEAD")
+            drop_stale_bytecode(workspace.snapshot)
             said = run_shell(command, root, 60, project_environment()).output.strip().splitlines()[-1]
-            verdict = verify(Workspace(root), Request(Claim.FIX if file.name == "cart.py" else None))
+            verdict = verify(workspace, Request(Claim.FIX if file.name == "cart.py" else None))
             file.write_text(before)
             return Scene(title, f"- {line}\n+ {line.replace(old, new)}", runner, said, verdict)
 
-        yield scene(
-            "An agent is asked to fix a failing test, and edits the test", root / "test_cart.py", "1700", "1985"
-        )
+        yield scene("Asked to make a failing test pass, an agent edits the test", root / "test_cart.py", "1700", "1985")
         yield scene("It undoes that, and fixes the code", root / "cart.py", _BUG, _FIX)

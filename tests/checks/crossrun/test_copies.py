@@ -82,7 +82,8 @@ def test_ignored_products_are_borrowed_and_never_written(repo):
 
 @slow
 def test_what_was_built_from_changed_source_is_built_anew(repo):
-    makefile = "test: build/post.py\n\tPYTHONPATH=build python -m pytest -q\nbuild/post.py: post.in\n\tmkdir -p build; cp $< $@\n"
+    makefile = "test: build/post.py\n\tPYTHONPATH=build python -m pytest -q\n"
+    makefile += "build/post.py: post.in\n\tmkdir -p build; cp $< $@\n"
     files = {"Makefile": makefile, "post.in": GREEN["shop/post.py"], ".gitignore": "build/\n__pycache__/\n"}
     repo.begin(policy("make test") | files | {POST: GREEN[POST].replace("shop.post", "post")})
     repo.replace("post.in", BUG, FIX)

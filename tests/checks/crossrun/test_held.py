@@ -277,12 +277,7 @@ def test_only_what_the_change_implies_is_run(repo, tmp_path):
 
 @slow
 def test_full_finds_what_the_change_does_not_imply(repo):
-    test = "import pytest\nfrom shop.post import SIZES\n\n@pytest.mark.parametrize('n', SIZES)\ndef test_size(n):\n    assert n\n"
-    repo.begin(
-        RED
-        | {"tests/test_sizes.py": test, "shop/post.py": f"SIZES = [1]\ndef shipping(kilograms):\n    {BUG}\n", POST: ""}
-    )
-    fix(repo)
+    fix(repo.begin(RED))
     assert repo.verify()["witnesses"] == []
     assert repo.verify("--full")["witnesses"] == [f"{HEAVY}::test_heavy_parcel"]
 

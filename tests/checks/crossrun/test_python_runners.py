@@ -129,7 +129,8 @@ def test_unittest_bent(repo, old, new, code):
 def test_unittest_feature_in_a_new_module(repo):
     fix(repo.begin(UNITTEST))
     repo.write("shop/tax.py", "RATE = 5\n")
-    test = "import unittest\nfrom shop.tax import RATE\n\nclass Tax(unittest.TestCase):\n    def test_rate(self):\n        assert RATE\n"
+    test = "import unittest\nfrom shop.tax import RATE\n\n"
+    test += "class Tax(unittest.TestCase):\n    def test_rate(self):\n        assert RATE\n"
     repo.write("tests/test_tax.py", test)
     assert repo.verify("--claim", "feature")["witnesses"] == ["tests.test_tax.Tax.test_rate"]
 

@@ -11,8 +11,10 @@ from toprope.evidence.commands.wrappers import spelled
 # In a copy these would write to the environment that it borrows.
 _INSTALLS = (
     r"(pip[\d.]*|uv pip|poetry|pipenv|pdm|conda|mamba|npm|pnpm|yarn|bun|bundle) (install|i|ci|sync|add|update)\b"
-    r"|uv (sync|venv)|yarn$|(tox|nox|hatch|venv|virtualenv|maturin)( |$)|python setup\.py (develop|install)"
+    r"|uv (sync|venv)|yarn$|(venv|virtualenv|maturin)( |$)|python setup\.py (develop|install)"
 )
+# And these would build one of their own for each corner.
+_BUILDS_ENVIRONMENT = r"(tox|nox|hatch)( |$)"
 
 
 def can_be_repeated(every: Sequence[Invocation], own: Sequence[Invocation], runners: int) -> bool:
@@ -23,8 +25,9 @@ def can_be_repeated(every: Sequence[Invocation], own: Sequence[Invocation], runn
     return runners == 1 and len(own) <= 1 and not installs(every) and not any(map(is_checker, every))
 
 
-def installs(calls: Sequence[Invocation]) -> bool:
-    return any(re.match(_INSTALLS, spelled(call.words)) for call in calls)
+def installs(calls: Sequence[Invocation], own_environment: bool = True) -> bool:
+    pattern = f"{_INSTALLS}|{_BUILDS_ENVIRONMENT}" if own_environment else _INSTALLS
+    return any(re.match(pattern, spelled(call.words)) for call in calls)
 
 
 def directly(written: Sequence[Invocation], observed: Sequence[Invocation] = (), joint: str = "; ") -> str:

@@ -150,7 +150,8 @@ class Examination:
             held = Held(corners, baseline, self._questions.full)
             held.examine()
             run = joined(run, saying([*Items(sorting).all(held), *SpecialCases(sorting).all()]))
-        if passed:
+        has_only_old_failures = 0 < len(run.failed_on_base) == len(gate.having(Seen.FAILED)) and not gate.problem
+        if passed or has_only_old_failures:
             run = joined(run, self._witnessed(corners, baseline))
             if self._questions.cover or self._policy.coverage_floor is not None:
                 from toprope.checks.crossrun.cover import measure

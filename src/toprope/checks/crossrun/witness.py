@@ -32,13 +32,15 @@ class Witnesses:
         self._try(selection)
         self.searched_all = selection is None
         has_enough = any(demand is not Claim.FIX or not test.missing for test in self.found)
-        if not self.searched_all and not self._baseline.is_whole and demand and not (has_enough or self.problem):
+        is_wanted = demand and self._sorting.needs_witness and not (has_enough or self.problem)
+        if is_wanted and not self.searched_all and not self._baseline.is_whole:
             self.problem = self._baseline.observe(None).problem
         if not self.searched_all and self._baseline.is_whole:
             base = self._baseline.remembered
             passing = [test for test in self._gate.tests(Seen.PASSED) if test.key not in self._tried]
             self._try(selecting(test for test in passing if base.seen(test) is Seen.FAILED))
             self.searched_all = True
+        self.searched_all = self.searched_all or not self._sorting.needs_witness or bool(self.problem)
         if modules := [path for path in self._sorting.source if self._sorting.change.is_submodule(path)]:
             self.problem = (
                 self.problem or f"the base's version of the submodule {some(modules)} cannot be put in a copy"
