@@ -83,6 +83,15 @@ def test_the_copy_runs_its_own_source_despite_an_absolute_path(repo, monkeypatch
     assert os.environ["PYTHONPATH"] == str(repo.root / "src")
 
 
+def test_a_gate_may_name_a_program_in_the_borrowed_environment(repo):
+    repo.begin(policy(".venv/bin/check") | {".gitignore": ".venv/\n"})
+    repo.write(".venv/pyvenv.cfg", "")
+    repo.write(".venv/bin/check", "#!/bin/sh\ngrep -q new app.txt\n")
+    (repo.root / ".venv/bin/check").chmod(0o755)
+    answer = solve(repo, FIX)
+    assert (answer.outcome, answer["files"]) == ("ready", ["app.txt"])
+
+
 def test_an_item_for_a_person_is_sent_back_once_and_then_handed_over(project):
     edit = f"{FIX}; echo 'timeout_seconds = 5' >> verification.toml"
     answer = solve(project, scripted_agent(project, edit, "echo The task needs it."), "--apply")

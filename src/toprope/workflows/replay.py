@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from toprope.evidence.codec import did_you_mean
 from toprope.evidence.events import SOLVE, Event, EventType, Stage
+from toprope.evidence.policy.model import REVIEW
 from toprope.evidence.records import Kind, Record
 from toprope.evidence.reviews import Review, Usage, total
-from toprope.evidence.rules.review import grading
+from toprope.evidence.rules.review import awaits_review, grading
 from toprope.evidence.verdict import Verdict, counted, some
 from toprope.system.errors import Refusal
 from toprope.workflows.session.memory import WORKER
@@ -36,6 +37,7 @@ class Replay:
 def replay(workspace: Workspace, run: str = "") -> Replay:
     """One run of `solve`; or all that was recorded on this branch since its work was last started."""
     records = _of_run(workspace.ledger.records(), run) if run else _of_work(workspace)
+    records.sort(key=lambda record: record.at)  # those from the copy that solve judges in arrive late
     entries = tuple(entry for entry in map(_entry, records) if entry.text)
     return Replay(entries, total(entry.usage for entry in entries if entry.usage))
 
@@ -87,7 +89,7 @@ def account(review: Review) -> tuple[str, ...]:
 
 def _grounds(verdict: Verdict) -> tuple[str, ...]:
     return (
-        *(f"{row.status} {row.name} ({row.kind})" for row in verdict.rows if row.record),
+        *(f"{row.status} {row.name} ({row.kind})" for row in verdict.rows if row.record and row.name != REVIEW),
         *([f"witness: {some(verdict.witnesses)}"] if verdict.witnesses else []),
-        *(f"{reason.code} {reason.subject}: {reason.message}" for reason in verdict.reasons),
+        *(f"{one.code} {one.subject}: {one.message}" for one in verdict.reasons if not awaits_review(one)),
     )

@@ -87,6 +87,11 @@ def _limits(review: "Review", failures: list[Record]) -> Statements:
         yield Notice("earlier-failure", f"{message} (toprope log {failures[-1].id})")
 
 
+def awaits_review(reason: Reason) -> bool:
+    """Whether all that this reason says is that the state has yet to be reviewed."""
+    return reason.subject == REVIEW and reason.code in (Code.GATE_MISSING, Code.STALE)
+
+
 def objection(review: "Review", demands: ReviewPolicy) -> str:
     """Why this review fails the demand for independence; empty where it meets it, or there is none."""
     return dependence(review.worker, review.verifier, demands.independence) if demands.independent_verifier else ""

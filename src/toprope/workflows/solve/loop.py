@@ -11,7 +11,7 @@ from toprope.evidence.policy.model import REVIEW
 from toprope.evidence.records import Claim
 from toprope.evidence.reviews import Basis, Review
 from toprope.evidence.rules.crossrun import crossruns
-from toprope.evidence.rules.review import grading
+from toprope.evidence.rules.review import awaits_review, grading
 from toprope.evidence.verdict import Code, Outcome, Reason, Verdict, counted
 from toprope.workflows.judgment import explain
 from toprope.workflows.review import give_review, is_red
@@ -83,7 +83,7 @@ class Loop:
         whole = verdict_from([*verdict.reasons, *idle, *lost, *self._unproven, *self._objections])
         # Dependence that came to light late is why no review was made; the missing review is not the agent's work.
         if self._objections:
-            whole = verdict_from([reason for reason in whole.reasons if not _awaits_review(reason)])
+            whole = verdict_from([reason for reason in whole.reasons if not awaits_review(reason)])
         return replace(verdict, verdict=whole.verdict, reasons=whole.reasons)
 
     def _turn(self, todo: list[Reason]) -> Stop | None:
@@ -164,16 +164,12 @@ class Loop:
             reason
             for reason in verdict.reasons
             if reason.code not in _BEYOND_THE_AGENT
-            and not _awaits_review(reason)
+            and not awaits_review(reason)
             and not (reason.code is Code.GATE_BLOCKED and reason.subject in blocked)
             and not (reason.code in FOR_A_PERSON and (reason.id in self._told or reason.explanation))
         ]
 
 
 def _summary(verdict: Verdict) -> str:
-    reasons = (f"{reason.code} {reason.subject}" for reason in verdict.reasons if not _awaits_review(reason))
+    reasons = (f"{reason.code} {reason.subject}" for reason in verdict.reasons if not awaits_review(reason))
     return ", ".join(reasons) or "the gates pass"
-
-
-def _awaits_review(reason: Reason) -> bool:
-    return reason.subject == REVIEW and reason.code in (Code.GATE_MISSING, Code.STALE)
