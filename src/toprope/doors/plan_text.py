@@ -30,12 +30,12 @@ def step_reply(reply: StepReply) -> Iterator[str]:
 def plan(view: PlanView) -> Iterator[str]:
     why = f": {view.why_abandoned}" if view.why_abandoned else ""
     yield f"Plan {view.plan_id} ({view.name}) is {view.status}{why}"
-    width = max(len(step.step_id) for step in view.steps)
-    for step in view.steps:
-        status = f"{step.status}{f' ({step.kind})' if step.kind not in (None, 'plan') else ''}"
+    statuses = [f"{step.status}{f' ({step.kind})' if step.kind not in (None, 'plan') else ''}" for step in view.steps]
+    width, status_width = max(len(step.step_id) for step in view.steps), max(map(len, statuses))
+    for step, status in zip(view.steps, statuses, strict=True):
         result = step.verification_result
         failure = f" [{result.reason}]" if result and result.status == "fail" else ""
-        yield f"  {step.step_id:<{width}}  {status:<9} {' '.join(step.description.split())}{failure}"
+        yield f"  {step.step_id:<{width}}  {status:<{status_width}}  {' '.join(step.description.split())}{failure}"
     yield from (f"Amended: {amendment}" for amendment in view.amendments)
     for call in view.out_of_scope:
         yield f"{'Would have denied' if call.decision == 'shadow' else 'Denied'} at step {call.step_id}: {call.tool}"

@@ -80,7 +80,8 @@ def test_stepproofs_routes_and_statuses(repo, api):
     assert complete(api, run, "s1", path="nope").json()["verification_result"]["status"] == "fail"
     assert api.post(f"/runs/{run}/heartbeat", json={"ttl_seconds": 900}).json()["ttl_seconds"] == 900
     assert api.post("/policy/evaluate", json={}).json()["decision"] == "allow"
-    assert api.post("/policy/evaluate", json={"tool": "psql", "ring": 2}).json()["decision"] == "deny"
+    for asked in ({"tool": "psql"}, {"tool": "deploy_cli"}, {"tool": "Bash"}, {"tool": "Edit", "ring": 2}):
+        assert api.post("/policy/evaluate", json=asked).json()["decision"] == "deny"
     assert [one["status"] for one in api.get(f"/runs/{run}").json()["steps"]] == ["failed", "pending"]
 
     assert api.post(f"/runs/{run}/abandon", params={"reason": "enough"}).json()["reason"] == "enough"

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from fastapi import Body, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
-from pydantic import create_model
+from pydantic import BaseModel, create_model
 from pydantic_core import to_jsonable_python
 
 from toprope.checks.plans.reading import Rejected
@@ -53,6 +53,10 @@ ROUTES: dict[str, Operation] = {
 _ASKED_BY_QUERY = (plans.run_abandon,)  # as in StepProof; any other POST takes a JSON body
 
 
+class Problem(BaseModel):
+    detail: str | list[dict[str, Any]] | dict[str, Any]  # a refusal, malformed input, or an invalid plan
+
+
 def application(folder: Path, token: str) -> FastAPI:
     # FastAPI's own pages of documentation would load scripts from elsewhere.
     app = FastAPI(title="toprope", version=__version__, docs_url=None, redoc_url=None)
@@ -62,6 +66,7 @@ def application(folder: Path, token: str) -> FastAPI:
             path,
             _endpoint(operation, folder, path, by_query=method == "GET" or operation in _ASKED_BY_QUERY),
             methods=[method],
+            responses={"4XX": {"model": Problem}},
             name=operation.__name__,
             description=" ".join((operation.__doc__ or "").split()),
             response_model=inspect.signature(operation).return_annotation,

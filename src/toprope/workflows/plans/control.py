@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
-from toprope.checks.plans.actions import SHELL_TOOLS
+from toprope.checks.plans.actions import SHELL_TOOLS, UNKNOWN
 from toprope.checks.plans.reading import LONGEST_SECONDS
 from toprope.checks.plans.scope import LONGEST_NOTED_CALL, objection
 from toprope.evidence.plan import Event, Heartbeat, RunStatus
@@ -12,7 +12,7 @@ from toprope.system.output import masked
 from toprope.workflows.judgment import spoken
 from toprope.workflows.plans.runs import Conflict, find_run, keep, note, own_run
 from toprope.workflows.plans.views import Viewer, moment
-from toprope.workflows.scope import changing_plans, scope_of
+from toprope.workflows.scope import changing_plans, scope_of, spelled_out
 from toprope.workflows.workspace import Workspace
 
 USUAL_TTL_SECONDS = 300
@@ -74,9 +74,12 @@ def heartbeat(workspace: Workspace, ttl_seconds: int = USUAL_TTL_SECONDS, run_id
 
 def evaluate(workspace: Workspace, tool: str, message: str = "", ring: int = 0) -> Decision:
     """What the before-tool hook would answer. `message` is the command, or the path; `ring` is the caller's word."""
+    tool = (spelled_out([tool], workspace.policy.plans) or [tool])[0]
     if tool[:1].islower() and not tool.startswith("mcp__"):  # a program
         tool, message = "Bash", message if message.startswith(tool) else tool
-    call = (message, []) if tool in SHELL_TOOLS else ("", [message or "."])
+    if tool in SHELL_TOOLS and not message:
+        ring = ring or UNKNOWN
+    call = (message, []) if tool in SHELL_TOOLS else ("", [message] if message else [])
     with changing_plans(workspace) as run:
         scope = scope_of(workspace.policy.plans, run)
         why = objection(scope, str(workspace.root), tool, *call, ring)
