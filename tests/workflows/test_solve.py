@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import shlex
 import signal
 import subprocess
@@ -173,6 +174,6 @@ def test_an_interrupt_ends_the_agent_and_delivers_its_work(project, tmp_path, nu
     with subprocess.Popen(argv, cwd=project.root, stdout=subprocess.PIPE) as process, alive.open() as pipe:
         process.send_signal(number)
         answer = json.loads(process.communicate(timeout=120)[0])
-        assert pipe.read() == ""  # it returns once the agent is gone
+        assert select.select([pipe], [], [], 60)[0] and pipe.read() == ""  # the pipe ends once the agent is gone
     assert (process.returncode, answer["verdict"], answer["stopped"]) == (130, "not_ready", "interrupted")
     assert "+new" in Path(answer["patch"]).read_text() and not answer["applied"]

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from toprope.system.errors import Refusal
@@ -98,28 +98,30 @@ def run_shell(command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -
 def run(argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str]) -> Finished:
     """Run a program with no input. It ends with its first process, and takes all that it started with it."""
     began, output = time.monotonic(), HeadAndTail()
-    try:
-        process = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-    except OSError as error:
-        return Finished(NOT_FOUND, 0.0, f"cannot start {argv[0]}: {error.strerror}\n")
-    with process, if_we_die('kill -9 "-$1"', str(process.pid)):
+    with ExitStack() as stack:
+        with interrupts_held():  # one that came now would leave a process that nobody ends
+            try:
+                process = subprocess.Popen(
+                    argv,
+                    cwd=cwd,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                return Finished(NOT_FOUND, 0.0, f"cannot start {argv[0]}: {error.strerror}\n")
+            stack.enter_context(process)
+            stack.enter_context(if_we_die('kill -9 "-$1"', str(process.pid)))
+            stack.callback(_end_group, process.pid)
+            stack.callback(_live_groups.discard, process.pid)
+            _live_groups.add(process.pid)
         assert process.stdout
-        _live_groups.add(process.pid)
-        try:
-            exit_code = _follow(process, process.stdout.fileno(), output.add, began + timeout)
-            if process.pid not in _live_groups:
-                raise KeyboardInterrupt  # the main thread's, passed on so that no killed run is taken for a result
-        finally:
-            _live_groups.discard(process.pid)
-            _end_group(process.pid)
+        exit_code = _follow(process, process.stdout.fileno(), output.add, began + timeout)
+        if process.pid not in _live_groups:
+            raise KeyboardInterrupt  # the main thread's, passed on so that no killed run is taken for a result
+        _end_group(process.pid)
         _drain(process.stdout.fileno(), output.add)
     return Finished(exit_code, time.monotonic() - began, output.text())
 
@@ -170,6 +172,22 @@ def _drain(pipe: int, add: Callable[[bytes], None]) -> None:
 def _end_group(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
+
+
+@contextmanager
+def interrupts_held() -> Iterator[list[int]]:
+    """Put off Ctrl-C, SIGTERM and alarms until the block ends. Those taken out of the list are dropped."""
+    arrived: list[int] = []
+    try:
+        with ExitStack() as handlers:
+            with suppress(ValueError):  # only the main thread handles signals, and only it is interrupted
+                for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
+                    before = signal.signal(number, lambda number, frame: arrived.append(number))
+                    handlers.callback(signal.signal, number, before)
+            yield arrived
+    finally:
+        for held in arrived:
+            signal.raise_signal(held)
 
 
 @contextmanager

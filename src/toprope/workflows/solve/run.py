@@ -1,10 +1,6 @@
 """One run of `solve`, from its refusal or its first stage to the patch, which is delivered whatever happens."""
 
 import re
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +14,7 @@ from toprope.evidence.verdict import Code, Outcome, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.files import write_atomically
 from toprope.system.git import GitFailed
+from toprope.system.process import interrupts_held
 from toprope.workflows.judgment import spoken
 from toprope.workflows.review import is_red, refused
 from toprope.workflows.session.memory import WORKER
@@ -52,8 +49,9 @@ def solve(
         except (Refusal, OSError) as error:
             loop.problem = str(error)
         finally:  # also before a fault of our own is reported
-            with _undisturbed():
+            with interrupts_held() as late:
                 result = _deliver(home, loop, stopped, output, apply and stopped is not Stop.INTERRUPTED)
+                late.clear()  # the run is over anyway, and the user must learn where the work is
     return result
 
 
@@ -102,15 +100,3 @@ def _rank(verdict: Verdict) -> Rank:
         return Rank.EXECUTION
     reviewed = any((row.name, row.status) == (REVIEW, Status.PASS) for row in verdict.rows)
     return Rank.MODEL if reviewed else Rank.UNVERIFIED
-
-
-@contextmanager
-def _undisturbed() -> Iterator[None]:
-    """A second Ctrl-C must not end the few steps that save the work."""
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, signal.SIG_IGN) for number in signals}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
