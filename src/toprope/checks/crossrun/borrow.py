@@ -96,7 +96,7 @@ def _packages(change: Change, folder: str) -> Iterator[tuple[str, Copy | Link]]:
     """Each package on its own: tools put caches beside them, and a workspace's own packages are links to its source."""
     for entry in os.scandir(change.root / folder):
         path = f"{folder}/{entry.name}"
-        if entry.is_dir(follow_symlinks=False) and entry.name.startswith("@"):
+        if entry.is_dir(follow_symlinks=False) and (entry.name.startswith("@") or entry.name == ".bin"):
             yield from _packages(change, path)
         else:
             yield path, Link() if entry.is_dir(follow_symlinks=False) else Copy()

@@ -56,7 +56,7 @@ def harness_of(sorting: Sorting) -> list[str]:
     """The changed files that may reach any test: harness, and test files that act like it."""
     tests = [path for path in sorting.changed(Role.TESTS, Role.MIXED) if sorting.is_code(path)]
     leaking = [path for path in tests if edit_of(sorting, path).leaks and _holds_tests(sorting, path)]
-    return sorting.changed(Role.HARNESS) + sorting.hidden_files + leaking
+    return sorting.changed(Role.HARNESS) + sorting.hidden_files + ([] if sorting.is_isolated else leaking)
 
 
 def support_of(sorting: Sorting) -> list[str]:

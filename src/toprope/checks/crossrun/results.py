@@ -65,6 +65,7 @@ class Report:
     problem: str = ""  # why the results are not all there
     calls: tuple[Invocation, ...] = ()  # how the runner was started, where it can tell
     plugins: tuple[str, ...] = ()  # the repository's files that it loaded as harness
+    isolated: bool = False  # it runs each file of tests apart, so that none can reach another's
 
     @classmethod
     def of(cls, results: Iterable[Result], problem: str = "") -> "Report":

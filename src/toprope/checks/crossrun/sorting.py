@@ -26,7 +26,7 @@ class Sorting:
         self, change: Change, runner: Runner, policy: CrossRunPolicy, scripts: Collection[str], gate: Report
     ) -> None:
         self.change, self.runner = change, runner
-        self._gate, self._scripts = gate, scripts
+        self._gate, self._scripts, self.is_isolated = gate, scripts, gate.isolated
         self._overrides = [
             (matcher(policy.harness), Role.HARNESS),
             (matcher(policy.tests), Role.TESTS),

@@ -6,6 +6,9 @@ from toprope.checks.crossrun.languages.protocol import Language
 
 _MODULES = {
     "python": ("py",),
+    "javascript": ("js", "cjs", "mjs", "jsx"),
+    "typescript": ("ts", "cts", "mts"),
+    "tsx": ("tsx",),
 }
 
 

@@ -17,9 +17,16 @@ if TYPE_CHECKING:
 _MODULES = {
     "pytest": r"pytest|py\.test",
     "unittest": r"unittest|(python (\S*/)?manage\.py|manage\.py|django|django-admin) test",
+    "node": r"(node|tsx)( -\S+( [^-\s]\S*)?)*? --test|borp",
+    "jest": r"(node( -\S+)* \S*/)?jest(\.js)?|(react-scripts|craco|react-app-rewired) test",
+    "vitest": r"(node( -\S+)* \S*/)?vitest(\.mjs)?(?! (bench|list|init)\b)",
+    "mocha": r"(node( -\S+)* \S*/)?(_|ts-)?mocha(\.js)?",
 }
-# These may start a Python runner in ways that cannot be read from the command. If they do, it reports.
-_MAY_START_PYTHON = r"python|coverage|tox|nox|hatch|pdm|poe|just|task|inv|invoke|\S+\.py"
+# These programs may start runners in ways that cannot be read from the command. If they do, the runner reports.
+_MAY_START = {
+    ("pytest", "unittest"): r"python|coverage|tox|nox|hatch|pdm|poe|just|task|inv|invoke|\S+\.py",
+    ("node", "jest", "vitest", "mocha"): r"node|tsx|npm|pnpm|yarn|turbo|nx|lerna|wireit|concurrently|just|task",
+}
 _ELSEWHERE = r"(docker|podman|docker-compose|podman-compose|nerdctl|kubectl|ssh|vagrant)( .*)? (?:\S*/)?"
 
 
@@ -46,9 +53,12 @@ def suites_in(gate: Gate, calls: Sequence[Invocation]) -> list[Suite]:
         own = tuple(call for call, line in zip(calls, lines, strict=True) if _starts(pattern, line))
         if own or any(re.match(_ELSEWHERE + pattern, line) for line in lines):
             suites.append(Suite(module, own, elsewhere=not own))
-    if not suites and any(_starts(rf"(?:{_MAY_START_PYTHON})(?: |$)", line) for line in lines):
-        return [Suite("pytest", certain=False), Suite("unittest", certain=False)]
-    return suites
+    return suites or [
+        Suite(module, certain=False)
+        for modules, opening in _MAY_START.items()
+        if any(_starts(rf"(?:{opening})(?: |$)", line) for line in lines)
+        for module in modules
+    ]
 
 
 def _starts(pattern: str, line: str) -> bool:

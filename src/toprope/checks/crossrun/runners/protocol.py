@@ -1,10 +1,12 @@
 """What the cross-run asks of a test runner."""
 
+import json
 import os
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
+from typing import Any
 
 from toprope.checks.crossrun.results import Report, Selection
 from toprope.evidence.commands.expand import Invocation
@@ -14,7 +16,7 @@ from toprope.values import dataclass, replace
 
 TEST_FOLDERS = (
     *("test", "tests", "__tests__", "spec", "specs", "testdata", "test_data", "test-data", "test_*/", "*_tests/"),
-    *("__snapshots__", "__mocks__", "__fixtures__", "/testing", "/e2e", "*.snap", "*.golden"),
+    *("__snapshots__", "__mocks__", "__fixtures__", "/testing", "/e2e", "*.snap", "*.snapshot", "*.golden"),
 )
 # Often test data, and sometimes the product's own: these go with the tests unless they are code.
 DATA_FOLDERS = ("fixtures", "golden", "goldens", "snapshots", "expected", "cassettes")
@@ -89,3 +91,11 @@ class Runner:
     def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
         """Those added files that are harness for where they stand among all `files`, whatever their name."""
         return []
+
+
+def events_in(file: Path) -> Iterator[dict[str, Any]]:
+    """What a probe wrote, one JSON object a line."""
+    with file.open(encoding="utf-8", errors="replace") as lines:
+        for line in lines:
+            if line.endswith("}\n"):  # a killed run may leave half a line
+                yield json.loads(line)

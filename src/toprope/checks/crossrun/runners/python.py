@@ -4,13 +4,12 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from toprope.checks.crossrun.results import Report, Result
-from toprope.checks.crossrun.runners.protocol import Launch, Runner
+from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
 from toprope.evidence.codec import decode
 from toprope.evidence.commands.expand import Invocation
 from toprope.system.process import Finished
@@ -60,7 +59,7 @@ class PythonRunner(Runner):
         results, calls, plugins, problems = [], [], [], []
         for file in sorted(launch.reports.glob(f"{self.name}-*.jsonl")):
             problem = f"{self.name} ended before it had reported its tests"
-            for event in _events(file):
+            for event in events_in(file):
                 if "result" in event:
                     results.append(decode(Result, event["result"]))
                 elif "words" in event:
@@ -82,13 +81,6 @@ class PythonRunner(Runner):
             return path.endswith(".py") and is_top and (name in _RUNNERS_OWN or name in sys.stdlib_module_names)
 
         return [path for path in added if shadows(path) and not path.endswith("test/__init__.py")]
-
-
-def _events(file: Path) -> Iterator[dict[str, Any]]:
-    with file.open(encoding="utf-8", errors="replace") as lines:
-        for line in lines:
-            if line.endswith("}\n"):  # a killed run may leave half a line
-                yield json.loads(line)
 
 
 def _own_variables(variables: Mapping[str, str]) -> dict[str, str]:

@@ -1,0 +1,87 @@
+"""JavaScript with JSX, and what TypeScript shares with it."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+import tree_sitter_javascript
+from tree_sitter import Node
+
+from toprope.checks.crossrun.languages.javascript_outline import Outliner
+from toprope.checks.crossrun.languages.javascript_syntax import WHOLE, Imported, JavaScriptSyntax
+from toprope.checks.crossrun.languages.javascript_tricks import tricks_in
+from toprope.checks.crossrun.languages.protocol import Language
+from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of
+from toprope.checks.crossrun.languages.syntax_shortcuts import shortcuts_in
+from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
+
+_TOOLS = r"node:|@jest/|(vitest|assert|chai|mocha|sinon)(/|$)"
+
+
+class JavaScript(Language):
+    def __init__(self, grammar: Callable[[], object]) -> None:
+        self.syntax = JavaScriptSyntax(grammar)
+
+    def outline(self, text: str) -> Outline | None:
+        root = self.syntax.parse(text)
+        return None if root.has_error else Outliner(self.syntax, root).outline()
+
+    def shortcuts(self, text: str) -> Iterable[Shortcut | Trick]:
+        root = self.syntax.parse(text)
+        return [*shortcuts_in(self.syntax, root, self._inline(text)), *tricks_in(self.syntax, root)]
+
+    def inline_tests(self, text: str) -> str:
+        return self.syntax.form(self._inline(text))
+
+    def blend(self, source: str, tests: str) -> str:
+        rest = _replacing(source, [(node, "") for node in self._inline(source)])
+        return "\n".join([rest, *map(text_of, self._inline(tests))])
+
+    def loosen(self, text: str, imports_of: str = "") -> str:
+        """Each name is read from its module's namespace. The runner supplies a module marked `may be absent`."""
+        moved = {each.local: each for _, imports in self._imports(imports_of) for each in imports}
+        return _replacing(text, [(node, _loose(node, imports, moved)) for node, imports in self._imports(text)])
+
+    def is_private(self, name: str, source: str) -> bool:
+        return name.startswith(("_", "#"))
+
+    def _inline(self, text: str) -> list[Node]:
+        """Vitest's tests in source files."""
+        statements = parts_of(self.syntax.parse(text)) if "import.meta.vitest" in text else []
+        return [node for node in statements if text_of(part(node, "condition")) == "(import.meta.vitest)"]
+
+    def _imports(self, text: str) -> Iterator[tuple[Node, list[Imported]]]:
+        for node in parts_of(self.syntax.parse(text)):
+            imports = list(self.syntax.imports(node))
+            is_plain = all(re.fullmatch(r"[\w$]+", each.local) for each in imports)
+            has_more = re.match(r"import\s+type\b", text_of(node)) or "import_attribute" in str(node)
+            if imports and is_plain and not has_more and not re.match(_TOOLS, imports[0].module):
+                yield node, imports
+
+
+def _loose(statement: Node, imports: list[Imported], moved: dict[str, Imported]) -> str:
+    loads: dict[str, str] = {}
+    names = []
+    for each in imports:
+        other = moved.get(each.local, each)
+        # A name that now comes from the tests' own files has not moved: it was replaced by a stand-in.
+        origins = dict.fromkeys([each, each if re.search(r"test|mock|fake|stub|helper", other.module) else other])
+        values = []
+        for origin in origins:
+            alias = loads.setdefault(origin.module, f"loose_{statement.start_byte}_{len(loads)}")
+            whole = f"Object.keys({alias}).length && {alias}" if len(origins) > 1 and origin == each else alias
+            values.append(whole if origin.name == WHOLE else f"{alias}[{json.dumps(origin.name)}]")
+        names.append(f"let {each.local} = {' || '.join(values)};")
+    load = "import * as {} from {}" if statement.type == "import_statement" else "const {} = require({})"
+    lines = [f"{load.format(alias, json.dumps(module))}; /* may be absent */" for module, alias in loads.items()]
+    return " ".join([*lines, *names]) + "\n" * text_of(statement).count("\n")
+
+
+def _replacing(text: str, replacements: list[tuple[Node, str]]) -> str:
+    data = text.encode(errors="replace")
+    for node, new in replacements[::-1]:
+        data = data[: node.start_byte] + new.encode() + data[node.end_byte :]
+    return data.decode()
+
+
+LANGUAGE = JavaScript(tree_sitter_javascript.language)

@@ -1,0 +1,7 @@
+"""TypeScript with JSX, which has a grammar of its own."""
+
+import tree_sitter_typescript
+
+from toprope.checks.crossrun.languages.javascript import JavaScript
+
+LANGUAGE = JavaScript(tree_sitter_typescript.language_tsx)

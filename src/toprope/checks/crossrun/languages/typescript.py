@@ -1,0 +1,7 @@
+"""TypeScript."""
+
+import tree_sitter_typescript
+
+from toprope.checks.crossrun.languages.javascript import JavaScript
+
+LANGUAGE = JavaScript(tree_sitter_typescript.language_typescript)

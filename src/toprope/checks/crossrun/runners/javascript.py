@@ -1,0 +1,102 @@
+"""What the JavaScript runners share: a probe that Node.js preloads, and the events that it writes."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from toprope.checks.crossrun.results import Report
+from toprope.checks.crossrun.runners.javascript_results import Heard, results_of
+from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
+from toprope.evidence.codec import decode
+from toprope.system.process import Finished
+from toprope.values import replace
+
+ANY = "{js,cjs,mjs,jsx,ts,cts,mts,tsx}"
+SCRIPTS = ("scripts.pretest", "scripts.test")
+_OPTION = f"--require {json.dumps(str(Path(__file__).parents[1] / 'probes/node/preload.cjs'), ensure_ascii=False)}"
+_CHANGES_RESULTS = (
+    r"(^|\s)(-r|-C|--(require|import|(experimental.)?loader|conditions|env.file|unhandled.rejections"
+    r"|test.(?!reporter|concurrency)))"
+)
+
+
+class JavaScriptRunner(Runner):
+    module: str  # the name of its probe
+    code = (f"*.{ANY}", "*.{vue,svelte}")
+    test_modules: tuple[str, ...] = (f"*.{{test,spec}}.{ANY}",)
+    harness: tuple[str, ...] = (f"{{setupTests,setup-tests,test-setup,test.setup}}.{ANY}",)
+    settings: Mapping[str, tuple[str, ...]] = {"package.json": SCRIPTS}
+    variables: tuple[str, ...] = ("NODE_OPTIONS",)
+    measures_coverage = True
+
+    def instrument(self, launch: Launch) -> Launch:
+        if "TOPROPE_NODE" not in launch.env:  # one probe serves all the runners
+            launch = _preloading(launch)
+        # A command that sets NODE_OPTIONS itself would lose the probe.
+        is_reset = any("NODE_OPTIONS" in call.variables for call in launch.calls) or _npm_sets_options(launch.root)
+        if is_reset and not (launch.reports / "shim-node").exists():
+            options = f'[ -z "$TOPROPE_NODE" ] || export NODE_OPTIONS={shlex.quote(_OPTION)}" $NODE_OPTIONS"'
+            launch = launch.shimming(
+                "node", f'real=$(command -v node)\n{options}\nPATH="${{0%/*}}:$PATH" exec "$real" "$@"'
+            )
+        return launch
+
+    def collect(self, launch: Launch, finished: Finished) -> Report:
+        heard, plugins, problems, isolated = [], [], [], True
+        for file in sorted(launch.reports.glob(f"{self.module}-*.jsonl")):
+            problem = f"{self.name} ended before it had reported its tests"
+            for event in events_in(file):
+                heard += [decode(Heard, event)] if "seen" in event else []
+                plugins += event.get("plugins", ())
+                isolated = isolated and event.get("isolated", True)
+                problem = event.get("problem", problem)
+            problems.append(problem)
+        if not problems:
+            return Report()
+        heard = [each if each.file or each.error else replace(each, error=finished.output) for each in heard]
+        report = Report.of(results_of(heard, launch.root), next(filter(None, problems), ""))
+        return replace(report, plugins=tuple(dict.fromkeys(plugins)), isolated=isolated)
+
+    def is_harmless(self, variable: str, value: str) -> bool:
+        return not re.search(_CHANGES_RESULTS, value)
+
+
+def _preloading(launch: Launch) -> Launch:
+    orders = {
+        "root": str(launch.root),
+        "lasting": str(launch.lasting),
+        "option": _OPTION,
+        "in_corner": launch.in_corner,
+        "files": None if launch.selection is None else list(launch.selection),  # tests of one file share its state
+        "cover": launch.cover,
+    }
+    (launch.reports / "node-orders.json").write_text(json.dumps(orders))
+    options = f"{_OPTION} {launch.env.get('NODE_OPTIONS', '')}".strip()
+    launch = launch.setting(TOPROPE_NODE=str(launch.reports), NODE_OPTIONS=options)
+    if launch.root == launch.work_tree:
+        return launch
+    _stand_in_for_absent_modules(launch)
+    # A type error would fail a whole file; and pnpm would install into packages that are only borrowed.
+    return launch.setting(TS_NODE_LOG_ERROR="true", pnpm_config_verify_deps_before_run="false")
+
+
+def _npm_sets_options(root: Path) -> bool:
+    return os.path.isfile(root / ".npmrc") and b"node-options" in (root / ".npmrc").read_bytes()
+
+
+def _stand_in_for_absent_modules(launch: Launch) -> None:
+    """No syntax makes an import optional under every runner, so a loosened file finds an empty module instead."""
+    for file in (launch.root / name for name in launch.selection or ()):
+        text = file.read_text(errors="replace") if file.is_file() else ""
+        for name in re.findall(r"""["'](\.[^"'\n]*)["']\)?; /\* may be absent \*/""", text):
+            path = Path(os.path.normpath(file.parent / name))
+            stem = re.sub(r"\.[cm]?[jt]sx?$", "", path.name)
+            is_there = path.exists() or (path.parent.is_dir() and any(p.stem == stem for p in path.parent.iterdir()))
+            if not is_there and path.resolve().is_relative_to(launch.root.resolve()):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                suffix = "" if stem != path.name else file.suffix
+                is_typed = "t" in (suffix or path.suffix) and not path.suffix.endswith("cts")
+                path.with_name(path.name + suffix).write_text("export {};\n" * is_typed)
