@@ -4,14 +4,20 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 PYTHON = (sys.executable, "-c", "pass")
 TOPROPE = str(Path(sys.executable).with_name("toprope"))
+# A process inherits its parent's peak resident size, so each is started by one that is as small as can be.
+_LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+figures = os.waitstatus_to_exitcode(status), time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss
+print(*figures, file=open(sys.argv[1], "w"), flush=True)
+"""
 
 
 @dataclass(frozen=True)
@@ -73,18 +79,13 @@ class Bench:
     def once(self, call):
         if call.before:
             call.before()
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
-            given.write(call.stdin.encode())
-            given.seek(0)
-            began = time.perf_counter()
-            process = subprocess.Popen(call.argv, cwd=call.cwd, env=self.env, stdin=given, stdout=said, stderr=said)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = usage.ru_utime + usage.ru_stime if self._cpu else time.perf_counter() - began
-            process.returncode = os.waitstatus_to_exitcode(status)
-            if process.returncode != call.exit_code:
-                said.seek(0)
-                sys.exit(f"{' '.join(call.argv)} exited with {process.returncode}:\n{said.read().decode()}")
-        return Cost(seconds * 1000, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10))
+        figures = self.folder / "figures"
+        launched = [sys.executable, "-ISc", _LAUNCHER, figures, *call.argv]
+        done = subprocess.run(launched, cwd=call.cwd, env=self.env, input=call.stdin.encode(), capture_output=True)
+        exit_code, wall, cpu, resident = map(float, figures.read_text().split()) if not done.returncode else [-1] * 4
+        if exit_code != call.exit_code:
+            sys.exit(f"{' '.join(map(str, call.argv))} exited with {exit_code:g}:\n{(done.stdout + done.stderr).decode()}")
+        return Cost((cpu if self._cpu else wall) * 1000, resident / (1 << 20 if sys.platform == "darwin" else 1 << 10))
 
     def medians(self, *calls, rounds=None):
         """The median cost of each call. They take turns, so that a slow moment weighs on all; one round warms up."""
