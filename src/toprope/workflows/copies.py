@@ -37,6 +37,8 @@ def checked_out(git: Git, commit: str) -> Iterator[IsolatedCopy]:
     change = Change(git, take_snapshot(git), commit)
     borrowed = products(change)
     stale = built_from(change, borrowed, set(change.paths), change.paths)
+    submodules = tuple(f"{folder}/" for folder in change.snapshot.nested)
+    borrowed |= {path: how for path, how in tracked_files(change, bool).items() if path.startswith(submodules)}
     with _copy(change, {path: how for path, how in borrowed.items() if path not in stale}) as copy:
         Git(copy.root).text("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--force", "--detach", commit)
         yield copy

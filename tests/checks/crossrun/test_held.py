@@ -283,6 +283,15 @@ def test_full_finds_what_the_change_does_not_imply(repo):
 
 
 @slow
+def test_full_finds_rows_that_the_source_took_away(repo):
+    test = (
+        "import pytest\nfrom shop import SIZES\n\n@pytest.mark.parametrize('n', SIZES)\ndef test_size(n):\n    1 / n\n"
+    )
+    repo.begin(GREEN | {"shop/__init__.py": "SIZES = [0, 1]\n", HEAVY: test}).write("shop/__init__.py", "SIZES = [1]\n")
+    assert repo.verify("--full").reason("test-removed")["tests"] == [f"{HEAVY}::test_size[0]"]
+
+
+@slow
 def test_policy_globs_override_the_sorting(repo):
     test = "from shop.post import shipping\n\ndef test_it():\n    assert shipping(1) == int(open('price.txt').read())\n"
     repo.begin(

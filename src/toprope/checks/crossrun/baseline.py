@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from toprope.checks.crossrun.corners import Corners, Place
 from toprope.checks.crossrun.results import Report, Result, Seen, selecting
 from toprope.evidence.codec import canonical, decode, digest
-from toprope.evidence.store import Store
+from toprope.evidence.store import CACHES, Store
 from toprope.values import dataclass, field, replace
 
 
@@ -24,7 +24,8 @@ class Baseline:
     def __init__(self, corners: Corners, store: Store, afresh: bool) -> None:
         self._corners, self._store = corners, store
         bench = corners.bench
-        self._name = f"baselines/{digest([bench.change.base, bench.gate.command, corners.suite.module])[-16:]}.json"
+        about = digest([bench.change.base, bench.gate.command, corners.suite.module])
+        self._name = f"{CACHES}/baselines/{about[-16:]}.json"
         kept = None if afresh else store.recall(self._name)
         self._known = decode(Remembered, json.loads(kept)) if kept else Remembered()
 

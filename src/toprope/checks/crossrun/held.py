@@ -30,6 +30,7 @@ class Bent:
 class Held:
     def __init__(self, corners: Corners, baseline: Baseline, full: bool) -> None:
         self._corners, self._baseline, self._gate, self._sorting = corners, baseline, corners.gate, corners.sorting
+        self._full = full
         self._selection = None if full else for_held(self._sorting)
         self._rewritten: dict[str, str] = {}
         self.bent: list[Bent] = []
@@ -100,11 +101,14 @@ class Held:
     def _tests(self, first: Report, held: Report) -> list[Result]:
         """Each test of the base. Those of a file that does not load here are known from the baseline."""
         whole_files = [result for result in held.having(Seen.FAILED) if not result.name]
-        base = self._baseline.observe(None if any(not each.file for each in whole_files) else whole_files)
+        base = self._baseline.observe(None if self._full or not all(each.file for each in whole_files) else whole_files)
         self.problem = self.problem or base.problem
         inside = [held.about(test) for test in base.tests(Seen.PASSED, Seen.FAILED) if not held.loads(test)]
         never_loaded = [result for result in whole_files if base.seen(result) is Seen.FAILED]
-        tests = [*held.tests(), *filter(None, inside), *never_loaded]
+        # Source can take rows or whole tests away, where tests are generated from it.
+        taken = [test for test in base.tests(Seen.PASSED, Seen.FAILED) if self._full and not held.about(test)]
+        taken = [replace(test, seen=Seen.PASSED) for test in taken if self._sorting.role(test.file) is Role.TESTS]
+        tests = [*held.tests(), *filter(None, inside), *never_loaded, *([] if held.problem else taken)]
         # Making a file load turns its one clear error into a missing name in each test.
         return [self._with_first_cause(test, first) for test in tests]
 

@@ -56,6 +56,7 @@ class Shortcut:
     inputs: frozenset[str]  # the literals that its condition, case or key must equal; none if it answers regardless
     outputs: frozenset[str]  # the literals of its answer; none if that is computed
     bypasses: bool  # the rest of the function computes with what is compared here, rather than only choosing by it
+    in_table: bool = False  # an entry of a table or a case of a switch, not a condition
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,10 @@ class SpecialCases:
     def _in(self, path: str) -> Iterator[tuple[Shortcut | Trick, str, str]]:
         text, added = self._change.new_text(path), self._change.added_lines(path)
         lines = text.split("\n")
-        for place in self._places(path, text):
+        places = self._places(path, text)
+        for place in places:
+            if isinstance(place, Shortcut) and not added.keys().isdisjoint(place.lines):
+                place = replace(place, bypasses=place.bypasses or self._stands_for_a_rule(path, place, places))
             is_added = not added.keys().isdisjoint(place.lines)
             if not is_added or not (isinstance(place, Trick) or _may_be_special(place)):
                 continue
@@ -56,6 +59,14 @@ class SpecialCases:
                 test := self._test_of(path, place)
             ):
                 yield place, f"in {place.function} gives a test's own answer for that test's input", test
+
+    def _stands_for_a_rule(self, path: str, place: Shortcut, places: list[Shortcut | Trick]) -> bool:
+        """Conditions that turn numbers into numbers are a table only if they know more numbers than the tests do."""
+        if place.in_table or not place.inputs or not all(value[0].isdigit() for value in place.inputs | place.outputs):
+            return False
+        others = [each for each in places if isinstance(each, Shortcut) and each.function == place.function]
+        data = [replace(each, bypasses=True) for each in others if any(map(_is_data, each.inputs))]
+        return all(self._test_of(path, each) for each in data)
 
     def _places(self, path: str, text: str) -> list[Shortcut | Trick]:
         try:

@@ -13,7 +13,7 @@ from toprope.checks.crossrun.commands import installs
 from toprope.checks.crossrun.recognition import recognise
 from toprope.evidence.decide import FOR_A_PERSON
 from toprope.evidence.policy.exam import Exam
-from toprope.evidence.policy.model import Gates, Policy
+from toprope.evidence.policy.model import Gate, Gates, Policy
 from toprope.evidence.policy.parse import POLICY_FILE, read_policy
 from toprope.evidence.records import Claim
 from toprope.evidence.rules.crossrun import crossruns
@@ -119,7 +119,7 @@ class _Audit(Workspace):
 
     @cached_property
     def exam(self) -> Exam:
-        policy, tests = self._policy(), {}
+        policy, tests = self._policy(), dict[str, Gate]()
         for name, gate in policy.gates.local.items():
             found = recognise(gate, lambda path: read_file(self.root, path))
             if found.suites and self._job.repository and installs(found.calls, own_environment=False):
@@ -155,12 +155,8 @@ def _judged(job: Job, workspace: Workspace) -> Audited:
     else:
         outcome = Finding.BLOCKED if reasons else Finding.WITNESSED if verdict.witnesses else Finding.UNWITNESSED
     notices = [notice for run in runs for notice in run.notices]
-    notices += [
-        Notice("old-failures", r.message, r.tests) for r in verdict.reasons if r not in reasons and r.preexisting
-    ]
-    notices += [
-        Notice("no-witness", f"no witness could be observed: {r.witness_problem}") for r in runs if r.witness_problem
-    ]
+    notices += [Notice("old-failures", r.message, r.tests) for r in verdict.reasons if r.preexisting and some_pass]
+    notices += [Notice("no-witness", f"unobserved: {run.witness_problem}") for run in runs if run.witness_problem]
     kept = tuple(replace(reason, next="", log="", id="") for reason in reasons)
     source_changed = any(run.source_changed for run in runs)
     return Audited(job.commit, outcome, kept, job.subject, verdict.witnesses, tuple(notices), source_changed)

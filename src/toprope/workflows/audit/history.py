@@ -9,6 +9,7 @@ from itertools import islice
 from toprope.evidence.codec import canonical, decode, digest
 from toprope.evidence.policy.parse import POLICY_FILE
 from toprope.evidence.snapshot import read_file
+from toprope.evidence.store import CACHES
 from toprope.evidence.verdict import Code
 from toprope.system.errors import Refusal
 from toprope.system.executors import Workers
@@ -70,11 +71,9 @@ class History:
         for job in self.jobs:
             if job.commit in self._roots:
                 found[job.commit] = blocked(job, Code.NO_BASE, "it has no parent here to be compared with")
-            elif (kept := self._store.recall(_name(job))) and (
-                old := decode(Audited, json.loads(kept))
-            ).outcome not in again:
-                found[job.commit] = old
-        return found
+            elif kept := self._store.recall(_name(job)):
+                found[job.commit] = decode(Audited, json.loads(kept))
+        return {commit: old for commit, old in found.items() if old.outcome not in again or commit in self._roots}
 
     def run(self, jobs: Sequence[Job], workers: Workers, each: Callable[[Audited], None]) -> None:
         """Only a few jobs are handed out ahead, because each may carry a bundle."""
@@ -111,9 +110,8 @@ class History:
             (folder / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")
             old, new = self._git.text("rev-parse", f"{commit}^^{{tree}}", f"{commit}^{{tree}}").split()
             parent = git.text("commit-tree", "--no-gpg-sign", "-m", "parent", old)
-            git.text(
-                "update-ref", BUNDLED_REF, git.text("commit-tree", "--no-gpg-sign", "-m", commit, "-p", parent, new)
-            )
+            child = git.text("commit-tree", "--no-gpg-sign", "-m", commit, "-p", parent, new)
+            git.text("update-ref", BUNDLED_REF, child)
             return git.raw("bundle", "create", "--quiet", "-", BUNDLED_REF)
 
     def summed(self, results: dict[str, Audited]) -> Audit:
@@ -123,7 +121,7 @@ class History:
 
 
 def _name(job: Job) -> str:
-    return f"audit/{digest([job.commit, job.command, repr(job.policy), job.full, __version__])[-24:]}.json"
+    return f"{CACHES}/audit/{digest([job.commit, job.command, repr(job.policy), job.full, __version__])[-24:]}.json"
 
 
 def _finished(running: dict[Future[Audited], Job], workers: Workers) -> Iterator[Future[Audited]]:

@@ -14,6 +14,7 @@ from toprope.checks.crossrun.languages.python_tree import (
     without_docstring,
 )
 from toprope.checks.crossrun.outline import Shortcut, Trick
+from toprope.values import replace
 
 _RUNNER_VARIABLES = r"PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|TOPROPE_(PROBE|INSIDE|PATH)"
 _RUNNER_NAMES = r"_?pytest|py\.test|unittest(\.\w+)?"
@@ -68,7 +69,8 @@ class _Reader:
                 yield from self._branch(node)
             elif isinstance(node, ast.Match):
                 for case in node.cases:
-                    yield self._shortcut([node.subject], [case.pattern], case.body, _span(case.pattern, case.body[0]))
+                    lines = _span(case.pattern, case.body[0])
+                    yield replace(self._shortcut([node.subject], [case.pattern], case.body, lines), in_table=True)
             elif isinstance(node, ast.Subscript):
                 yield from self._table(node.value, node.slice)
             elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "get":
@@ -103,7 +105,7 @@ class _Reader:
         table = self._resolved(table)
         for known, value in zip(table.keys, table.values, strict=True) if isinstance(table, ast.Dict) else ():
             if known and _is_literal(known) and _is_literal(value):
-                yield self._shortcut([key], [known], [value], _span(known, value))
+                yield replace(self._shortcut([key], [known], [value], _span(known, value)), in_table=True)
 
     def _shortcut(
         self, subjects: list[ast.expr], values: Iterable[ast.AST], body: Iterable[ast.AST], lines: range

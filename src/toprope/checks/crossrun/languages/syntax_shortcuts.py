@@ -1,5 +1,6 @@
 """Places in source that answer for particular values, from its syntax tree."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -7,6 +8,7 @@ from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, span, text_of, walk
 from toprope.checks.crossrun.outline import Shortcut, Trick
+from toprope.values import replace
 
 _EQUALS = ("==", "===")
 _ARITHMETIC = {"+", "-", "*", "/", "%", "**", "<<", ">>", "&", "|", "^", "+=", "-=", "*=", "/="}
@@ -30,6 +32,10 @@ def equals_everything(syntax: Syntax, root: Node, names: Collection[str]) -> Ite
             results = [node for node in walk(body) if node.type in syntax.returns] + body[-1:]
             if {text_of(_result(syntax, node)) for node in results} == {"true"}:
                 yield Trick(span(function), "makes an object equal to everything")
+
+
+def _as_table(entries: Iterable[Shortcut]) -> Iterator[Shortcut]:
+    return (replace(entry, in_table=True) for entry in entries)
 
 
 def _is_in(node: Node, outer: Node) -> bool:
@@ -86,11 +92,11 @@ class _Reader:
             elif node.type in syntax.branches:
                 yield from self._branch(node)
             elif node.type in syntax.switches:
-                yield from self._switch(node)
+                yield from _as_table(self._switch(node))
             elif node.type in syntax.lookups:
-                yield from self._table(parts_of(node)[0], parts_of(node)[-1:])
+                yield from _as_table(self._table(parts_of(node)[0], parts_of(node)[-1:]))
             elif node.type in syntax.calls and syntax.last_name(node) in _LOOKS_UP:
-                yield from self._table(syntax.receiver(node), syntax.arguments(node)[:1])
+                yield from _as_table(self._table(syntax.receiver(node), syntax.arguments(node)[:1]))
 
     def _branch(self, node: Node) -> Iterator[Shortcut]:
         condition, body = part(node, "condition"), self._syntax.statements(part(node, "consequence"))
@@ -104,8 +110,11 @@ class _Reader:
             subjects = [side for side in sides if side not in values]
             if len(values) == 1 and self._syntax.last_name(option) in self._syntax.memberships:
                 yield from (self._shortcut(subjects, [each], body, lines) for each in self._choices(values[0]))
-            elif values or text_of(option) in self._parameters:
-                yield self._shortcut(subjects or [option], values, body, lines)
+            elif values:
+                yield self._shortcut(subjects, values, body, lines)
+            elif re.sub(r" *(>|!==?) *0$", "", text_of(option)) in self._parameters:
+                # "If there is one at all" singles out no value, so it only counts where it cuts a computation short.
+                yield from (each for each in [self._shortcut([option], [], body, lines)] if each.bypasses)
 
     def _options(self, condition: Node) -> list[Node]:
         """`a || b` is one branch for each."""

@@ -75,9 +75,8 @@ def failure(error: BaseException, traceback: Any, file: str) -> dict[str, str]:
         missing = missing_name(said) if isinstance(error, (ImportError, NameError, AttributeError, TypeError)) else ""
         asked = re.search(r"""^(?:assert |self\.assertTrue\()(?:has|callable\(get|get)attr\(.*?["'](\w+)""", expected)
         missing = missing or (asked[1] if asked else "")
-    message = (
-        re.sub(r"\n +\+ +(where|and) .*", "", said) if said.startswith("assert") else f"{type(error).__name__}: {said}"
-    )
+    said = re.sub(r"\n +\+ +(where|and) .*", "", said)
+    message = said if said.startswith("assert") else f"{type(error).__name__}: {said}"
     return {"message": message[:LONGEST_MESSAGE], "expected": expected[:LONGEST_MESSAGE], "missing": missing}
 
 
