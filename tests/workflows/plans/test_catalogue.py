@@ -106,6 +106,14 @@ def test_runbooks_are_found_where_teams_keep_them(repo, folder, plans):
     assert repo.run("runbooks", "--check").code == 0
 
 
+def test_stepproofs_variable_chooses_only_within_the_repository(repo, monkeypatch):
+    Planner(repo, {"ops/team.yaml": HEAD + STEP})
+    monkeypatch.setenv("STEPPROOF_RUNBOOKS_DIR", str(repo.root / "ops"))
+    assert repo.run("runbooks", "team").code == 0
+    monkeypatch.setenv("STEPPROOF_RUNBOOKS_DIR", str(repo.root.parent))
+    assert "outside the repository" in repo.run("runbooks").err
+
+
 def test_which_runbook_knows_the_projects_own(repo):
     Planner(repo, runbook(step("s1", "file_exists"), description="Refresh the glossary"))
     which = Catalogue(repo.workspace()).which

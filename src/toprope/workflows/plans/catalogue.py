@@ -171,7 +171,11 @@ class Catalogue:
         return list(library.of_the_team(paths, lambda path: read_file(workspace.root, path), folder, self.known))
 
     def _folder(self, workspace: Workspace) -> str:
-        return self._policy.runbooks or library.folder_from_environment(workspace.root)
+        folder = self._policy.runbooks or library.folder_from_environment(workspace.root)
+        if os.path.normpath(folder).partition("/")[0] == ".." or os.path.isabs(folder):
+            fix = "commit them, and name their folder from the root in [plans] runbooks or STEPPROOF_RUNBOOKS_DIR"
+            raise Refusal(f"runbooks come from the base, and their folder {folder} is outside the repository", fix)
+        return folder
 
 
 def _summary(runbook: Runbook, path: str) -> RunbookSummary:
