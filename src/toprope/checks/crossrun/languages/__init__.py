@@ -9,6 +9,7 @@ _MODULES = {
     "javascript": ("js", "cjs", "mjs", "jsx"),
     "typescript": ("ts", "cts", "mts"),
     "tsx": ("tsx",),
+    "rust": ("rs",),
 }
 
 

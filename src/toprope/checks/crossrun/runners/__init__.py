@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "pytest": r"pytest|py\.test",
     "unittest": r"unittest|(python (\S*/)?manage\.py|manage\.py|django|django-admin) test",
+    "cargo": r"cargo( \+\S+| (--config|--color|-Z) \S+| -\S+)* t(est)?(?!( .*)? --(no-run|list)\b)",
     "node": r"(node|tsx)( -\S+( [^-\s]\S*)?)*? --test|borp",
     "jest": r"(node( -\S+)* \S*/)?jest(\.js)?|(react-scripts|craco|react-app-rewired) test",
     "vitest": r"(node( -\S+)* \S*/)?vitest(\.mjs)?(?! (bench|list|init)\b)",
