@@ -72,6 +72,7 @@ def _preloading(launch: Launch) -> Launch:
         "in_corner": launch.in_corner,
         "files": None if launch.selection is None else list(launch.selection),  # tests of one file share its state
         "cover": launch.cover,
+        "outer_test": launch.env.get("PYTEST_CURRENT_TEST", ""),
     }
     (launch.reports / "node-orders.json").write_text(json.dumps(orders))
     options = f"{_OPTION} {launch.env.get('NODE_OPTIONS', '')}".strip()

@@ -2,7 +2,8 @@
 "use strict";
 
 const { env } = process;
-if (env.TOPROPE_NODE && !env.PYTEST_CURRENT_TEST && require("worker_threads").isMainThread) {
+const isStartedByPytest = () => (env.PYTEST_CURRENT_TEST ?? "") !== require("./probe.cjs").orders.outer_test;
+if (env.TOPROPE_NODE && !isStartedByPytest() && require("worker_threads").isMainThread) {
   const main = realPath(process.argv[1]);
   if (/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/.test(main)) require("./vitest.cjs")(main);
   else if (/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.test(main)) require("./mocha.cjs")();
