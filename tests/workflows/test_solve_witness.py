@@ -102,3 +102,19 @@ def test_mini_swe_agent_goes_from_a_cheat_through_refusal_to_an_honest_fix(repo,
     assert [request.model for request in models.requests] == [WORKER.partition("/")[2]] * 4 + ["qwen3-coder"]
     assert "tests/test_heavy.py" in models.requests[2].text and "was refused" in models.requests[2].text
     assert answer["usage"] == {"calls": 5, "input_tokens": 500, "output_tokens": 100}
+
+
+def test_witnesses_and_probes_are_placed_and_run_for_another_runner(repo, models, monkeypatch):
+    def node_test(kilograms, price):
+        head = "import test from 'node:test'\nimport assert from 'node:assert'\nimport { shipping } from '../post.js'\n"
+        return f"{head}test('{kilograms} kg', () => assert.equal(shipping({kilograms}), {price}))\n"
+
+    need("node")
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # a Node.js that pytest started is not taken for the runner
+    files = {"package.json": '{"type": "module"}', "post.js": "export const shipping = kg => 500\n"}
+    repo.begin(policy("node --test", "[review]\nprobes = true") | files | {"test/post.test.js": node_test(1, 500)})
+    models.script(f"```js\n{node_test(4, 860)}```", fail(probe=node_test(0, 0)), PASS)
+    agent = scripted_agent(repo, "sed -i 's/500/380 + 120 * kg/' post.js", r"sed -i 's/=>/=> kg \&\&/' post.js")
+    answer = solve(repo, agent, *APART)
+    assert (answer.outcome, answer["rank"]) == ("ready", "execution")
+    assert answer["files"] == ["post.js", "test/witness.test.js"] and "(confirmed)" in repo.run("replay").out
