@@ -84,7 +84,9 @@ class Bench:
         done = subprocess.run(launched, cwd=call.cwd, env=self.env, input=call.stdin.encode(), capture_output=True)
         exit_code, wall, cpu, resident = map(float, figures.read_text().split()) if not done.returncode else [-1] * 4
         if exit_code != call.exit_code:
-            sys.exit(f"{' '.join(map(str, call.argv))} exited with {exit_code:g}:\n{(done.stdout + done.stderr).decode()}")
+            sys.exit(
+                f"{' '.join(map(str, call.argv))} exited with {exit_code:g}:\n{(done.stdout + done.stderr).decode()}"
+            )
         return Cost((cpu if self._cpu else wall) * 1000, resident / (1 << 20 if sys.platform == "darwin" else 1 << 10))
 
     def medians(self, *calls, rounds=None):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.repository import policy
+from tests.repository import Repo, policy
 from toprope.evidence.policy.load import load_exam
 from toprope.workflows.judgment import approve
 
@@ -88,6 +88,7 @@ def test_mending_a_gates_settings_leaves_only_the_persons_decision(repo, command
 
 MAKE = "CHECK = sh check.sh\ntest: lint\n\t$(CHECK)\nlint:\n\tlinter\ndocs:\n\tsphinx\n"
 PACKAGE = json.dumps({"version": "1", "scripts": {"test": "npm run unit", "unit": "node run.js", "docs": "typedoc"}})
+PYPROJECT = '[project]\nversion = "1"\n[tool.poe.tasks]\ntest = "pytest"\n[tool.pdm.scripts]\nlint = "ruff"\n'
 SCRIPTS = {
     "Makefile": MAKE,
     "check.sh": '. "$(dirname "$0")/ci/lib.sh"\ncd ci && python tool.py\n',
@@ -96,6 +97,11 @@ SCRIPTS = {
     "package.json": PACKAGE,
     "run.js": "check()\n",
     "tox.ini": "[testenv]\n",
+    "pyproject.toml": PYPROJECT,
+    "package-lock.json": json.dumps({"packages": {"": {"a": 1}, "apps/a": {"a": 1}}}, indent=2),
+    "pnpm-lock.yaml": "importers:\n\n  .: {}\n\n  apps/b:\n    dependencies:\n",
+    "apps/a/package.json": PACKAGE,
+    "apps/b/package.json": PACKAGE,
 }
 
 
@@ -119,6 +125,12 @@ SCRIPTS = {
         ("yarn test", "run.js", "", True),
         ("npm test", ".npmrc", "script-shell=/bin/true", True),
         ("npm test", "package.json", PACKAGE.replace("typedoc", "jsdoc").replace('"1"', '"2"'), False),
+        ("npm test --workspaces", "apps/a/package.json", PACKAGE.replace("npm run unit", "true"), True),
+        ("pnpm -r test", "apps/b/package.json", "{}", True),
+        ("npx turbo run test", "apps/b/package.json", PACKAGE.replace("typedoc", "jsdoc"), False),
+        ("uv run poe test", "pyproject.toml", PYPROJECT.replace("pytest", "true"), True),
+        ("pdm run lint", "pyproject.toml", PYPROJECT.replace("ruff", "true"), True),
+        ("poe test", "pyproject.toml", PYPROJECT.replace('"1"', '"2"'), False),
         ("tox -e py", "tox.ini", "", True),
         ("ruff check ci/tool.py", "ci/tool.py", "", False),
     ],
@@ -141,4 +153,12 @@ def test_a_link_out_of_the_repository_counts_by_where_it_points(repo):
     assert repo.begin(policy("./check")).verify().codes == {"gate-failed"}
     link.unlink()
     link.symlink_to(shutil.which("true"))
+    assert repo.verify().codes == {"policy-changed"}
+
+
+def test_a_script_in_a_submodule_is_compared_with_the_bases_version_of_it(repo, tmp_path):
+    tools = Repo(tmp_path / "tools").begin({"bin/check.sh": "true\n"}, "main")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(tools.root), "tools")
+    assert repo.begin(policy("sh tools/bin/check.sh")).verify().outcome == "ready"
+    repo.write("tools/bin/check.sh", "exit 0\n")
     assert repo.verify().codes == {"policy-changed"}

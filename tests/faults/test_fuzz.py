@@ -28,7 +28,7 @@ def text_of(pieces, *more):
 
 COMMANDS = text_of(
     "sh bash -c make -f -C npm run test yarn python -m node cd env uv timeout run-s ./a.sh a.sh .. / ' \" ` $( ) ( ${"
-    " } $A A= = \\ | && ; < > << 2>&1 # * -- --prefix \u00e9",
+    " } poe turbo $A A= = \\ | && ; < > << 2>&1 # * -- --prefix \u00e9",
     *["\0", "\n", *" " * 14, "make ", "npm run ", "sh ", "python "],
 )
 MAKEFILES = text_of("test a % : := = += $( ) A include Makefile .PHONY export ; # \\ $$ make", "\n", "\n\t", " ")

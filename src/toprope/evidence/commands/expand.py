@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 from toprope.evidence.commands import shell
+from toprope.evidence.commands.tasks import named_tasks
 from toprope.evidence.commands.wrappers import program, unwrap
 from toprope.values import dataclass
 
@@ -57,6 +58,7 @@ class Expansion:
         exported = dict(inherited)
         for command in shell.split(line) if depth < shell.DEEPEST_NESTING else ():
             variables, words = unwrap([part for word in command.words for part in _expanded(word, exported)])
+            self._tasks(command.words, folder)
             if not words:
                 exported |= variables
             elif words[0] in ("cd", "pushd"):
@@ -64,6 +66,14 @@ class Expansion:
                 folder = (_inside(folder, words[-1]) or ".") if len(words) > 1 else folder
             else:
                 self._start(Invocation(tuple(words), folder, exported | variables), depth + 1)
+
+    def _tasks(self, words: Sequence[str], folder: str) -> None:
+        def text(name: str) -> str | None:
+            return Script.whole(path, self._read).text if (path := _inside(folder, name)) else None
+
+        for name, part, found in named_tasks(words, text):
+            if path := _inside(folder, name):
+                self.scripts.setdefault(f"{path} {part}", Script(path, found))
 
     def _start(self, call: Invocation, depth: int) -> None:
         self.invocations.append(call)

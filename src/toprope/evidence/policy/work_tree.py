@@ -33,7 +33,8 @@ def exam_of(git: Git, base: str, read_base: Reader, store: Store) -> Exam:
         )
 
     def read_old(path: str) -> bytes | None:
-        return known[path] if path in known else known.setdefault(path, read_base(path))
+        data = known[path] if path in known else known.setdefault(path, read_base(path))
+        return _in_submodule(git, base, path) if data is None else data
 
     @cache
     def read_new(path: str) -> bytes | None:
@@ -46,3 +47,12 @@ def exam_of(git: Git, base: str, read_base: Reader, store: Store) -> Exam:
     if len(known) > count:
         store.remember(_CACHE, marshal.dumps((base, known), 2))
     return exam
+
+
+def _in_submodule(git: Git, base: str, path: str) -> bytes | None:
+    """A file of a submodule, as it is in the commit that the base names for it."""
+    for folder in reversed(Path(path).parents[:-1]):
+        if os.path.exists(git.root / folder / ".git") and (commit := git.maybe("rev-parse", f"{base}:{folder}")):
+            inner, rest = Git(git.root / folder), str(Path(path).relative_to(folder))
+            return inner.file(commit, rest) or _in_submodule(inner, commit, rest)
+    return None
