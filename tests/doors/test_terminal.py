@@ -76,6 +76,15 @@ def test_the_python_api_gives_the_same_verdicts(repo, tmp_path):
         toprope.Workspace  # noqa: B018
 
 
+def test_status_leaves_the_slow_modules_unloaded(repo):
+    """Whatever `status` imports takes its dataclasses from toprope.values."""
+    repo.begin(policy()).verify()
+    argv = [sys.executable, "-X", "importtime", "-m", "toprope", "status"]
+    done = subprocess.run(argv, cwd=repo.root, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "sqlite3" in loaded and not loaded & {"dataclasses", "inspect", "tomllib", "shutil", "tempfile"}
+
+
 def test_the_everyday_commands_load_the_standard_library_alone(repo):
     repo.begin(policy(rungs=["diff"]))
     script = """if True:

@@ -3,7 +3,6 @@
 import json
 import posixpath
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -24,9 +23,13 @@ _MEMBERS = {
 def named_tasks(words: Sequence[str], text: Text) -> Iterator[Task]:
     programs = [word.rpartition("/")[2] for word in words]
     for table in (table for name, table in _TABLES.items() if name in programs[:3]):
+        import tomllib
+
         found = _dug(tomllib.loads, text("pyproject.toml"), "tool", *table.split("."))
         yield "pyproject.toml", f"[tool.{table}]", found
-    if re.search(_WORKSPACE_RUNNERS, " ".join(programs)):
+    if {"turbo", "lerna", "nx", "npm", "pnpm", "yarn"} & {*programs} and re.search(
+        _WORKSPACE_RUNNERS, " ".join(programs)
+    ):
         # `packages:` and `dependencies` open the long lists of what comes from a registry.
         locks = ((re.split(r'(?m)^packages:|^  "dependencies"', text(name) or "")[0], name) for name in _MEMBERS)
         for member in (member for lock, name in locks for member in re.findall(_MEMBERS[name], lock)):

@@ -7,22 +7,24 @@ from toprope.evidence.edits import unified_diff
 from toprope.evidence.policy.exam import Exam
 from toprope.evidence.policy.model import Policy
 from toprope.evidence.policy.named import named_files
-from toprope.evidence.policy.parse import POLICY_FILE, PolicyFile, Reader, read_policy
+from toprope.evidence.policy.parse import POLICY_FILE, Parsed, PolicyFile, Reader, read_policy
 from toprope.evidence.verdict import Code, Reason
 from toprope.system.errors import Refusal
 from toprope.values import fields_of
 
 
-def load_exam(read_base: Reader, read_work: Reader, is_ignored: Callable[[str], bool]) -> Exam:
+def load_exam(
+    read_base: Reader, read_work: Reader, is_ignored: Callable[[str], bool], parsed: Parsed | None = None
+) -> Exam:
     def script_edits(policy: Policy) -> dict[str, tuple[Reason, ...]]:
         return {
             name: tuple(_script_edits(policy, name, read_base, read_work, is_ignored)) for name in policy.gate_names
         }
 
-    new, lack = read_policy(read_work), "the base has no policy, so this new one was run"
+    new, lack = read_policy(read_work, parsed), "the base has no policy, so this new one was run"
     try:
         old = new if new and read_base(new.path) == read_work(new.path) and new.path == POLICY_FILE else None
-        old = old or read_policy(read_base)
+        old = old or read_policy(read_base, parsed)
     except Refusal:
         if new is None:
             raise

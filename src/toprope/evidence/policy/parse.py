@@ -1,7 +1,6 @@
 """Reading a policy from a work tree or a commit."""
 
 import re
-import tomllib
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +22,7 @@ _PASTING_FAULTS = {
 }
 
 Reader = Callable[[str], bytes | None]  # a path from the repository's root to that file's content
+Parsed = dict[str, dict[str, Any]]  # the tables of texts met before, which spare loading the parser; it is added to
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,21 @@ class PolicyFile:
     policy: Policy
 
 
-def read_policy(read: Reader) -> PolicyFile | None:
+def read_policy(read: Reader, parsed: Parsed | None = None) -> PolicyFile | None:
     """The policy in verification.toml or, failing that, under `[tool.verification]` in pyproject.toml."""
+    tables = {} if parsed is None else parsed
+
+    def parse(text: str, path: str) -> dict[str, Any]:
+        return tables[text] if text in tables else tables.setdefault(text, _parse(text, path))
+
     try:
         text = decode_text(read(POLICY_FILE) or b"", POLICY_FILE, LARGEST_POLICY)
-        if table := _parse(text, POLICY_FILE):
+        if table := parse(text, POLICY_FILE):
             return _checked(POLICY_FILE, text, table, ())
         if b"verification" not in (data := read(PYPROJECT) or b""):
             return None
         text = decode_text(data, PYPROJECT, LARGEST_POLICY)
-        tools = _parse(text, PYPROJECT).get("tool")
+        tools = parse(text, PYPROJECT).get("tool")
         if isinstance(tools, dict) and (table := tools.get("verification", {})):
             return _checked(PYPROJECT, text, table, ("tool", "verification"))
     except Refusal as error:
@@ -51,6 +56,8 @@ def read_policy(read: Reader) -> PolicyFile | None:
 
 
 def _parse(text: str, path: str) -> dict[str, Any]:
+    import tomllib
+
     too_deep = Refusal(f"{path} is nested deeper than the limit of {DEEPEST_POLICY} levels")
     # tomllib takes quadratic time over one very long dotted key.
     if re.search(rf"(?m)^[ \t\[]*(?:[\w\"'-]+[ \t]*\.[ \t]*){{{DEEPEST_POLICY}}}", text):

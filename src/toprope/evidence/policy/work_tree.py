@@ -2,6 +2,7 @@
 
 import marshal
 import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -12,15 +13,17 @@ from toprope.evidence.snapshot import read_file
 from toprope.evidence.store import CACHES, Store
 from toprope.system.git import Git
 
-_CACHE = f"{CACHES}/base"
+_CACHE = f"{CACHES}/exam"
+_MOST_TEXTS = 8
 
 
 def exam_of(git: Git, base: str, read_base: Reader, store: Store) -> Exam:
     """A commit never changes, so the few files that set the exam are kept from one run to the next."""
     kept = store.recall(_CACHE)
-    commit, files = marshal.loads(kept) if kept else ("", {})
+    commit, files, parsed = marshal.loads(kept) if kept else ("", {}, {})
     known: dict[str, bytes | None] = files if commit == base else {}
-    count = len(known)
+    parsed = parsed if len(parsed) <= _MOST_TEXTS else {}
+    count = len(known) + len(parsed)
 
     @cache
     def is_ignored(path: str) -> bool:
@@ -43,9 +46,10 @@ def exam_of(git: Git, base: str, read_base: Reader, store: Store) -> Exam:
             return start
         return None if is_ignored(path) else read_file(git.root, path)  # .venv/bin/python can be 30 MB
 
-    exam = load_exam(read_old, read_new, is_ignored)
-    if len(known) > count:
-        store.remember(_CACHE, marshal.dumps((base, known), 2))
+    exam = load_exam(read_old, read_new, is_ignored, parsed)
+    if len(known) + len(parsed) > count:
+        with suppress(ValueError):  # marshal takes no TOML dates
+            store.remember(_CACHE, marshal.dumps((base, known, parsed), 2))
     return exam
 
 
