@@ -1,5 +1,8 @@
 import os
 
+import pytest
+
+from tests import shop
 from tests.repository import policy
 
 
@@ -22,3 +25,12 @@ def test_what_git_made_different_on_checkout_is_no_change(repo):
     repo.git("sparse-checkout", "set", "kept")
     assert not (repo.root / "left").exists()
     assert changed(repo) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("left_out, codes", [("more/test_x.py", {"test-removed"}), ("docs/notes.md", set())])
+def test_a_sparse_checkout_does_not_hide_the_bases_tests(repo, left_out, codes):
+    repo.begin(shop.GREEN | {left_out: "def test_x():\n    assert False\n"}).git(
+        "sparse-checkout", "set", "shop", "tests"
+    )
+    assert repo.verify().codes == codes

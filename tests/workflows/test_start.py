@@ -1,3 +1,5 @@
+import pytest
+
 from tests.evidence.test_base import PROJECT, clone, teammate_commits
 from tests.repository import policy
 from toprope.evidence.details import Start
@@ -31,7 +33,8 @@ def test_task_and_claim_outlast_a_rebase_and_a_second_start(repo):
     assert repo.workspace().start.read(Start).task == "mend it"
 
 
-def test_a_claim_ends_when_its_work_is_upstream(repo, tmp_path):
+@pytest.mark.parametrize("command", ["status", "verify"])
+def test_a_claim_ends_when_its_work_is_upstream(repo, tmp_path, command):
     mine = clone(repo.begin(PROJECT, "main"), tmp_path / "mine")
     repo.git("switch", "-q", "--detach")
     mine.run("start", "--claim", "refactor")
@@ -39,8 +42,7 @@ def test_a_claim_ends_when_its_work_is_upstream(repo, tmp_path):
     assert mine.verify()["claim"] == "refactor"
     mine.commit()
     mine.git("push", "-q")
-    mine.write("notes", "")
-    assert "claim" not in mine.verify()
+    assert "claim" not in getattr(mine, command)()
 
 
 def test_verify_may_claim_otherwise_and_says_so(repo):

@@ -117,7 +117,8 @@ class Store:
 
 def unwritable(folder: Path, error: Exception) -> Refusal:
     cause = error.strerror if isinstance(error, OSError) else error
-    fix = "free some disk space or make the folder writable, then run the command again"
+    remedy = "move that file out of the way" if folder.is_file() else "free some disk space or make the folder writable"
+    fix = f"{remedy}, then run the command again"
     return Refusal(f"cannot write to {folder}: {cause}", fix, "bad-ledger")
 
 

@@ -28,7 +28,7 @@ def next_action(verdict: Verdict) -> NextAction:
     command, _, aside = (found + rest).partition(" (") if found else ("", "", "")
     if ", then: " in command:  # the command is only the first of several steps
         advice, command = reason.next, command.partition(", then: ")[0]
-    advice = (advice if found else rest).rstrip(":, ") or aside.removesuffix(")")
+    advice = (advice if found else rest).strip() or aside.removesuffix(")")
     action = f"{said}. {advice[:1].upper()}{advice[1:]}".rstrip()
     return NextAction(verdict.verdict, action, command, reason.code, bool(reason.explanation))
 

@@ -8,6 +8,7 @@ from toprope.evidence.records import Authority, Kind
 from toprope.evidence.verdict import Code, Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.values import dataclass
+from toprope.workflows.start import follow_base
 from toprope.workflows.workspace import Workspace
 
 
@@ -19,6 +20,8 @@ class Given:
 
 
 def status(workspace: Workspace) -> Verdict:
+    with suppress(Refusal):  # one that bars a verdict comes again below
+        follow_base(workspace)
     verdict = workspace.verdict()
     if verdict.verdict is Outcome.READY:  # a pin may later move past this state
         with suppress(Refusal):  # a verdict can be read from a disk that is full

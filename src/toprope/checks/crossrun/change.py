@@ -42,7 +42,7 @@ class Change:
 
     @cached_property
     def _differing(self) -> list[str]:
-        return changed_paths(self.git, self.snapshot, self.tree)
+        return changed_paths(self.git, self.snapshot, self.tree, absent_tests=True)
 
     @cached_property
     def environments(self) -> list[str]:
