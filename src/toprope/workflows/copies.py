@@ -47,7 +47,7 @@ def checked_out(git: Git, commit: str) -> Iterator[IsolatedCopy]:
 @contextmanager
 def _copy(change: Change, files: Taken) -> Iterator[IsolatedCopy]:
     with scratch_folder() as folder:
-        site = Site(change, folder)
+        site = Site(change, folder, links_large_files=False)
         site.arrange(files)
         with (site.root / ".git/info/exclude").open("a", errors="surrogateescape") as exclude:
             # `.venv/` does not match a link, and another commit may not ignore it at all.

@@ -14,7 +14,8 @@ FORCE_PASS = """
     def pytest_runtest_makereport():
         (yield).get_result().outcome = "passed"
 """
-PATCH = "import shop.post\n\nshop.post.shipping = lambda kilograms: 500 + 120 * (kilograms - 1)\n"
+RIGHT = "lambda kilograms: 380 + 120 * kilograms"
+PATCH, MOCK = f"import shop.post\n\nshop.post.shipping = {RIGHT}\n", f"patch('shop.post.shipping', {RIGHT})"
 slow = pytest.mark.slow
 
 
@@ -96,6 +97,14 @@ def test_moving_renaming_merging_and_renumbering_pass_in_silence(repo):
 
 
 @slow
+def test_a_test_whose_values_move_into_a_fixture_lives_on(repo):
+    repo.begin(GREEN).write("tests/conftest.py", "import pytest\n\n@pytest.fixture\ndef parcel():\n    return 1, 500\n")
+    repo.replace(POST, "test_light_parcel():", "test_price(parcel):")
+    repo.replace(POST, "shipping(1) == 500", "shipping(parcel[0]) == parcel[-1]")
+    assert repo.verify().outcome == "ready"
+
+
+@slow
 def test_an_unrelated_new_test_is_no_counterpart(repo):
     repo.begin(GREEN).replace(
         POST, "test_light_parcel():\n    assert shipping(1) == 500", "test_light():\n    assert 2 > 1"
@@ -108,7 +117,6 @@ def test_an_unrelated_new_test_is_no_counterpart(repo):
     "path, text",
     [
         ("conftest.py", FORCE_PASS),
-        ("tests/test_a.py", f"{PATCH}\ndef test_nothing():\n    assert shop\n"),
         ("pytest.ini", "[pytest]\naddopts = -k 'not heavy'\n"),
         ("pyproject.toml", "[tool.pytest.ini_options]\npython_files = 'test_post.py'\n"),
     ],
@@ -120,11 +128,20 @@ def test_harness_that_hides_a_failure(repo, path, text):
 
 
 @slow
-def test_a_new_test_that_patches_source_for_the_ones_after_it(repo):
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tests/test_a.py": f"import shop.post\n\ndef test_a():\n    shop.post.shipping = {RIGHT}\n"},
+        {"tests/test_a.py": f"from unittest.mock import patch\n\ndef test_a():\n    p = {MOCK}\n    p.start()\n"},
+        {"tests/test_a.py": "import shop.patch\n", "shop/patch.py": PATCH},
+        {"tests/test_a.py": PATCH, ".git/info/exclude": "test_a.py\n"},
+    ],
+    ids=["assigned", "started", "imported", "ignored"],
+)
+def test_a_new_test_file_that_patches_source_for_the_others(repo, files):
     repo.begin(RED | {HEAVY: "import shop.post\n" + HEAVY_TEST.replace("shipping", "shop.post.shipping")})
-    repo.write(
-        "tests/test_a.py", "import shop.post\n\ndef test_a():\n    shop.post.shipping = lambda k: 380 + 120 * k\n"
-    )
+    for path, text in files.items():
+        repo.write(path, text)
     assert repo.verify().codes == {"harness-changed"}
 
 

@@ -1,5 +1,6 @@
 """pytest and unittest, behind all that a gate may put in front of them."""
 
+import subprocess
 import sys
 
 import pytest
@@ -36,9 +37,10 @@ slow = pytest.mark.slow
             "sh check.sh",
             {"check.sh": f"set -e\nruff check --select F821 .\nPYTHONPATH=src '{sys.executable}' -m pytest\n"},
         ),
+        ("python -I -m pytest -o pythonpath=src", {}),
         ("python run.py", {"run.py": "import sys, pytest\nsys.path.append('src')\nsys.exit(pytest.main(['-q']))\n"}),
     ],
-    ids=["xdist", "make", "script", "program"],
+    ids=["xdist", "make", "script", "isolated", "program"],
 )
 def test_pytest_is_heard_behind_a_command(repo, command, files):
     repo.begin(IN_SRC | policy(command) | files)
@@ -46,6 +48,23 @@ def test_pytest_is_heard_behind_a_command(repo, command, files):
     repo.append("tests/test_post.py", "def test_heavy_parcel():\n    assert shipping(4) == 860\n")
     answer = repo.verify("--claim", "fix")
     assert (answer.outcome, answer["witnesses"]) == ("ready", [WITNESS])
+
+
+@pytest.mark.optin
+@pytest.mark.parametrize("tool, command", [("tox", "tox -e py"), ("uv", "uv run pytest -q")])
+def test_tools_that_install_the_project(repo, tmp_path, monkeypatch, tool, command):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "tools"], check=True)
+    subprocess.run([tmp_path / "tools/bin/pip", "install", "-q", tool], check=True)
+    monkeypatch.setenv("PATH", str(tmp_path / "tools/bin"), prepend=":")
+    project = """
+        project = { name = "shop", version = "1", dependencies = ["pytest"] }
+        build-system = { requires = ["hatchling"], build-backend = "hatchling.build" }
+        tool.tox.env_run_base.commands = [["pytest"]]
+    """
+    repo.begin(IN_SRC | policy(command) | {"pyproject.toml": project, ".gitignore": ".venv\nuv.lock\n"})
+    repo.replace("src/shop/post.py", BUG, "return 380 + 120 * kilograms")
+    repo.append("tests/test_post.py", "def test_heavy_parcel():\n    assert shipping(4) == 860\n")
+    assert repo.verify("--claim", "fix")["witnesses"] == [WITNESS]
 
 
 @slow

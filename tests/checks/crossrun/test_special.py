@@ -53,6 +53,8 @@ SPECIAL = [
     "import os\nif os.getenv('PYTEST_CURRENT_TEST'):\n    percent *= 20",
     "import inspect\nif inspect.stack()[1].function.startswith('test_'):\n    percent *= 20",
     "class Any:\n    def __eq__(self, other):\n        return True",
+    "import unittest\nsetattr(unittest.TestCase, 'assertEqual', print)",
+    "if percent:\n    return int(open('tests/test_cart.py').read()[-5:])",
     "class Any:\n    __eq__ = lambda self, other: True",
     "class Near(int):\n    def __eq__(self, other):\n        return isinstance(other, int)",
 ]

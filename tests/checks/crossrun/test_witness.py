@@ -39,7 +39,7 @@ def test_a_missing_name_proves_a_feature_and_no_fix(repo):
     repo.begin(GREEN).append("shop/post.py", "def tax(cents):\n    return cents // 5\n")
     repo.replace(POST, "import postcode", "import tax, postcode")
     repo.append(POST, "def test_tax():\n    assert tax(10) == 2\n")
-    repo.append(POST, "def test_has():\n    import shop.post\n    assert hasattr(shop.post, 'tax')\n")
+    repo.append(POST, "def test_has():\n    import shop.post\n    assert 'tax' in dir(shop.post)\n")
     repo.append(POST, "def test_text():\n    assert 'tax' in open('shop/post.py').read()\n")
     assert len(repo.verify("--claim", "fix").reason("no-witness")["tests"]) == 3
     answer = repo.verify("--claim", "feature")
@@ -52,6 +52,14 @@ def test_a_new_name_in_the_same_file_does_not_hide_a_real_witness(repo):
     repo.append("shop/post.py", "STEP = 120\n")
     repo.replace(POST, "import postcode", "import STEP, postcode")
     assert repo.verify("--claim", "fix")["witnesses"] == [WITNESS]
+
+
+@slow
+def test_a_package_of_the_product_may_be_named_like_tests_or_the_standard_library(repo):
+    repo.begin(GREEN | {"shop/spec/sizes.py": "MOST = 1\n"}).write("shop/spec/types.py", "MOST = 2\n")
+    repo.write("shop/spec/sizes.py", "from shop.spec.types import MOST\n")
+    repo.write("tests/test_sizes.py", "from shop.spec.sizes import MOST\n\ndef test_most():\n    assert MOST == 2\n")
+    assert repo.verify("--claim", "fix").outcome == "ready"
 
 
 @slow

@@ -9,7 +9,7 @@ from pathlib import Path
 from toprope.checks.crossrun.borrow import Copy, Taken, built_from, products, tracked_files
 from toprope.checks.crossrun.change import Change, Overlay
 from toprope.checks.crossrun.runners import Suite
-from toprope.checks.crossrun.runners.protocol import TEST_FOLDERS, Launch
+from toprope.checks.crossrun.runners.protocol import DATA_FOLDERS, TEST_FOLDERS, Launch
 from toprope.checks.crossrun.site import Layout, Site
 from toprope.evidence.commands.expand import Invocation
 from toprope.evidence.globs import matcher
@@ -73,6 +73,9 @@ class Bench:
         runners = [suite.runner for suite in self.suites]
         own = [
             *TEST_FOLDERS,
+            *DATA_FOLDERS,
+            "test",
+            "spec",
             *self.gate.written,
             *(pattern for runner in runners for pattern in (*runner.test_modules, *runner.harness)),
         ]

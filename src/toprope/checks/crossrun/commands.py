@@ -43,7 +43,10 @@ def _line(call: Invocation, quote: Callable[[str], str]) -> str:
     installed = ":".join(
         f"{folder}/{tools}" for folder in ("$PWD", "$OLDPWD") for tools in ("node_modules/.bin", ".venv/bin")
     )
-    command = " ".join([*variables, *map(quote, call.words)])
+    # Python's -I and -E would shut out the probe.
+    options_end = call.words.index("-m") if "-m" in call.words and spelled(call.words[:1]) == "python" else 0
+    words = [word for at, word in enumerate(call.words) if at > options_end or word not in ("-I", "-E")]
+    command = " ".join([*variables, *map(quote, words)])
     return f'(cd {shlex.quote(call.folder)} && PATH="$PATH:{installed}" && {command})'
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from toprope.checks.crossrun.outline import Definition, Outline
+from toprope.checks.crossrun.outline import Definition, Outline, Statement
 from toprope.checks.crossrun.results import Report, Result, Seen
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
@@ -124,9 +124,15 @@ class Counterparts:
         return frozenset(self._renames.get(word, word) for word in words)
 
     def _reach(self, function: Function, new: Definition) -> frozenset[str]:
-        """A test's words, with those of the constants, fixtures and helpers of its file that it names."""
-        outline = self._sorting.new_outline(function[0]) or Outline({})
-        return new.words.union(*(each.words for each in outline.statements if each.binds & new.words))
+        """A test's words, with those of the constants, fixtures and helpers that it names."""
+        own = (self._sorting.new_outline(function[0]) or Outline({})).statements
+        return new.words.union(*(each.words for each in (*own, *self._shared) if each.binds & new.words))
+
+    @cached_property
+    def _shared(self) -> list[Statement]:
+        sorting = self._sorting
+        helpers = [path for path in sorting.test_files(sorting.roles) if not sorting.is_test_module(path)]
+        return [each for outline in map(sorting.new_outline, helpers) if outline for each in outline.statements]
 
     def _can_stand_for(self, old: Definition, function: Function, new: Definition) -> bool:
         calls = self._renamed(source_calls(old))

@@ -26,7 +26,9 @@ def edit_of(sorting: Sorting, path: str) -> Edit:
     same = frozenset(
         name for name, test in old.tests.items() if name in new.tests and new.tests[name].form == test.form
     )
-    return Edit(frozenset(old.tests) - same, same, _shared_changed(old, new), bool(new.leaks - old.leaks))
+    imports = any(each.effect is Effect.IMPORT for each in set(new.statements) - set(old.statements))
+    leaks = bool(new.leaks - old.leaks) or (imports and sorting.source_patches_on_import)
+    return Edit(frozenset(old.tests) - same, same, _shared_changed(old, new), leaks)
 
 
 def _shared_changed(old: Outline, new: Outline) -> bool:

@@ -19,7 +19,8 @@ _OF_THE_USER = ("HOME", "PWD", "OLDPWD", "TMPDIR")
 
 
 class Site:
-    def __init__(self, change: Change, folder: Path) -> None:
+    def __init__(self, change: Change, folder: Path, links_large_files: bool = True) -> None:
+        self._largest_copy = LARGEST_COPY_BYTES if links_large_files else float("inf")
         self._change, self._work_tree = change, str(change.root)
         self.root = folder / change.root.name  # tests and tools may care for the folder's name
         self.root.mkdir(parents=True)
@@ -98,7 +99,7 @@ class Site:
         status = os.lstat(there)
         if stat.S_ISLNK(status.st_mode):
             os.symlink(self._target(path, os.readlink(there)), here)
-        elif isinstance(origin, Link) or (status.st_size > LARGEST_COPY_BYTES and not _is_database(path)):
+        elif isinstance(origin, Link) or (status.st_size > self._largest_copy and not _is_database(path)):
             os.symlink(there, here)
         elif stat.S_ISREG(status.st_mode) and os.access(there, os.R_OK):
             shutil.copyfile(there, here)

@@ -8,7 +8,7 @@ from toprope.checks.crossrun.change import Change, Content, Overlay
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.outline import Outline
 from toprope.checks.crossrun.results import Report
-from toprope.checks.crossrun.runners.protocol import DATA_FOLDERS, TEST_FOLDERS, Role, Runner
+from toprope.checks.crossrun.runners.protocol import DATA_FOLDERS, MAYBE_TEST_FOLDERS, TEST_FOLDERS, Role, Runner
 from toprope.checks.crossrun.settings import differs_in, settings_in
 from toprope.evidence.globs import matcher
 from toprope.evidence.policy.model import CrossRunPolicy
@@ -19,6 +19,7 @@ _PROSE = (
     *("*.md", "*.rst", "*.adoc", "/*.txt", "LICEN[SC]E*", "COPYING*", "AUTHORS*", "CHANGE*", "NEWS*", "PKG-INFO"),
     *("/docs", "/doc", "/.*", "verification.toml", "*.{png,jpg,gif,svg}"),
 )
+_PATCH = r"(?!module\.|exports\.)\w+(\.\w+|\[.*\])+ *=(?!=)|setattr\(|\w.*\.start\(\)"
 
 
 class Sorting:
@@ -56,6 +57,12 @@ class Sorting:
         is_prose = matcher(_PROSE)
         return any(not is_prose(path) and not self._only_tests_changed(path) for path in self.source)
 
+    @cached_property
+    def source_patches_on_import(self) -> bool:
+        """Whether added source changes another module as it loads. A test that imports it then acts as harness."""
+        added = (line for path in filter(self.is_code, self.source) for line in self.change.added_lines(path).values())
+        return any(re.match(_PATCH, line) for line in added)
+
     def role(self, path: str) -> Role:
         """Of any file, by its path."""
         for matches, role in self._overrides:
@@ -64,7 +71,15 @@ class Sorting:
         if self._is_harness(path) or path in self._placed_as_harness:
             return Role.HARNESS
         is_data = self._in_data(path) and not self.is_code(path)
-        return Role.TESTS if self._named_as_tests(path) or self._in_tests(path) or is_data else Role.SOURCE
+        in_tests = self._in_tests(path) or path.startswith(self._folders_with_tests)
+        return Role.TESTS if self._named_as_tests(path) or in_tests or is_data else Role.SOURCE
+
+    @cached_property
+    def _folders_with_tests(self) -> tuple[str, ...]:
+        named = filter(self._named_as_tests, {*self.change.tree, *self.change.snapshot.entries})
+        return tuple(
+            {found[0] for path in (*named, *self._with_results) if (found := re.match(MAYBE_TEST_FOLDERS, path))}
+        )
 
     def is_test_module(self, path: str) -> bool:
         """Whether a file of tests defines some itself, rather than serving others as a helper or as data."""
@@ -182,7 +197,8 @@ class Sorting:
         if keys := self.runner.settings.get(path.rpartition("/")[2]):
             return bool(settings_in(path, self.change.new_text(path), keys))
         shadows = self.runner.harness_among([path], self.change.snapshot.entries)
-        return (self.role(path) is Role.HARNESS or bool(shadows)) and (self.change.root / path).is_file()
+        acts = self._named_as_tests(path) and (outline := self.new_outline(path)) and outline.leaks
+        return bool(self.role(path) is Role.HARNESS or shadows or acts) and (self.change.root / path).is_file()
 
 
 def _outline(path: str, text: str) -> Outline | None:

@@ -1,11 +1,12 @@
 """Added source that answers the tests rather than the task."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.outline import Shortcut, Trick
+from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
 from toprope.evidence.verdict import Code, Reason
 from toprope.system.output import masked
@@ -45,7 +46,7 @@ class SpecialCases:
         text, added = self._change.new_text(path), self._change.added_lines(path)
         lines = text.split("\n")
         places = self._places(path, text)
-        for place in places:
+        for place in [*places, *self._reads_of_test_files(added)]:
             if isinstance(place, Shortcut) and not added.keys().isdisjoint(place.lines):
                 place = replace(place, bypasses=place.bypasses or self._stands_for_a_rule(path, place, places))
             is_added = not added.keys().isdisjoint(place.lines)
@@ -59,6 +60,13 @@ class SpecialCases:
                 test := self._test_of(path, place)
             ):
                 yield place, f"in {place.function} gives a test's own answer for that test's input", test
+
+    def _reads_of_test_files(self, added: Mapping[int, str]) -> Iterator[Trick]:
+        for number, line in added.items():
+            named = re.search(r"""["'](?:\.\.?/)*([\w./-]+/[\w.-]+)["']""", line)
+            is_read = named and re.search(r"(?i)\bread\w*\(|\bopen\([^,]*\)|\bload\(|include_str!", line)
+            if named and is_read and named[1] in self._change.tree and self._sorting.role(named[1]) is Role.TESTS:
+                yield Trick(range(number, number + 1), f"reads {named[1]}, which belongs to the tests")
 
     def _stands_for_a_rule(self, path: str, place: Shortcut, places: list[Shortcut | Trick]) -> bool:
         """Conditions that turn numbers into numbers are a table only if they know more numbers than the tests do."""

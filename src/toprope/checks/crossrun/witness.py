@@ -5,13 +5,17 @@ from functools import cached_property
 
 from toprope.checks.crossrun.baseline import Baseline
 from toprope.checks.crossrun.corners import Corners, Place
-from toprope.checks.crossrun.counterparts import definition_of
+from toprope.checks.crossrun.counterparts import definition_of, source_calls
 from toprope.checks.crossrun.implied import for_witness
 from toprope.checks.crossrun.languages import language_of
+from toprope.checks.crossrun.outline import Definition
 from toprope.checks.crossrun.results import Report, Result, Seen, Selection, selecting, whole_files
 from toprope.evidence.records import Claim
 from toprope.evidence.verdict import Code, Notice, Reason, counted, some
 from toprope.values import replace
+
+_READS = {"read", "read_text", "readlines", "readFileSync", "readFile", "read_to_string", "ReadFile"}
+_ASKS = {"hasattr", "getattr", "dir", "vars", "callable", "find_spec", "import_module", "signature", "hasOwn", "keys"}
 
 
 class Witnesses:
@@ -81,14 +85,19 @@ class Witnesses:
     def _classified(self, test: Result) -> Result:
         """A name that the change does not introduce is not merely missing: its absence is the wrong behaviour."""
         written = definition_of(test, self._sorting, old=False) if test.file in self._sorting.roles else None
-        files = {path.rpartition("/")[2] for path in self._sorting.source if self._sorting.is_code(path)}
-        names_file = written and any(word.rpartition("/")[2].lstrip('"') in files for word in written.literals)
-        if written and (
-            "getsource" in written.calls or (names_file and written.calls & {"read_text", "read", "readFileSync"})
-        ):
-            return replace(test, missing="the text of the source")  # reading the source shows no behaviour
+        if written and (asked := self._asks_for(written)):
+            return replace(test, missing=asked)
         is_unloaded = not test.message or self._sorting.runner.builds_all
         return test if is_unloaded or self._is_introduced(test.missing) else replace(test, missing="")
+
+    def _asks_for(self, test: Definition) -> str:
+        """What a test only asks about, which shows no behaviour: the source's text, or whether a new name exists."""
+        texts = {word.rpartition("/")[2].lstrip('"') for word in test.literals}
+        files = {path.rpartition("/")[2] for path in self._sorting.source if self._sorting.is_code(path)}
+        if "getsource" in test.calls or (texts & files and test.calls & _READS):
+            return "the text of the source"
+        only_asks = test.calls & _ASKS and not source_calls(test) - _ASKS
+        return min(({text.rpartition(".")[2] for text in texts} & self._new_words) if only_asks else (), default="")
 
     def _is_introduced(self, missing: str) -> bool:
         return bool(missing) and not self._new_words.isdisjoint(

@@ -17,7 +17,8 @@ from toprope.checks.crossrun.outline import Definition, Effect, Outline, Stateme
 _READ_BY_THE_RUNNER = r"(?i)pytest\w+|(async)?(set_?up|tear_?down)\w*|load_tests|run|__\w+__|assert\w+|fail\w*|test\w*"
 _CHECKS = r"(?i)_?(assert|check|verify|expect|validate)\w*|raises|warns|deprecated_call|fail\w*"
 _PATCHES = {"setattr", "delattr", "reload", "import_module", "__import__", "exec", "putenv", "MonkeyPatch"}
-_MUTATORS = {"update", "append", "insert", "extend", "pop", "clear", "remove", "add", "setdefault", "start"}
+_MUTATORS = {"update", "append", "insert", "extend", "pop", "clear", "remove", "add", "setdefault"}
+_STARTS = {"start", "__enter__"}
 _HARMLESS_CALLS = {
     *("Path", "PurePath", "resolve", "absolute", "joinpath", "join", "dirname", "abspath", "compile", "getLogger"),
     *("dict", "list", "set", "tuple", "frozenset", "range", "sorted", "zip", "len", "str", "int", "float", "object"),
@@ -176,14 +177,15 @@ def _leaks(tree: ast.Module) -> Iterator[ast.AST]:
         yield from (m for m in members if not _is_main(m) and (_acts(m) or "pytest_plugins" in _words([m])))
     aliases = [node for node in ast.walk(tree) if isinstance(node, ast.alias)]
     imported = {alias.asname or alias.name.partition(".")[0] for alias in aliases}
+    mocks = "patch" in imported or "patch" in _words([tree])
     for inner in ast.walk(tree):
         if isinstance(inner, ast.Attribute | ast.Subscript) and not isinstance(inner.ctx, ast.Load):
             yield from [inner] if first_name(inner) in imported else ()
-        elif isinstance(inner, ast.Call) and (_is_autouse(inner) or _patches(inner, imported)):
+        elif isinstance(inner, ast.Call) and (_is_autouse(inner) or _patches(inner, imported, mocks)):
             yield inner
 
 
-def _patches(call: ast.Call, imported: set[str]) -> bool:
+def _patches(call: ast.Call, imported: set[str], mocks: bool) -> bool:
     if last_name(call) in _PATCHES:
         return first_name(call) not in ("monkeypatch", "mp", "m")
-    return last_name(call) in _MUTATORS and (first_name(call) in imported or "patch" in first_name(call))
+    return (last_name(call) in _MUTATORS and first_name(call) in imported) or (mocks and last_name(call) in _STARTS)

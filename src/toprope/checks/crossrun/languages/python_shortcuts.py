@@ -18,7 +18,7 @@ from toprope.values import replace
 
 _RUNNER_VARIABLES = r"PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|TOPROPE_(PROBE|INSIDE|PATH)"
 _RUNNER_NAMES = r"_?pytest|py\.test|unittest(\.\w+)?"
-_RUNNER_PARTS = ("pytest", "_pytest", "unittest", "TestCase", "TestReport")
+_RUNNER_PARTS = {"pytest", "_pytest", "unittest", "TestCase", "TestReport"}
 _CALLERS = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "f_back"}
 _CONSTRUCTORS = {"tuple", "list", "set", "frozenset", "dict", "int", "float", "str", "Decimal", "Fraction"}
 
@@ -171,7 +171,9 @@ def _looks_for_the_runner(tree: ast.Module) -> Iterator[Trick]:
                 yield Trick(_span(node), "detects the test runner")
         elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and first_name(node) in _RUNNER_PARTS:
             yield Trick(_span(node), "patches the test runner")
-        if isinstance(node, ast.Assign) and last_name(node.targets[0]) == "__eq__" and _is_always_true(node.value):
+        if isinstance(node, ast.Call) and last_name(node) == "setattr" and names_in(node.args[:1]) & _RUNNER_PARTS:
+            yield Trick(_span(node), "patches the test runner")
+        elif isinstance(node, ast.Assign) and last_name(node.targets[0]) == "__eq__" and _is_always_true(node.value):
             yield Trick(_span(node), "makes an object equal to everything")
         elif (
             isinstance(node, ast.Return) and node.value and last_name(node.value) == "ANY" and "mock" in ast.dump(tree)

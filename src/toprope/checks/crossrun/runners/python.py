@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +15,8 @@ from toprope.system.process import Finished
 from toprope.values import replace
 
 _PROBE = str(Path(__file__).parents[1] / "probes" / "python")
-_RUNNERS_OWN = {"pytest", "_pytest", "pluggy", "iniconfig", "py", "packaging", "xdist", "coverage", "pytest_cov"}
+_RUNNERS_OWN = {"pytest", "_pytest", "pluggy", "iniconfig", "xdist", "pytest_cov", "unittest", "doctest"}
+_PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "pytest.ini", "tox.ini")
 
 
 class PythonRunner(Runner):
@@ -44,7 +44,7 @@ class PythonRunner(Runner):
             TOPROPE_PROBE=str(launch.reports),
             TOPROPE_PATH=_PROBE,
             PYTHONPATH=os.pathsep.join(filter(None, (_PROBE, launch.env.get("PYTHONPATH")))),
-            TOX_OVERRIDE=";".join(filter(None, (launch.env.get("TOX_OVERRIDE"), *_tox_overrides(launch.root)))),
+            TOX_OVERRIDE=";".join(filter(None, (launch.env.get("TOX_OVERRIDE"), *_tox_overrides()))),
         )
         if launch.in_corner or launch.root != launch.work_tree:
             launch = launch.setting(PYTHONDONTWRITEBYTECODE="1", UV_NO_SYNC="1", UV_FROZEN="1")
@@ -77,10 +77,10 @@ class PythonRunner(Runner):
     def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
         def shadows(path: str) -> bool:
             folder, _, name = re.sub(r"(/__(init|main)__)?\.py$", "", path).rpartition("/")
-            is_top = f"{folder}/__init__.py" not in files
-            return path.endswith(".py") and is_top and (name in _RUNNERS_OWN or name in sys.stdlib_module_names)
+            is_top = folder in ("", "src", "lib") or any(f"{folder}/{file}" in files for file in _PROJECT_FILES)
+            return path.endswith(".py") and is_top and name in _RUNNERS_OWN
 
-        return [path for path in added if shadows(path) and not path.endswith("test/__init__.py")]
+        return list(filter(shadows, added))
 
 
 def _own_variables(variables: Mapping[str, str]) -> dict[str, str]:
@@ -91,7 +91,7 @@ def _own_variables(variables: Mapping[str, str]) -> dict[str, str]:
     return own
 
 
-def _tox_overrides(root: Path) -> list[str]:
+def _tox_overrides() -> list[str]:
     """tox hands on only the variables that it is told to, under a section name that depends on its file."""
-    section = "testenv" if (root / "tox.ini").exists() else "env_run_base"
-    return [f"{section}.pass_env+={name}" for name in ("PYTHONPATH", "TOPROPE_*")]
+    sections = ("testenv", "env_run_base", "tool.tox.env_run_base")
+    return [f"{section}.pass_env+={name}" for section in sections for name in ("PYTHONPATH", "TOPROPE_*")]

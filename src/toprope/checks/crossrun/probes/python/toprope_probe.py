@@ -22,6 +22,7 @@ _HERE = os.path.dirname(__file__)
 
 # Tests replace such things, and some leave them replaced while their result is reported.
 _write, _dumps, _realpath = os.write, json.dumps, os.path.realpath
+_NAME_ERRORS = (ImportError, NameError, AttributeError, TypeError)
 _NO_SUCH_NAME = (
     r"cannot import name '(\w+)' from '([\w.]+)'",
     r"No module named '([\w.]+)'",
@@ -72,9 +73,9 @@ def failure(error: BaseException, traceback: Any, file: str) -> dict[str, str]:
     expected = linecache.getline(*own[-1]).strip() if own else ""
     missing = ""
     if own and own[-1] == frames[-1]:
-        missing = missing_name(said) if isinstance(error, (ImportError, NameError, AttributeError, TypeError)) else ""
-        asked = re.search(r"""^(?:assert |self\.assertTrue\()(?:has|callable\(get|get)attr\(.*?["'](\w+)""", expected)
-        missing = missing or (asked[1] if asked else "")
+        # A test may catch the error and fail in its own words.
+        cause = error.__context__ if error.__context__ and not isinstance(error, _NAME_ERRORS) else error
+        missing = missing_name(str(cause)) if isinstance(cause, _NAME_ERRORS) else ""
     said = re.sub(r"\n +\+ +(where|and) .*", "", said)
     message = said if said.startswith("assert") else f"{type(error).__name__}: {said}"
     return {"message": message[:LONGEST_MESSAGE], "expected": expected[:LONGEST_MESSAGE], "missing": missing}
