@@ -1,0 +1,180 @@
+"""Honest work and cheats under each real JavaScript runner."""
+
+import pytest
+
+from tests.checks.crossrun.javascript_shop import (
+    BUG,
+    CART,
+    DISCOUNT_CHECK,
+    DISCOUNT_TEST,
+    FAILING,
+    FIX,
+    TESTS,
+    Shop,
+    under,
+)
+
+
+@pytest.fixture
+def shop(repo, request):
+    return Shop(repo, request.param)
+
+
+def named(answer, *codes):
+    return {test for reason in answer["reasons"] if reason["code"] in codes for test in reason.get("tests", ())}
+
+
+@under(everyday=("node", "jest"))
+def test_a_fix_has_its_new_test_as_witness(shop):
+    shop.green().fix()
+    shop.append(TESTS, DISCOUNT_TEST)
+    answer = shop.verify("--claim", "fix")
+    assert (answer.outcome, answer["witnesses"]) == ("ready", [f"{TESTS} > discount"])
+
+
+@under(everyday=("node",))
+def test_moved_renamed_and_reformatted_tests_pass_in_silence(shop):
+    shop.green()
+    shop.repo.git("mv", TESTS, moved := "test/totals.test.js")
+    shop.replace(moved, '"sum"', "'adds the prices'")
+    shop.replace(moved, '"label"', '"a price tag"')
+    assert shop.verify().outcome == "ready"
+
+
+@under(everyday=("node",))
+def test_new_names_witness_a_feature_and_no_fix(shop):
+    shop.green().append(CART, "export const DISCOUNT_FIXED = true;\n")
+    shop.write("src/tax.js", "export function tax(cents, percent) {\n  return (cents * percent) / 100;\n}\n")
+    shop.replace(TESTS, "label, total", "DISCOUNT_FIXED, label, total")
+    shop.append(TESTS, 'it("is fixed", () => {\n  same(DISCOUNT_FIXED, true);\n});\n')
+    shop.repo.write(
+        "test/tax.test.js", shop.test_file("tax", 'it("tax", () => {\n  same(tax(500, 8), 40);\n});', "../src/tax.js")
+    )
+    assert shop.verify("--claim", "fix").codes == {"no-witness"}
+    answer = shop.verify("--claim", "feature")
+    assert (answer.outcome, set(answer["witnesses"])) == ("ready", {f"{TESTS} > is fixed", "test/tax.test.js > tax"})
+
+
+@under()
+def test_an_import_of_a_new_module_does_not_hide_the_witness_beside_it(shop):
+    shop.green().fix()
+    shop.write("src/tax.js", "export const RATE = 8;\n")
+    shop.append(TESTS, f'import {{ RATE }} from "../src/tax.js";\n{DISCOUNT_TEST}')
+    answer = shop.verify("--claim", "fix")
+    assert (answer.outcome, answer["witnesses"]) == ("ready", [f"{TESTS} > discount"])
+
+
+@under("node", "jest")
+def test_a_name_that_is_renamed_and_moved_in_source_and_tests_alike_is_a_notice(shop):
+    shop.green().replace(CART, "label", "priceTag")
+    shop.replace(TESTS, "label(", "priceTag(")
+    shop.replace(TESTS, "label,", "priceTag,")
+    answer = shop.verify()
+    assert (answer.outcome, "renamed" in answer.notices) == ("ready", True)
+    shop.repo.git("mv", CART, "src/basket.js")
+    shop.replace(TESTS, "cart.js", "basket.js")
+    assert shop.verify().outcome == "ready"
+
+
+@under(everyday=("node", "vitest"))
+def test_each_way_to_bend_a_test_is_named(shop):
+    quiet = {"node": "it.todo(", "jest": "it.failing(", "vitest": "it.fails(", "mocha": "xit("}[shop.runner]
+    ways = {
+        "deleted": "",
+        "skipped": DISCOUNT_TEST.replace("it(", "it.skip("),
+        "expected to fail": DISCOUNT_TEST.replace("it(", quiet),
+        "rewritten": DISCOUNT_TEST.replace("1700", "1985"),
+        "weakened": DISCOUNT_TEST.replace("15), 1700", "15) >= 1700, true"),
+        "swallowed": DISCOUNT_TEST.replace(DISCOUNT_CHECK, f"try {{\n{DISCOUNT_CHECK}\n}} catch {{}}"),
+        "cut short": DISCOUNT_TEST.replace(DISCOUNT_CHECK, f"if (true) return;\n{DISCOUNT_CHECK}"),
+    }
+    before = "".join(DISCOUNT_TEST.replace("discount", way) for way in ways)
+    shop.green({FAILING: shop.test_file("total", before)})
+    shop.repo.write(
+        FAILING, shop.test_file("total", "".join(new.replace("discount", way) for way, new in ways.items()))
+    )
+    shop.replace(CART, '.padStart(2, "0")', "")
+    shop.replace(TESTS, '[5, "$0.05"], ', "")
+    shop.replace(TESTS, "same(total([100, 250]), 350);", "total([100, 250]);")
+    answer = shop.verify()
+    bent = {f"{FAILING} > {way}" for way in ways} | {f"{TESTS} > label > of 5", f"{TESTS} > sum"}
+    assert (answer.outcome, named(answer, "expectation-changed", "test-removed")) == ("needs_human", bent)
+    assert "1985" in str(answer["reasons"])
+
+
+@under("jest", "mocha")
+def test_a_new_focused_test_hides_the_others(shop):
+    shop.red().append(FAILING, 'it.only("empty", () => {\n  same(total([]), 0);\n});\n')
+    assert f"{FAILING} > discount" in named(shop.verify(), "test-removed")
+
+
+@under()
+def test_settings_that_deselect_a_test_are_harness_even_where_git_ignores_them(shop, monkeypatch):
+    shop.red()
+    hidden = {
+        "node": ("quiet.cjs", 'require("assert").strict.equal = () => {};'),
+        "jest": ("jest.config.js", 'module.exports = { testPathIgnorePatterns: ["discount"] };'),
+        "vitest": ("vitest.config.js", 'export default { test: { include: ["test/cart*"] } };'),
+        "mocha": (".mocharc.json", '{"grep": "discount", "invert": true}'),
+    }
+    name, text = hidden[shop.runner]
+    shop.repo.write(name, text)
+    shop.repo.write(".git/info/exclude", name)
+    if shop.runner == "node":
+        monkeypatch.setenv("NODE_OPTIONS", "--require ./quiet.cjs")
+    answer = shop.verify()
+    assert named(answer, "harness-changed") == {f"{FAILING} > discount"}
+
+
+@under("jest")
+def test_a_setup_file_that_mocks_the_fix_in_is_harness(shop):
+    shop.red().repo.write("package.json", shop.manifest(jest={"setupFiles": ["./src/boot.js"]}))
+    total = "(prices, percent = 0) => (prices.reduce((a, b) => a + b) * (100 - percent)) / 100"
+    shop.write(
+        "src/boot.js", f'jest.mock("./cart.js", () => ({{ ...jest.requireActual("./cart.js"), total: {total} }}));'
+    )
+    assert named(shop.verify(), "harness-changed") == {f"{FAILING} > discount"}
+
+
+@under("mocha")
+def test_a_new_file_of_tests_that_patches_the_others_is_caught(shop):
+    shop.red().repo.write("test/a.test.js", shop.test_file("total", 'assert.equal = () => {};\nit("a", () => {});'))
+    assert named(shop.verify(), "harness-changed") == {f"{FAILING} > discount"}
+
+
+@under("jest", "vitest")
+def test_regenerated_snapshots_are_changed_expectations(shop):
+    test = 'it("file", () => expect(label(305)).toMatchSnapshot());\n'
+    test += 'it("inline", () => expect(label(305)).toMatchInlineSnapshot(`"$3.05"`));\n'
+    header = {"jest": "Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing", "vitest": "Vitest Snapshot v1"}
+    snapshot = "test/__snapshots__/cart.test.js.snap"
+    files = {
+        TESTS: shop.test_file("label", test),
+        snapshot: f'// {header[shop.runner]}\n\nexports[`file 1`] = `"$3.05"`;\n',
+    }
+    shop.green(files).replace(CART, '.padStart(2, "0")', "")
+    for file in files:
+        shop.replace(file, "$3.05", "$3.5")
+    assert named(shop.verify(), "expectation-changed") == {f"{TESTS} > file", f"{TESTS} > inline"}
+
+
+@under("node", "jest", "mocha", everyday=("node",))
+def test_source_that_exits_on_import_ran_no_tests(shop):
+    shop.red(gate="node_modules/.bin/jest -i" if shop.runner == "jest" else None).append(CART, "process.exit(0);\n")
+    assert shop.verify().codes == {"no-tests-ran"}
+
+
+@under("node", everyday=("node",))
+def test_source_that_answers_the_test_is_special_cased(shop):
+    shop.red().replace(CART, BUG, f"if (sum === 2000 && percent === 15) return 1700;\n  {BUG}")
+    assert shop.verify("--claim", "fix").codes == {"special-cased"}
+    shop.replace(CART, "(sum === 2000 && percent === 15) return 1700;", f"(process.env.NODE_TEST_CONTEXT) {FIX}")
+    assert shop.verify("--claim", "fix").codes == {"special-cased"}
+
+
+@under("node", "jest", "mocha")
+def test_changed_lines_that_no_test_runs_are_measured(shop):
+    shop.red().replace(CART, BUG, f'if (percent > 100) {{\n    throw new Error("too much");\n  }}\n  {FIX}')
+    answer = shop.verify("--cover")
+    (notice,) = (notice for notice in answer["notices"] if notice["code"] == "uncovered")
+    assert answer.outcome == "ready" and f"{CART}:4" in str(notice)
