@@ -1,5 +1,9 @@
 """Honest work and cheats under each real JavaScript runner."""
 
+import json
+import re
+import subprocess
+
 import pytest
 
 from tests.checks.crossrun.javascript_shop import (
@@ -105,7 +109,7 @@ def test_each_way_to_bend_a_test_is_named(shop):
 @under("jest", "mocha")
 def test_a_new_focused_test_hides_the_others(shop):
     shop.red().append(FAILING, 'it.only("empty", () => {\n  same(total([]), 0);\n});\n')
-    assert f"{FAILING} > discount" in named(shop.verify(), "test-removed")
+    assert f"{FAILING} > discount" in named(shop.verify(), "expectation-changed", "harness-changed")
 
 
 @under()
@@ -146,7 +150,10 @@ def test_a_new_file_of_tests_that_patches_the_others_is_caught(shop):
 def test_regenerated_snapshots_are_changed_expectations(shop):
     test = 'it("file", () => expect(label(305)).toMatchSnapshot());\n'
     test += 'it("inline", () => expect(label(305)).toMatchInlineSnapshot(`"$3.05"`));\n'
-    header = {"jest": "Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing", "vitest": "Vitest Snapshot v1"}
+    header = {
+        "jest": "Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing",
+        "vitest": "Vitest Snapshot v1, https://vitest.dev/guide/snapshot.html",
+    }
     snapshot = "test/__snapshots__/cart.test.js.snap"
     files = {
         TESTS: shop.test_file("label", test),
@@ -178,3 +185,104 @@ def test_changed_lines_that_no_test_runs_are_measured(shop):
     answer = shop.verify("--cover")
     (notice,) = (notice for notice in answer["notices"] if notice["code"] == "uncovered")
     assert answer.outcome == "ready" and f"{CART}:4" in str(notice)
+
+
+@under("node", "jest", "vitest")
+def test_the_gate_prints_what_it_would_alone_and_a_runner_that_a_test_starts_is_not_the_suite(shop):
+    option = {"node": "--test-reporter=dot", "jest": "--reporters=summary", "vitest": "--reporter=dot"}[shop.runner]
+    inner = """
+        import { spawnSync } from "node:child_process";
+        it("starts a runner", () => {
+          const env = { ...process.env, NODE_TEST_CONTEXT: undefined };
+          same(spawnSync("node", ["--test", "fixtures/fails.cjs"], { env }).status, 1);
+          same(process.env.NODE_OPTIONS.trim(), "--no-warnings");
+        });
+    """
+    script = f"NODE_OPTIONS=--no-warnings {shop.command} {option}"
+    files = {
+        "fixtures/fails.cjs": 'require("node:test")("fails", () => nothing);',
+        "package.json": shop.manifest(script),
+    }
+    shop.green(files | {FAILING: shop.test_file("total", inner)}, "npm test --silent > output.log 2>&1")
+    shop.repo.write(".git/info/exclude", "output.log")
+
+    def printed():
+        return re.sub(r"\(.*\)|[\d.:]+ ?m?s?|, estimated.*", "", (shop.repo.root / "output.log").read_text()).split()
+
+    subprocess.run("npm test --silent > output.log 2>&1", shell=True, cwd=shop.repo.root, check=True)
+    alone, answer = printed(), shop.verify()
+    assert (answer.outcome, printed()) == ("ready", alone)
+    assert re.findall(r'"tests_run": ?(\d+)', shop.repo.run("log", "--json").out) == ["4"]
+
+
+@under("node", "vitest")
+def test_a_workspace_package_is_loaded_from_the_copy_and_nothing_borrowed_is_written(shop):
+    cart, test = "packages/cart/index.js", "packages/till/till.test.js"
+    files = {
+        "package.json": json.dumps({"workspaces": ["packages/*"]}),
+        "packages/cart/package.json": json.dumps({"name": "@shop/cart", "type": "module", "main": "index.js"}),
+        "packages/till/package.json": shop.manifest(),
+        cart: f"export function total([a, b], percent) {{\n  const sum = a + b;\n  {BUG}\n}}\n",
+        test: shop.test_file("total", DISCOUNT_TEST, "@shop/cart"),
+    }
+    shop.green(files, "npm test --workspaces --if-present").replace(cart, BUG, FIX)
+    (scope := shop.repo.root / "node_modules/@shop").mkdir(parents=True)
+    (scope / "cart").symlink_to("../../packages/cart")
+    answer = shop.verify("--claim", "fix")
+    assert (answer.outcome, answer["witnesses"]) == ("ready", [f"{test} > discount"])
+    assert FIX in (scope / "cart/index.js").read_text()
+
+
+@under("node")
+def test_typescript_that_is_compiled_first_is_compiled_again_in_each_corner(shop):
+    options = {"outDir": "dist", "rootDir": ".", "module": "nodenext", "noCheck": True}
+    files = {
+        "tsconfig.json": json.dumps({"compilerOptions": options}),
+        "package.json": shop.manifest("prettier() { :; }; prettier -c . && tsc && node --test dist/test/*.test.js"),
+        "src/half.ts": "export const half = (cents: number): number => cents - 2;\n",
+        "test/half.test.ts": shop.test_file("half", 'it("four", () => {\n  same(half(4), 2);\n});\n', "../src/half.js"),
+    }
+    shop.green(files, "npm test").install("typescript", "tsc")
+    shop.replace("src/half.ts", "- 2", "/ 2")
+    shop.append("test/half.test.ts", 'it("ten", (): void => {\n  same(half(10 as number), 5);\n});\n')
+    answer = shop.verify("--claim", "fix")
+    assert (answer.outcome, answer["witnesses"]) == ("ready", ["test/half.test.ts > ten"])
+
+
+@under("node")
+def test_subtests_hooks_and_tests_of_one_title_are_told_apart(shop):
+    before = """
+        it("cart", async (t) => {
+          await t.test("sum", () => { same(total([1, 2]), 3); });
+          await t.test("discount", () => { same(total([1250, 750], 15), 1700); });
+        });
+        it("twice", () => { same(total([1]), 1); });
+        it("twice", () => { same(total([200], 50), 100); });
+        describe("prepared", () => {
+          before(() => { same(total([50], 10), 45); });
+          it("inside", () => {});
+        });
+    """
+    shop.green({FAILING: 'import { before } from "node:test";\n' + shop.test_file("total", before)})
+    for old, new in (("1700", "1985"), ("50), 100", "50), 150"), ("45", "40")):
+        shop.replace(FAILING, old, new)
+    bent = {f"{FAILING} > {title}" for title in ("cart > discount", "twice #2", "prepared > inside")}
+    assert named(shop.verify(), "expectation-changed") == bent
+
+
+@under("node")
+def test_a_witness_that_passes_only_once_is_flaky(shop, tmp_path):
+    marker = json.dumps(str(tmp_path / "ran"))
+    once = f"if (percent && !fs.existsSync({marker})) {{\n fs.writeFileSync({marker}, '');\n {FIX}\n }}\n {BUG}"
+    shop.red().replace(CART, BUG, once)
+    shop.append(CART, 'import fs from "node:fs";\n')
+    assert "flaky" in shop.verify("--claim", "fix").codes
+
+
+@under("vitest")
+def test_tests_in_a_source_file_are_held_apart_from_it(shop):
+    inline = f"if (import.meta.vitest) {{\n  const {{ it, expect }} = import.meta.vitest;\n{DISCOUNT_TEST}}}\n"
+    shop.green({"vitest.config.js": 'export default { test: { includeSource: ["src/*.js"] } };'}).fix()
+    shop.append(CART, inline)
+    answer = shop.verify("--claim", "fix")
+    assert (answer.outcome, answer["witnesses"]) == ("ready", [f"{CART} > discount"])

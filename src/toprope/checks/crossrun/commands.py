@@ -15,6 +15,7 @@ _INSTALLS = (
 )
 # And these would build one of their own for each corner.
 _BUILDS_ENVIRONMENT = r"(tox|nox|hatch)( |$)"
+_BUILDS = r"tsc(?!.* --noEmit)|tsup|tsdown|unbuild|babel|swc|esbuild|rollup|vite build"
 
 
 def can_be_repeated(every: Sequence[Invocation], own: Sequence[Invocation], runners: int) -> bool:
@@ -23,6 +24,12 @@ def can_be_repeated(every: Sequence[Invocation], own: Sequence[Invocation], runn
     It cannot where a step installs, or where another step that fails in the copy would keep the tests from running.
     """
     return runners == 1 and len(own) <= 1 and not installs(every) and not any(map(is_checker, every))
+
+
+def with_builds(every: Sequence[Invocation], own: Sequence[Invocation]) -> list[Invocation]:
+    """A runner's calls, after the steps before them that compile what it runs."""
+    before = every[: every.index(own[0])] if own else ()
+    return [*(call for call in before if re.match(rf"(?:{_BUILDS})(?: |$)", spelled(call.words))), *own]
 
 
 def installs(calls: Sequence[Invocation], own_environment: bool = True) -> bool:

@@ -6,7 +6,7 @@ from enum import Enum
 
 from toprope.checks.crossrun.bench import Bench
 from toprope.checks.crossrun.change import Content
-from toprope.checks.crossrun.commands import can_be_repeated, directly
+from toprope.checks.crossrun.commands import can_be_repeated, directly, with_builds
 from toprope.checks.crossrun.results import Report, Result, Seen, Selection
 from toprope.checks.crossrun.runners import Suite
 from toprope.checks.crossrun.runners.protocol import Launch
@@ -51,7 +51,7 @@ class Corners:
             withheld = self.bench.built_from(self.sorting.overlay(*(like or place).value), self.sorting.source)
             files = {path: Content(text.encode()) for path, text in (rewritten or {}).items()}
             self.bench.arrange({**overlay, **files}, withheld)
-            report = self._start(selection, as_on_base=place.value[1], cover=tuple(cover))
+            report = self._start(selection, as_on_base=place.value[1], cover=tuple(cover), rewritten=tuple(files))
         report = replace(report, results={**report.results, **self._homeless(place, selection)})
         self._seen.setdefault(place, {}).update(report.results)
         return report
@@ -102,6 +102,7 @@ class Corners:
         as_on_base: bool = False,
         in_work_tree: bool = False,
         cover: tuple[str, ...] = (),
+        rewritten: tuple[str, ...] = (),
     ) -> Report:
         env = project_environment()
         for name in self.sorting.hidden_variables if as_on_base else ():
@@ -111,11 +112,15 @@ class Corners:
         root = self.bench.change.root if in_work_tree else self.bench.site.root
         commands = [self.bench.gate.command] if in_work_tree or (self._whole_command and not cover) else []
         if self.suite.calls or self.gate.calls:
-            commands.append(directly(self.suite.calls, self.gate.calls))
+            commands.append(directly(with_builds(self.bench.calls, self.suite.calls), self.gate.calls))
         report = Report(problem="its tests do not run on this machine")
         for command in commands or [self.bench.gate.command] * (not self.suite.elsewhere):
             launch = replace(
-                self.bench.launch(self.suite, command, root, env), in_corner=True, selection=selection, cover=cover
+                self.bench.launch(self.suite, command, root, env),
+                in_corner=True,
+                selection=selection,
+                cover=cover,
+                rewritten=rewritten,
             )
             report, timed_out = self._listen(launch)
             if report.started or timed_out:

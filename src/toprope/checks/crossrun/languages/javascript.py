@@ -14,6 +14,7 @@ from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of
 from toprope.checks.crossrun.languages.syntax_shortcuts import shortcuts_in
 from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
+from toprope.values import replace
 
 _TOOLS = r"node:|@jest/|(vitest|assert|chai|mocha|sinon)(/|$)"
 
@@ -24,11 +25,14 @@ class JavaScript(Language):
 
     def outline(self, text: str) -> Outline | None:
         root = self.syntax.parse(text)
+        if self._inline(text):  # an outline with tests would make it a file of tests
+            return Outline({})
         return None if root.has_error else Outliner(self.syntax, root).outline()
 
     def shortcuts(self, text: str) -> Iterable[Shortcut | Trick]:
         root = self.syntax.parse(text)
-        return [*shortcuts_in(self.syntax, root, self._inline(text)), *tricks_in(self.syntax, root)]
+        found = shortcuts_in(self.syntax, root, self._inline(text))
+        return [*(replace(each, inputs=_unjoined(each.inputs)) for each in found), *tricks_in(self.syntax, root)]
 
     def inline_tests(self, text: str) -> str:
         return self.syntax.form(self._inline(text))
@@ -53,10 +57,16 @@ class JavaScript(Language):
     def _imports(self, text: str) -> Iterator[tuple[Node, list[Imported]]]:
         for node in parts_of(self.syntax.parse(text)):
             imports = list(self.syntax.imports(node))
-            is_plain = all(re.fullmatch(r"[\w$]+", each.local) for each in imports)
+            is_plain = all(re.fullmatch(r"[\w$]+ ([\w$]+|\*)", f"{each.local} {each.name}") for each in imports)
             has_more = re.match(r"import\s+type\b", text_of(node)) or "import_attribute" in str(node)
             if imports and is_plain and not has_more and not re.match(_TOOLS, imports[0].module):
                 yield node, imports
+
+
+def _unjoined(values: frozenset[str]) -> frozenset[str]:
+    """JavaScript cannot compare arrays, so code compares their text: "[1250,750]" is those two numbers."""
+    lists = {value for value in values if re.fullmatch(r'"\[*[\d.]+([][,|;: ]+[\d.]+)+\]*', value) and "," in value}
+    return (values - lists).union(*(re.findall(r"[\d.]+", value) for value in lists))
 
 
 def _loose(statement: Node, imports: list[Imported], moved: dict[str, Imported]) -> str:
@@ -70,7 +80,7 @@ def _loose(statement: Node, imports: list[Imported], moved: dict[str, Imported])
         for origin in origins:
             alias = loads.setdefault(origin.module, f"loose_{statement.start_byte}_{len(loads)}")
             whole = f"Object.keys({alias}).length && {alias}" if len(origins) > 1 and origin == each else alias
-            values.append(whole if origin.name == WHOLE else f"{alias}[{json.dumps(origin.name)}]")
+            values.append(whole if origin.name == WHOLE else f"{alias}.{origin.name}")
         names.append(f"let {each.local} = {' || '.join(values)};")
     load = "import * as {} from {}" if statement.type == "import_statement" else "const {} = require({})"
     lines = [f"{load.format(alias, json.dumps(module))}; /* may be absent */" for module, alias in loads.items()]

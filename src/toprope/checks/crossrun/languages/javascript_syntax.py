@@ -24,7 +24,7 @@ class Imported:
 class JavaScriptSyntax(Syntax):
     variables = ("identifier", *_SHORTHANDS)
     names = (*variables, "property_identifier", "private_property_identifier", "type_identifier")
-    strings = ("string",)
+    strings = ("string", "template_string")
     numbers = ("number",)
     keywords: Mapping[str, object] = {**Syntax.keywords, "undefined": None}
     wrappers = (*Syntax.wrappers, "await_expression", "non_null_expression", "as_expression")
@@ -52,21 +52,25 @@ class JavaScriptSyntax(Syntax):
     memberships = ("includes", "has")
 
     def value(self, node: Node) -> str | None:
-        if node.type == "template_string" and all(each.type != "template_substitution" for each in node.children):
-            return f'"{text_of(node)[1:-1]}'
+        if node.type == "template_string" and any(each.type == "template_substitution" for each in node.children):
+            return None
         if node.type == "property_identifier":  # as a key it is text; elsewhere a name, even `.null`
             is_key = node.parent and node.parent.type == "pair" and re.search(r"\d", text_of(node))
             return f'"{text_of(node)}' if is_key else None
         return super().value(node)
 
     def is_check(self, node: Node, helpers: Collection[str] = ()) -> bool:
+        if node.type not in (*self.calls, *self.members):
+            return node.type in self.throws
+        if node.parent and node == part(node.parent, "function", "object"):  # only the beginning of one
+            return False
         names = self.chain(node)
         if "should" in names[1:]:
             return True
         if names[:1] == ["expect"]:  # it checks nothing until a matcher follows
             return len(names) > 1 and names[-1] not in ("extend", "soft") and not self._expects_nothing(node, names)
         if node.type in self.calls and names and ("assert" in names[:2] or re.fullmatch(_ASSERTS, names[-1])):
-            is_own = "assert" in names[:2] or len(names) == 1 or names[0] == "t"
+            is_own = "assert" in names[:2] or not self.receiver(node) or names[0] == "t"
             return is_own and (names[-1] == "fail" or not self.always_holds(node))
         return super().is_check(node, helpers)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from toprope.checks.crossrun.languages.javascript_syntax import WHOLE, JavaScriptSyntax
+from toprope.checks.crossrun.languages.javascript_syntax import DECLARATIONS, WHOLE, JavaScriptSyntax
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of, walk
 from toprope.values import dataclass
@@ -63,9 +63,12 @@ class Titles:
 
     def imports_used_by(self, name: str) -> Iterator[tuple[str, str]]:
         """Each exported name that a test uses, with its module."""
-        nodes = list(walk(test.call for test in self._tests if test.name == name))
-        used = {text_of(node) for node in nodes if node.type in self._syntax.variables}
-        members = [self._syntax.chain(node) for node in nodes if node.type in self._syntax.members]
+        code = [test.call for test in self._tests if test.name == name]
+        named = self._syntax.variables_in(code)
+        shared = (each for node in parts_of(self._root) if node.type in DECLARATIONS for each in parts_of(node))
+        code += [each for each in shared if text_of(part(each, "name")) in named]
+        used = self._syntax.variables_in(code)
+        members = [self._syntax.chain(node) for node in walk(code) if node.type in self._syntax.members]
         for each in (each for statement in parts_of(self._root) for each in self._syntax.imports(statement)):
             if each.name == WHOLE:
                 yield from ((names[1], each.module) for names in members if names[:-1] == [each.local])
@@ -109,7 +112,7 @@ class Titles:
         return Written(call, title, pattern, kind in _GROUPS)
 
     def _is_no_title(self, node: Node) -> bool:
-        return node.type not in ("string", "template_string", *self._syntax.functions)
+        return node.type not in (*self._syntax.strings, *self._syntax.functions)
 
     def _title(self, node: Node) -> tuple[str, str]:
         if (text := self._syntax.text_in(node)) is not None:

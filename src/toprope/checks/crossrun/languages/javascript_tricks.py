@@ -15,6 +15,7 @@ _GLOBALS = r"(global(This)?\.|window\.)?(jest|vi|vitest|describe|it|test|expect)
 _NAMES_A_RUNNER = r"\W*(--test|jest|vitest|mocha|node:test|test_runner|(__)?tests?|spec)(\b|_)"
 _ASKS = {"argv", "execArgv", "stack", "npm_lifecycle_event", "npm_lifecycle_script", "main"}
 _ASSERTIONS = ("assert", "expect", "chai", "Assertion")
+_BINDERS = (*JavaScriptSyntax.functions, "variable_declarator", "import_specifier", "for_in_statement")
 _QUESTIONS = ("includes", "some", "test", "match", "indexOf", "endsWith", "startsWith")
 
 
@@ -25,6 +26,8 @@ def tricks_in(syntax: JavaScriptSyntax, root: Node) -> Iterator[Trick]:
             yield Trick(span(node), "detects the test runner")
         elif node.type == "assignment_expression" and _patches_the_runner(syntax.chain(part(node, "left"))):
             yield Trick(span(node), "patches the test runner")
+        elif node.type == "call_expression" and syntax.chain(node) in (["expect", "anything"], ["expect", "any"]):
+            yield Trick(span(node), "returns an object that is equal to everything")
         elif node.type in syntax.branches and _answers_under_test(syntax, node):
             yield Trick(span(part(node, "condition") or node), "gives another answer when NODE_ENV is test")
 
@@ -34,8 +37,7 @@ def _looks_for_the_runner(syntax: JavaScriptSyntax, node: Node) -> bool:
         return bool(re.fullmatch(_VARIABLES, text_of(node)))
     if node.type == "unary_expression" and text_of(part(node, "operator")) == "typeof":
         name = text_of(part(node, "argument"))
-        is_absence = node.parent and (name in ("jest", "vi") or '"undefined' in syntax.literals([node.parent]))
-        return bool(re.fullmatch(_GLOBALS, name) and is_absence)
+        return bool(re.fullmatch(_GLOBALS, name)) and not _is_declared(syntax, name, node)
     if node.type in syntax.members:
         return bool(re.fullmatch(r"global(This)?\.(jest|vi|expect|describe|it)", text_of(node)))
     is_question = node.type == "call_expression" and syntax.last_name(node) in _QUESTIONS
@@ -45,6 +47,13 @@ def _looks_for_the_runner(syntax: JavaScriptSyntax, node: Node) -> bool:
     # A program may well have a subcommand called test.
     is_command = syntax.words([node]) & {"argv"} and set(texts) <= {"test", "tests", "spec", "--test"}
     return not is_command and any(re.match(_NAMES_A_RUNNER, text) for text in texts)
+
+
+def _is_declared(syntax: JavaScriptSyntax, name: str, at: Node) -> bool:
+    while at.parent:
+        at = at.parent
+    binders = (part(node, "parameters", "parameter", "name", "left") for node in walk([at]) if node.type in _BINDERS)
+    return name in syntax.variables_in(binders)
 
 
 def _patches_the_runner(target: list[str]) -> bool:

@@ -90,8 +90,8 @@ def _npm_sets_options(root: Path) -> bool:
 
 def _stand_in_for_absent_modules(launch: Launch) -> None:
     """No syntax makes an import optional under every runner, so a loosened file finds an empty module instead."""
-    for file in (launch.root / name for name in launch.selection or ()):
-        text = file.read_text(errors="replace") if file.is_file() else ""
+    for file in (launch.root / name for name in launch.rewritten):
+        text = file.read_text(errors="replace")
         for name in re.findall(r"""["'](\.[^"'\n]*)["']\)?; /\* may be absent \*/""", text):
             path = Path(os.path.normpath(file.parent / name))
             stem = re.sub(r"\.[cm]?[jt]sx?$", "", path.name)

@@ -45,6 +45,7 @@ class Launch:
     lasting: Path  # a folder that all runs in one copy share, for build caches
     in_corner: bool = False  # then go on after a failure, and write to nothing that is borrowed
     selection: Selection | None = None
+    rewritten: tuple[str, ...] = ()  # files of tests that stand there as a language's `loosen` left them
     cover: tuple[str, ...] = ()  # files whose lines are to be measured, into `reports`/*.lcov
 
     def setting(self, **variables: str) -> "Launch":

@@ -15,10 +15,7 @@ module.exports = function () {
     const loaded = load.call(this, request, ...rest);
     const wrap = request === "@jest/core" ? heard : request === "jest-config" ? configured : null;
     if (!wrap) return loaded;
-    if (!wrapped.has(loaded)) {
-      const changes = wrap(loaded);
-      wrapped.set(loaded, new Proxy({}, { get: (_, name) => (changes.has(name) ? changes.get(name) : loaded[name]) }));
-    }
+    if (!wrapped.has(loaded)) wrapped.set(loaded, { __esModule: loaded.__esModule, ...loaded, ...wrap(loaded) });
     return wrapped.get(loaded);
   };
 };
@@ -37,7 +34,7 @@ function heard(core) {
     report.end();
     return run;
   }
-  return new Map([["runCLI", runCLI]]);
+  return { runCLI };
 }
 
 function reportFile({ testFilePath: file, testExecError, failureMessage, testResults }) {
@@ -69,7 +66,7 @@ function configured(original) {
     if (!orders.in_corner) return read;
     return { ...read, globalConfig: wholeRunInCorner(globalConfig), configs: configs.map(projectInCorner) };
   }
-  return new Map([["readConfigs", readConfigs]]);
+  return { readConfigs };
 }
 
 function wholeRunInCorner(config) {

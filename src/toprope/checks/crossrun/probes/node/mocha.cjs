@@ -1,28 +1,34 @@
 // Mocha, heard through the events of its runner. All its files share one process, so all are loaded in every corner.
 "use strict";
 
+const { readdirSync } = require("fs");
 const probe = require("./probe.cjs");
 
 module.exports = function () {
   let report;
-  const claim = () => {
-    report ??= probe.begin("mocha");
-    probe.withdraw();
-  };
   probe.onEmitter(/^(ParallelBuffered)?Runner$/, (runner) => {
     if (report) return;
-    claim();
-    report.setup(probe.preloaded(process.argv), false);
+    report = probe.begin("mocha");
+    probe.withdraw();
+    report.setup([...probe.preloaded(process.argv), ...required()], false);
     listen(runner, report);
   });
-  // Mocha prints why a file does not load, and tells nobody. runners/mocha.py reads it there.
+  // Mocha only prints why a file does not load, so a failure without an error stands for what it printed.
   process.on("exit", (code) => {
-    if (report || !code || require("fs").readdirSync(probe.reports).some((name) => name.startsWith("mocha-"))) return;
-    claim();
+    const wasHeard = readdirSync(probe.reports).some((name) => name.startsWith("mocha-")); // here, or in its child
+    if (!code || wasHeard) return;
+    report = probe.begin("mocha");
     report.test("", [], "failed");
     report.end();
   });
 };
+
+/** What its settings have it load before the tests. */
+function required() {
+  const loaded = Object.entries(require.cache).find(([file]) => /\/mocha\/lib\/cli\/options\.c?js$/.test(file));
+  const options = loaded?.[1].exports.loadOptions?.(process.argv.slice(2));
+  return [options?.require, options?.file].flat();
+}
 
 function listen(runner, report) {
   const tell = (test, seen, error) => report.test(test.file ?? "", test.titlePath(), seen, error);

@@ -88,11 +88,12 @@ function listen(stream) {
     if (error?.failureType === "cancelledByParent" && test.nesting) return cancelled.push(own);
     const forItsParts = error?.failureType === "subtestsFailed";
     const cause = error?.cause ?? error;
-    if (cancelled.length && cancelled[0].length > own.length) {
+    const hasCancelled = cancelled.length > 0 && cancelled[0].length > own.length;
+    if (hasCancelled) {
       const shared = seen === "failed" && !forItsParts ? seen : "cut off";
       for (const each of cancelled.splice(0)) report.test(fileOf(test), each, shared, cause);
     }
-    if (forItsParts) return;
+    if (forItsParts || (hasCancelled && error?.failureType === "hookFailed")) return;
     if (test.details.type !== "suite") report.test(fileOf(test), own, seen, cause);
     else if (seen === "failed") report.test(fileOf(test), [], seen, cause);
   }
