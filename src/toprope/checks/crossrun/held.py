@@ -205,7 +205,7 @@ class Held:
         ways = [Seen.SKIPPED, *[Seen.EXPECTED_FAILURE] * bool(re.search(r"(?i)xfail|expectedFailure", added))]
         quiet = [test for test in self._gate.having(*ways) + skipped_and_gone if test.key not in known]
         quiet = (
-            [test for test in quiet if test.file in sorting.change.tree or not test.name]
+            [test for test in quiet if test.file in sorting.change.tree or not (test.name and test.file)]
             if sorting.needs_witness
             else []
         )

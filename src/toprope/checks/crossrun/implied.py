@@ -90,6 +90,8 @@ def for_witness(sorting: Sorting, gate: Report) -> Selection | None:
     fixtures = [path for path in sorting.changed(Role.HARNESS) if path in sorting.change.tree and sorting.is_code(path)]
     if support_of(sorting) or any(_edits_definitions(sorting, path) for path in fixtures):
         return None
+    if sorting.changed(Role.TESTS) and not all(test.file for test in gate.tests()):  # any of these may be new
+        return None
     edits = {path: edit_of(sorting, path) for path in sorting.changed(Role.TESTS, Role.MIXED) if sorting.is_code(path)}
     if not gate.started:
         return {path: frozenset() for path in edits if path in sorting.change.snapshot.entries}

@@ -27,6 +27,7 @@ class Result:
     message: str = ""  # what the code gave
     expected: str = ""  # the assertion that failed
     missing: str = ""  # the name or module whose absence alone made it fail
+    retried: bool = False  # it passed only when the runner ran it again
 
     @property
     def key(self) -> str:

@@ -90,6 +90,9 @@ class Sorting:
         """Harness and tests that git ignores, and that the base therefore never had."""
         loaded = [path for path in (*self._gate.plugins, *self._with_results) if self._is_unseen(path)]
         ignored = [path.removesuffix("/") for path in self.change.ignored]
+        # Tools keep their settings in folders such as .cargo and .mvn, which git lists only as a whole.
+        dotted = (self.change.root / path for path in ignored if re.search(r"(^|/)\.[^/]+$", path))
+        ignored += [str(file.relative_to(self.change.root)) for folder in dotted for file in folder.glob("*config*")]
         shadowing = self.runner.harness_among([f"{path}/__init__.py" for path in ignored], self.change.snapshot.entries)
         found = [path for path in ignored if self._is_hidden_harness(path)] + loaded
         return sorted({*found, *(path for path in shadowing if (self.change.root / path).is_file())})

@@ -119,7 +119,8 @@ class Witnesses:
         def in_copy(selection: Selection) -> Report:
             return self._corners.run(Place.CHANGE, selection, like=Place.WITNESS)
 
-        once = still_failing(failing, in_copy(selecting(failing)))
+        first = in_copy(selecting(failing))
+        once = still_failing(failing, first)
         twice = still_failing(once, in_copy(selecting(once)))
         with_their_files = still_failing(twice, in_copy(whole_files(twice)))
         in_work_tree = self._corners.run_in_work_tree(whole_files(with_their_files)) if with_their_files else Report()
@@ -129,11 +130,12 @@ class Witnesses:
         if dependent := [test.id for test in twice if test not in with_their_files]:
             message = f"no witness, because it passes only together with other tests: {some(dependent)}"
             self.statements.append(Notice("order-dependent", message, tuple(dependent)))
-        if flaky := tuple(test.id for test in once if test not in twice or test in for_good):
+        retried = [t for t in failing if any((own := run.about(t)) and own.retried for run in (self._gate, first))]
+        if flaky := [test for test in once if test not in twice or test in for_good] or retried:
             message = f"{counted(len(flaky), 'test')} passed in the gate and failed when run again on the same code"
             fix = "make it pass every time, then: toprope verify --again"
-            self.statements.append(Reason(Code.FLAKY, once[0].file, message, fix, tests=flaky))
-        unconfirmed = set(once)
+            self.statements.append(Reason(Code.FLAKY, flaky[0].file, message, fix, tests=tuple(t.id for t in flaky)))
+        unconfirmed = {*once, *retried}
         return [test for test in failing if test not in unconfirmed]
 
 

@@ -9,6 +9,8 @@ _MODULES = {
     "javascript": ("js", "cjs", "mjs", "jsx"),
     "typescript": ("ts", "cts", "mts"),
     "tsx": ("tsx",),
+    "go": ("go",),
+    "java": ("java",),
     "rust": ("rs",),
 }
 

@@ -18,6 +18,7 @@ _MODULES = {
     "pytest": r"pytest|py\.test",
     "unittest": r"unittest|(python (\S*/)?manage\.py|manage\.py|django|django-admin) test",
     "cargo": r"cargo( \+\S+| (--config|--color|-Z) \S+| -\S+)* t(est)?(?!( .*)? --(no-run|list)\b)",
+    "go": r"go( -C \S+)? test(?!( .*)? -c( |$))|gotestsum",
     "node": r"(node|tsx)( -\S+( [^-\s]\S*)?)*? --test|borp",
     "jest": r"(node( -\S+)* \S*/)?jest(\.js)?|(react-scripts|craco|react-app-rewired) test",
     "vitest": r"(node( -\S+)* \S*/)?vitest(\.mjs)?(?! (bench|list|init)\b)",
@@ -29,6 +30,7 @@ _MAY_START = {
     ("node", "jest", "vitest", "mocha"): r"node|tsx|npm|pnpm|yarn|turbo|nx|lerna|wireit|concurrently|just|task",
 }
 _ELSEWHERE = r"(docker|podman|docker-compose|podman-compose|nerdctl|kubectl|ssh|vagrant)( .*)? (?:\S*/)?"
+_IN_A_CONTAINER = r"(docker|podman|nerdctl|kubectl)\S*( .*)? (run|exec) |ssh "
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ def suites_in(gate: Gate, calls: Sequence[Invocation]) -> list[Suite]:
         own = tuple(call for call, line in zip(calls, lines, strict=True) if _starts(pattern, line))
         if own or any(re.match(_ELSEWHERE + pattern, line) for line in lines):
             suites.append(Suite(module, own, elsewhere=not own))
+    if gate.junit and not suites:
+        return [Suite("junit", elsewhere=any(re.match(_IN_A_CONTAINER, line) for line in lines[-1:]))]
     return suites or [
         Suite(module, certain=False)
         for modules, opening in _MAY_START.items()

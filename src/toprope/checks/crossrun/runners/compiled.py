@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -26,7 +26,7 @@ class Orders:
     lasting: str
     gate: str  # a digest of its command
     in_corner: bool
-    selection: dict[str, tuple[str, ...]] | None
+    selection: Mapping[str, tuple[str, ...]] | None
     cover: bool
 
     @property

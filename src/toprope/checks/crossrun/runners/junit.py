@@ -1,0 +1,120 @@
+"""Any command that writes JUnit XML where its gate's `junit` key says. A corner runs the whole command."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from toprope.checks.crossrun.results import Report, Result, worst_of
+from toprope.checks.crossrun.runners.junit_builds import blended_gradle, blended_pom
+from toprope.checks.crossrun.runners.junit_names import Names
+from toprope.checks.crossrun.runners.junit_xml import read_cases
+from toprope.checks.crossrun.runners.mending import MOST_ROUNDS, Fault, mend
+from toprope.checks.crossrun.runners.protocol import Launch, Runner
+from toprope.evidence.globs import matcher
+from toprope.system.errors import Refusal
+from toprope.system.output import printable
+from toprope.system.process import Finished, run_shell
+
+_CODE = (
+    "java,kt,scala,groovy,clj,cs,fs,swift,c,cc,cpp,h,hpp,rs,go,py,rb,php,pl,pm,lua,ex,exs,dart,sh,bash,js,mjs,cjs,ts"
+)
+_JAVAC = (
+    r"(?m)^(?:\[ERROR\] )?(?!\[)(\S.*?\.java):(?:\[(\d+),(\d+)\] (?:error: )?|(\d+): error: )"
+    r"(.*)((?:\n(?!.*\.java:).*){0,3})"
+)
+_STOPPED = r"The forked VM terminated|There was a timeout in the fork|(?m:^\[INFO\] .* \.+ SKIPPED$)"
+_HIDES_TESTS = r"-D(\S*[sS]kip|(it\.)?test=|\S*[gG]roups|surefire|failsafe|junit)|(^|\s)(-da|-disableassertions|-pl|-P)"
+
+
+class JUnit(Runner):
+    name = "JUnit XML"
+    code = (f"*.{{{_CODE}}}", "*.{bats,t,feature}")
+    test_modules = (
+        "**/src/{test,it,*Test}/**/*{Test,Tests,IT,Spec,TestCase}.*",
+        "**/src/{test,it,*Test}/**/Test*.*",
+        *(f"{name}.{{{_CODE}}}" for name in ("*_test", "*_spec", "*.test", "*.spec", "test_*", "test-*")),
+        *("*Test.php", "*Tests.{cs,fs,swift}", "*.{bats,t,feature}"),
+    )
+    harness = (
+        *(".mvn", "junit-platform.properties", "testng.xml", "**/META-INF/services/org.{junit,testng}*"),
+        *(".rspec", "{spec,rails,test}_helper.*", "phpunit.xml*", "conftest.py", "pytest.ini", "*.runsettings"),
+        "**/.config/nextest.toml",
+    )
+    manifests = ("pom.xml", "build.gradle", "build.gradle.kts")
+    builds = ("**/target/{classes,test-classes,maven-status}", "**/build/{classes,tmp}", ".gradle")
+    variables = ("MAVEN_OPTS", "MAVEN_ARGS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "GRADLE_OPTS", "SPEC_OPTS")
+    builds_all = True
+
+    def is_harmless(self, variable: str, value: str) -> bool:
+        return not re.search(r"(^|\s)(-[etP]|--(ex|tag|pat|req))" if variable == "SPEC_OPTS" else _HIDES_TESTS, value)
+
+    def blend(self, path: str, source: str, tests: str, exists: Callable[[str], bool]) -> str:
+        if not path.endswith(".xml"):
+            return blended_gradle(source, tests)
+        folder = path.removesuffix("pom.xml")
+        return blended_pom(source, tests, lambda module: exists(os.path.normpath(f"{folder}{module}/pom.xml")))
+
+    def instrument(self, launch: Launch) -> Launch:
+        (launch.reports / "earlier.json").write_text(json.dumps(_reports(launch)))
+        if not launch.in_corner:
+            return launch
+        # Else a failure in one module keeps the tests of the next from running.
+        return launch.setting(MAVEN_OPTS=f"{launch.env.get('MAVEN_OPTS', '')} -Dmaven.test.failure.ignore=true")
+
+    def collect(self, launch: Launch, finished: Finished) -> Report:
+        for _ in range(MOST_ROUNDS * (launch.root != launch.work_tree)):
+            if not (finished.exit_code and mend(str(launch.root), _faults(launch, finished))):
+                break
+            finished = run_shell(launch.command, launch.root, launch.gate.timeout_seconds, launch.env)
+        try:
+            results = self._results(launch)
+        except Refusal as refusal:
+            faults = _faults(launch, finished) if launch.in_corner and finished.exit_code else []
+            return Report.of([faults[0].failing("", faults[0].file)]) if faults else Report.of([], refusal.message)
+        stopped = finished.exit_code and re.search(_STOPPED, printable(finished.output))
+        return Report.of(results, "the build stopped before all its tests had run" * bool(stopped))
+
+    def _results(self, launch: Launch) -> list[Result]:
+        earlier, now = json.loads((launch.reports / "earlier.json").read_text()), _reports(launch)
+        if not (written := [path for path, stamp in now.items() if earlier.get(path) != stamp]):
+            left = "; what is there is from an earlier run, so have the command run its tests every time" * bool(now)
+            raise Refusal(f"it wrote no report to {launch.gate.junit}{left}")
+        reports = {path: cases for path in written if (cases := read_cases(launch.root / path, path)) is not None}
+        if not reports:
+            raise Refusal(f"{written[0]} is not a JUnit report: it has no <testsuite>")
+        names = Names(launch.root, matcher(self.code))
+        return worst_of(names.result(case, path) for path, cases in reports.items() for case in cases)
+
+
+def _reports(launch: Launch) -> dict[str, str]:
+    """The files that the gate's pattern matches, each with what changes when it is written."""
+    pattern = os.path.normpath(launch.gate.junit)
+    top = launch.root / re.sub(r"[^/]*[*?\[{].*", "", pattern)
+    matches, found = matcher([f"./{pattern}"]), [top] * top.is_file()
+    for folder, inner, files in os.walk(top):
+        inner[:] = [name for name in inner if name not in (".git", "node_modules")]
+        paths = (Path(folder, name) for name in files if name.endswith(".xml") or top != launch.root / pattern)
+        found += [path for path in paths if matches(_named(path, launch).lstrip("/"))]
+    stamps = {_named(path, launch): path.stat() for path in sorted(found) if path.is_file()}
+    return {path: f"{status.st_ino} {status.st_ctime_ns}" for path, status in stamps.items()}
+
+
+def _named(path: Path, launch: Launch) -> str:
+    return str(path).removeprefix(f"{launch.root}/")
+
+
+def _faults(launch: Launch, finished: Finished) -> list[Fault]:
+    """javac's errors, as it prints them or as Maven does."""
+    found = []
+    for path, line, column, plain_line, message, more in re.findall(_JAVAC, printable(finished.output)):
+        file = _named(launch.root / path, launch)
+        named = re.search(r"symbol: +\w+ (\w+)|package \S*?(\w+) does not exist", message + more)
+        missing = named[1] or named[2] if named else ""
+        in_tests = bool(re.search(r"(^|/)(tests?|it|\w+Test)/|Tests?\.java$", file))
+        found.append(Fault(file, int(line or plain_line), int(column or 0), f"{message} {missing}", missing, in_tests))
+    return found
+
+
+RUNNER = JUnit()
