@@ -1,13 +1,17 @@
 import os
 import py_compile
 import shutil
+import signal
+import subprocess
 import sys
 import time
 
 import pytest
 
+from tests import shop
 from tests.programs import need
 from tests.repository import policy
+from tests.terminal import wait_until
 from toprope.checks.gates.run import EXCERPT_LINES, useful_lines
 
 
@@ -105,3 +109,23 @@ def test_a_stale_build_does_not_pass_for_the_code(repo):
     repo.write("code.c", "bad")
     os.utime(repo.root / "code.c", (1e9, 1e9))
     assert repo.verify().codes == {"gate-failed"}
+
+
+@pytest.mark.slow
+def test_runner_caches_that_were_committed_do_not_refuse_later_work(repo):
+    assert repo.begin(shop.GREEN | {".gitignore": ""}).verify().outcome == "ready"
+    repo.commit()
+    assert "__pycache__" in repo.git("ls-files")
+    shop.fix_with_test(repo)
+    assert repo.verify("--claim", "fix").outcome == repo.status().outcome == "ready"
+
+
+def test_ctrl_c_keeps_finished_results_and_takes_no_killed_run_for_one(repo):
+    repo.begin(policy("true", '[gates.local.slow]\ncommand = "touch ../began; sleep 600"'))
+    script = "import signal as s, toprope.doors.main as m; s.signal(s.SIGINT, s.default_int_handler); exit(m.main())"
+    with subprocess.Popen([sys.executable, "-c", script, "verify"], cwd=repo.root, stderr=subprocess.PIPE) as toprope:
+        wait_until((repo.root.parent / "began").exists)
+        toprope.send_signal(signal.SIGINT)
+        assert b"interrupted" in toprope.stderr.read()
+    assert toprope.returncode == 130
+    assert [row["status"] for row in repo.status()["rows"]] == ["PASS", "MISSING"]

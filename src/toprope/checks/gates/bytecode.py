@@ -4,6 +4,7 @@
 """
 
 import os
+import struct
 from contextlib import suppress
 
 from toprope.evidence.snapshot import Snapshot
@@ -15,16 +16,15 @@ _SAME_MOMENT_NS = 20_000_000
 
 
 def drop_stale_bytecode(snapshot: Snapshot) -> None:
-    """Remove each cached module that is older than the last change of any kind to its source."""
+    """Remove each cached module that Python would trust although its source may have changed since."""
     prefix = os.environ.get("PYTHONPYCACHEPREFIX")
     for folder in {path.rpartition("/")[0] for path in snapshot.paths if path.endswith(".py")}:
         sources = f"{snapshot.root}/{folder}"
         caches = os.path.join(snapshot.root, prefix + sources) if prefix else f"{sources}/__pycache__"
         with suppress(OSError), os.scandir(caches) as cached:
             for entry in cached:
-                tracked = snapshot.starting_with(f"{folder}/__pycache__/{entry.name}".lstrip("/"))
                 with suppress(OSError):
-                    if not tracked and _is_stale(entry, f"{sources}/{entry.name.partition('.')[0]}.py"):
+                    if _is_stale(entry, f"{sources}/{entry.name.partition('.')[0]}.py"):
                         os.unlink(entry)
     for inner in snapshot.nested.values():
         drop_stale_bytecode(inner)
@@ -44,7 +44,8 @@ def date_compiled_sources(snapshot: Snapshot) -> bool:
 
 
 def _is_stale(cached: os.DirEntry[str], source: str) -> bool:
-    if os.stat(source).st_ctime_ns >= cached.stat().st_mtime_ns:
-        return True
+    status = os.stat(source)
     with open(cached, "rb") as file:
-        return file.read(8)[4:] == _UNCHECKED_HASH
+        header = file.read(16)[4:]
+    looks_current = header == struct.pack("<III", 0, int(status.st_mtime) % 2**32, status.st_size % 2**32)
+    return header.startswith(_UNCHECKED_HASH) or (looks_current and status.st_ctime_ns >= cached.stat().st_mtime_ns)

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import filterfalse
 
 from toprope.evidence.globs import matcher
-from toprope.evidence.snapshot import Snapshot
+from toprope.evidence.snapshot import RUNNER_CACHES, Snapshot
 
 
 class DriftWatch:
@@ -18,7 +19,7 @@ class DriftWatch:
         self._times = self._folder_times()
 
     def moved(self, after: Snapshot, outputs: Sequence[str]) -> tuple[str, ...]:
-        """What was touched since, other than declared outputs. A file that came and went is no drift."""
+        """What was touched since, other than caches and outputs. A file that came and went is no drift."""
         # Swapping a folder out and back touches none of its files. It does change the folder's ctime, and, unlike
         # work inside the folder, leaves its mtime.
         swapped = [
@@ -26,8 +27,9 @@ class DriftWatch:
             for folder, (ctime, mtime) in self._folder_times().items()
             if folder in self._times and ctime != self._times[folder][0] and mtime == self._times[folder][1]
         ]
-        is_output = matcher(outputs)
-        touched = [path for path in after.touched_since(self._before) + sorted(swapped) if not is_output(path)]
+        if touched := after.touched_since(self._before) + sorted(swapped):
+            # `git add -A` commits runners' caches where nothing ignores them.
+            touched = list(filterfalse(matcher([*outputs, *RUNNER_CACHES]), touched))
         return (*dict.fromkeys(map(self._new_folder_or_file, touched)), *["HEAD"] * (after.head != self._before.head))
 
     def _new_folder_or_file(self, path: str) -> str:
