@@ -63,7 +63,10 @@ class Held:
     def _base_has_tests(self) -> bool:
         sorting = self._sorting
         is_test = (sorting.is_test_module(path) or sorting.role(path) is Role.TESTS for path in sorting.change.tree)
-        return any(is_test) or any(path in sorting.change.tree for path in sorting.changed(Role.MIXED, Role.TESTS))
+        changed = (path in sorting.change.tree for path in sorting.changed(Role.MIXED, Role.TESTS))
+        code = filter(sorting.is_code, sorting.change.tree if sorting.runner.builds_all else ())
+        inline = (language_of(p).inline_tests(sorting.change.new_text(p)) for p in code if p not in sorting.roles)
+        return any(is_test) or any(changed) or any(inline)
 
     @cached_property
     def _renames(self) -> dict[str, str]:

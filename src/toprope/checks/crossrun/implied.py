@@ -139,16 +139,28 @@ def _serves_only_new_tests(sorting: Sorting, path: str, written: str) -> bool:
     return bool(is_new) and not (sorting.is_code(path) and any(map(twin, sorting.change.tree)))
 
 
+def _edited_names(sorting: Sorting, path: str) -> set[str]:
+    """What a file of tests defined for them, and now defines otherwise or not at all."""
+    old, new = (outline or Outline({}) for outline in (sorting.old_outline(path), sorting.new_outline(path)))
+    edited = (s for s in set(old.statements) - set(new.statements) if s.effect is Effect.DEFINES)
+    return {name for statement in edited for name in statement.binds}
+
+
 def _imported_by_others(sorting: Sorting, modules: list[str]) -> list[str]:
     if not modules:
         return []
     found: set[str] = set()
     stems = {_stem(path): path for path in modules}
+    # In Go and Java the files of a package share their names without importing them.
+    helpers = {path: _edited_names(sorting, path) for path in modules if sorting.runner.builds_all}
     imports = re.compile(
         rf"(?m)^.*\b(?:import|from|require|use|mod|extends)\b.*?\b({'|'.join(map(re.escape, stems))})\b"
     )
     for path in sorting.test_files(sorting.change.tree):
         text = sorting.change.old_text(path) if path in sorting.roles else sorting.change.new_text(path)
+        found |= {
+            module for module, names in helpers.items() if module != path and names & set(re.findall(r"\w+", text))
+        }
         if any(stem in text for stem in stems):
             found |= {stems[stem] for stem in imports.findall(text)} - {path}
     return sorted(found)

@@ -24,9 +24,9 @@ from toprope.values import replace
 
 # The tests of one program share a process.
 _LEAKS = r"\b(set_var|remove_var|set_current_dir|set_hook|ctor|link_section|global_allocator)\b|process :: exit"
-_SHADOWS = r"macro_rules ! (debug_)?assert"
+_SHADOWS = r"macro_rules! (debug_)?assert"
 _SEEKS_TESTS = (
-    r"cfg ! \( .*\b(doc)?test\b|\"(RUST_TEST_\w+|CARGO_TARGET_TMPDIR|NEXTEST\w*)"
+    r"cfg ! \( (.* )?(doc)?test |\"(RUST_TEST_\w+|CARGO_TARGET_TMPDIR|NEXTEST\w*)"
     r"|current \( \) \. name \( \).*\"test|current_exe \( \).*\"/?(deps|target/debug)"
 )
 
@@ -122,7 +122,7 @@ def _inline(scope: Node | None) -> Iterator[str]:
 def _tricks(root: Node) -> Iterator[Trick]:
     for node in walk([root], ("macro_invocation", "attribute_item", "macro_definition")):
         if node.type == "attribute_item":
-            is_about_tests = re.match(r"# \[ cfg \( .*\btest\b", form := RUST.form([node]))
+            is_about_tests = re.match(r"# \[ cfg \( (.* )?test ", form := RUST.form([node]))
             in_function = node.parent is not None and node.parent.type == "block"
             replaces = "not ( test )" in form and (after := node.next_named_sibling) and after.type == "function_item"
             if is_about_tests and (replaces or (in_function and _gives_a_value(node.next_named_sibling))):

@@ -35,7 +35,7 @@ class RustSyntax(Syntax):
         "static_item": ("name", "value"),
         "assignment_expression": ("left", "right"),
     }
-    lookups = ("index_expression",)
+    comparisons = ("let_condition",)
     lists = ("or_pattern", "match_pattern")
     computations = ("for_expression", "while_expression")
     constructors = ("Some", "Ok", "String", "from", "into", "to_string", "to_owned", "vec", "HashMap", "as_slice")

@@ -66,6 +66,7 @@ class Syntax:
     lists: Collection[str] = ()  # arrays, tuples, alternatives of a pattern, labels of one case
     computations: Collection[str] = ()  # loops and interpolation; arithmetic is known by its operator
     constructors: Collection[str] = ()  # names that leave a literal a literal: Some, Ok, String, of, to_string
+    comparisons: Collection[str] = ()  # they compare their parts without an operator, as a pattern does
     equalities: Collection[str] = ("equals",)  # calls that compare their receiver and arguments
     memberships: Collection[str] = ("contains",)  # calls that seek their argument in their receiver
     checks = r"(?i)_?(assert|check|verify|expect|validate|fail)\w*"  # the names of calls that can fail a test
@@ -94,7 +95,7 @@ class Syntax:
     def form(self, nodes: Iterable[Node | None]) -> str:
         """The same for code that differs only in comments, layout, quote marks and optional punctuation."""
         tokens = []
-        for node in walk(nodes, self.strings):
+        for node in walk(nodes, (*self.strings, "line_comment", "block_comment")):
             if "comment" not in node.type and (node.type in self.strings or not node.child_count):
                 tokens.append(self.value(node) or text_of(node))
         return " ".join(token for token in tokens if token not in (",", ";", "\n"))

@@ -90,7 +90,7 @@ class _Reader:
             if node.type in syntax.functions:
                 yield from _Reader(syntax, node, self._constants).shortcuts()
             elif node.type in syntax.branches:
-                yield from self._branch(node)
+                yield from self._branch(part(node, "condition"), syntax.statements(part(node, "consequence")))
             elif node.type in syntax.switches:
                 yield from _as_table(self._switch(node))
             elif node.type in syntax.lookups:
@@ -98,8 +98,7 @@ class _Reader:
             elif node.type in syntax.calls and syntax.last_name(node) in _LOOKS_UP:
                 yield from _as_table(self._table(syntax.receiver(node), syntax.arguments(node)[:1]))
 
-    def _branch(self, node: Node) -> Iterator[Shortcut]:
-        condition, body = part(node, "condition"), self._syntax.statements(part(node, "consequence"))
+    def _branch(self, condition: Node | None, body: Sequence[Node]) -> Iterator[Shortcut]:
         if not condition or not body:
             return
         lines = span(condition, body[0])
@@ -125,7 +124,7 @@ class _Reader:
 
     def _compared(self, node: Node) -> list[Node]:
         syntax = self._syntax
-        if text_of(part(node, "operator")) in _EQUALS:
+        if text_of(part(node, "operator")) in _EQUALS or node.type in syntax.comparisons:
             return parts_of(node)
         if node.type in syntax.calls and syntax.last_name(node) in (*syntax.equalities, *syntax.memberships):
             return [*filter(None, [syntax.receiver(node)]), *syntax.arguments(node)]
@@ -143,12 +142,14 @@ class _Reader:
 
     def _switch(self, node: Node) -> Iterator[Shortcut]:
         syntax, subject = self._syntax, part(node, "value", "condition")
-        for case in walk(parts_of(node), syntax.cases) if subject else ():
-            if subject and case.type in syntax.cases and len(parts := parts_of(case)) > 1:
+        for case in walk(parts_of(node), syntax.cases):
+            if case.type in syntax.cases and len(parts := parts_of(case)) > 1:
                 body = [each for statement in parts[1:] for each in syntax.statements(statement)]
                 body = [each for each in body if "break" not in each.type]
                 for label in self._choices(parts[0]) if body else ():
-                    if syntax.literals([label := self._resolved(label)]):
+                    if not subject:  # each label is a condition
+                        yield from self._branch(label, body)
+                    elif syntax.literals([label := self._resolved(label)]):
                         yield self._shortcut([subject], [label], body, span(label, body[0]))
 
     def _table(self, table: Node | None, key: Sequence[Node]) -> Iterator[Shortcut]:

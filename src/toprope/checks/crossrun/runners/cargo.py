@@ -18,6 +18,7 @@ _PLATFORMS = ("UNKNOWN_LINUX_GNU", "UNKNOWN_LINUX_MUSL", "APPLE_DARWIN")
 _TARGETS = [f"CARGO_TARGET_{machine}_{platform}" for machine in ("X86_64", "AARCH64") for platform in _PLATFORMS]
 _CHANGES_BEHAVIOUR = r"--cfg|--test|--extern|debug.assertions|overflow.checks|panic|opt-level|(^|\s)-O\b|(^|\s)@"
 _CHOOSES_TARGETS = r"--(lib|doc|all-targets|(bin|example|test)s?|bench(es)?)(=.*)?"
+_SERVES_OTHER_FILES = r"#!?\[cfg\([^\]]*\btest\b.*?\](?!\s*mod \w+ *\{)"
 _VALUED = (
     r"-[pjFZC]|--(package|exclude|features|jobs|target(-dir)?|profile|manifest-path|config|color|bin|example|test|bench"
     r"|message-format|lockfile-path|skip|test-threads|format|logfile)"
@@ -28,7 +29,15 @@ class Cargo(CompiledRunner):
     name, program = "cargo test", "cargo"
     subcommand = r"(\+\S+ )?((--config|--color|-Z) \S+ |-\S+ )*t(est)?( (?!(.* )?(--no-run|--list|--help|-h)( |$))|$)"
     code = ("*.rs",)
-    test_modules = ("tests.rs", "test.rs", "*_test.rs", "*_tests.rs", "**/tests/*.rs", "**/tests/*/main.rs")
+    test_modules = (
+        "tests.rs",
+        "test.rs",
+        "*_test.rs",
+        "*_tests.rs",
+        "**/tests/*.rs",
+        "**/tests/*/main.rs",
+        "testutil*.rs",
+    )
     harness = ("**/.cargo/config", "**/.cargo/config.toml")
     manifests = ("Cargo.toml",)
     builds = ("target",)
@@ -108,18 +117,19 @@ def _for_corner(own: list[str], for_tests: list[str], orders: Orders) -> tuple[l
 
 
 def _filters(asked: Mapping[str, tuple[str, Sequence[str]]]) -> list[str]:
-    """Parts of names that match at least the tests asked for; none where a macro may define others."""
+    """Parts of names that match at least the tests asked for; none where the files may define or serve others."""
     filters: set[str] = set()
     for file, (text, names) in asked.items():
         outline = None if names else language_of(file).outline(text)
-        if not names and (not outline or _may_generate_tests(outline)):
+        if not names and (not outline or _may_generate_tests(outline) or re.search(_SERVES_OTHER_FILES, text)):
             return []
-        filters.update(names or (outline.tests if outline else ()))
+        modules = (f"{name}::" for name in re.findall(r"\bmod +(\w+) *;", text) if "tests" in file)
+        filters.update(names or (*(outline.tests if outline else ()), *modules))
     return sorted(filters) if len(filters) < 500 else []
 
 
 def _may_generate_tests(outline: Outline) -> bool:
-    return any(re.match(r"[\w:]*(# \[.*?\] )*(\w+ :: )*(?!macro_rules)\b\w+ !", s.form) for s in outline.statements)
+    return any(re.match(r"[\w:]*(# \[.*?\] )*(\w+ :: )*\w+ !", s.form) for s in outline.statements)
 
 
 RUNNER = Cargo()

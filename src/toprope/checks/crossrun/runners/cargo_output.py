@@ -32,7 +32,8 @@ class _Program:
         self.title, self.crate_root = title, crate_root  # there is none for the examples in documentation
         self.seen: dict[str, Seen] = {}
         self.printed: dict[str, list[str]] = {}
-        self.announced = self.counted = self.summaries = 0
+        self.announced: list[int] = []  # there are several where a test starts its own program again
+        self.counted: list[int] = []
         self.exited_badly = False
         self._printing: list[str] | None = None
         self._listed: list[str] | None = None
@@ -44,8 +45,8 @@ class _Program:
         elif summary := re.match(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured", line):
             if self._printing is None:
                 self.seen |= dict.fromkeys((self._listed or ()) if int(summary[2]) else (), Seen.FAILED)
-                self.counted += sum(map(int, summary.groups()))
-                self.summaries, self._listed = self.summaries + 1, None
+                self.counted.append(sum(map(int, summary.groups())))
+                self._listed = None
         elif heading := re.fullmatch(r"---- (.+) stdout ----", line):
             self._printing = self.printed.setdefault(_plain(heading[1]), [])
         elif line == "successes:":
@@ -55,13 +56,15 @@ class _Program:
         elif self._listed is not None and line.startswith("    "):
             self._listed.append(_plain(line.strip()))
         elif running := re.fullmatch(r"running (\d+) tests?", line):
-            self.announced += int(running[1])
+            self.announced.append(int(running[1]))
         elif test := _TEST.search(line):
             self.seen[test[1]] = Seen.SKIPPED if test[2] else Seen.PASSED
 
     @property
     def is_whole(self) -> bool:
-        return bool(self.summaries) and self.announced == self.counted <= len(self.seen)
+        if not self.crate_root:  # examples are run in up to two batches
+            return self.announced == self.counted and sum(self.counted) <= len(self.seen)
+        return bool(self.counted) and self.announced[:1] == self.counted[-1:] and self.counted[-1] <= len(self.seen)
 
 
 class Transcript:

@@ -61,6 +61,7 @@ class Go(CompiledRunner):
     subcommand = r"(-C[ =]\S+ )?test( (?!(.* )?(-c|-h|--?help)( |$))|$)"
     code = ("*.go",)
     test_modules = ("*_test.go",)
+    harness = ("testutil", "testutils", "testhelper", "testhelpers")
     manifests = ("go.mod", "go.sum", "go.work")
     variables = ("GOFLAGS",)
     measures_coverage = True

@@ -17,7 +17,7 @@ _ENDS = {"pass": Seen.PASSED, "fail": Seen.FAILED, "skip": Seen.SKIPPED}
 _ERROR = r"(?m)^(?:vet: )?(\S.*?\.go):(\d+):(\d+): (.*)"
 _MISSING = (
     r"undefined: (?:\w+\.)?(\w+)|has no field or method (\w+)|unknown field (\w+)|undeclared name: (\w+)"
-    r"|(?:provides package|providing package|^package|could not import|no non-test Go files in) \S*?(\w+)(?:[;: ]|$)"
+    r"|(?:provides package|providing package|^package|could not import) \S*?(\w+)(?:[;: ]|$)"
 )
 _FRAMING = r"\s*(=== (RUN|PAUSE|CONT|NAME|ATTR)|--- (PASS|FAIL|SKIP):)"
 
@@ -123,7 +123,8 @@ class Transcript:
         if faults := self.faults(run.unbuilt) if run.unbuilt else []:
             return faults[0].failing(place, path)
         said = self._build.get(run.unbuilt, []) + run.printed.get("", [])
-        return unmarked(Result(path, Seen.FAILED, place, message=brief(said)), "".join(said))
+        missing = run.unbuilt.partition(" ")[0].rpartition("/")[2]  # such as a package that has only tests here
+        return unmarked(Result(path, Seen.FAILED, place, message=brief(said), missing=missing), "".join(said))
 
     def _results(self, package: Package, run: _Run) -> Iterator[Result]:
         explained = {test.rpartition("/")[0] for test, seen in run.seen.items() if seen is Seen.FAILED}
