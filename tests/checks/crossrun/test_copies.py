@@ -1,6 +1,8 @@
 """A corner has its own source and what it needs of the ignored files, and leaves everything as it was."""
 
+import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -140,3 +142,12 @@ def test_a_trial_runs_one_new_file_on_either_side(repo):
     assert try_test(workspace, "tests/test_new.py", "import nothing\n").ending is Ending.MISSING_NAME
     assert try_test(workspace, "../test_new.py", test).ending is Ending.UNOBSERVED
     assert not (repo.root / "tests/test_new.py").exists()
+
+
+def test_a_copy_that_cannot_be_made_accuses_nobody(repo, monkeypatch):
+    def no_space(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    fix_with_test(repo.begin(GREEN))
+    monkeypatch.setattr(shutil, "copyfile", no_space)
+    assert "No space left" in repo.verify().reason("crossrun-unavailable")["message"]

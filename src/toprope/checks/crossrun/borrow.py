@@ -12,6 +12,7 @@ from toprope.evidence.store import FOLDER
 from toprope.values import dataclass
 
 MOST_FILES_COPIED = 3000
+MOST_PACKAGE_FILES_COPIED = 200
 LARGEST_COPY_BYTES = 32 << 20
 
 _NEVER = (*RUNNER_CACHES, f"/{FOLDER}", "**/node_modules/.{cache,vite,vite-temp,vitest}", "/.git")
@@ -75,7 +76,7 @@ def products(change: Change) -> Taken:
         path = listed.rstrip("/")
         if never(path):
             continue
-        if path.rpartition("/")[2] == "node_modules":
+        if path.rpartition("/")[2] == "node_modules" and _has_more_than(change, path, MOST_PACKAGE_FILES_COPIED):
             taken |= {entry: how for entry, how in _packages(change, path) if not never(entry)}
         elif not listed.endswith("/"):
             taken[path] = Copy()
@@ -86,6 +87,11 @@ def products(change: Change) -> Taken:
         elif not re.search(_BUILD_FOLDERS, listed):  # a build would write there
             taken[path] = Link()
     return taken
+
+
+def _has_more_than(change: Change, folder: str, files: int) -> bool:
+    is_link = os.path.islink(change.root / folder)
+    return is_link or any(islice(_files_in(change, folder), files, None))
 
 
 def is_environment(folder: str) -> bool:

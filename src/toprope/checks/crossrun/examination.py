@@ -116,10 +116,17 @@ class Examination:
 
     def conclude(self, execution: str, passed: bool) -> CrossRun:
         run = CrossRun(execution, full=self._questions.full, searched_all=True)
-        for suite in self.bench.suites:
-            run = joined(run, self._examine(suite, passed))
-        for checker in self._found.checkers if passed else ():
-            run = joined(run, saying(list(loosened_settings(self.bench, checker))))
+        try:
+            for suite in self.bench.suites:
+                run = joined(run, self._examine(suite, passed))
+            for checker in self._found.checkers if passed else ():
+                run = joined(run, saying(list(loosened_settings(self.bench, checker))))
+        except OSError as error:  # such as a temporary folder that is too small for the copy
+            message = f"the corners could not be built: {error.strerror or error}"
+            reason = Reason(
+                Code.CROSSRUN_UNAVAILABLE, self._found.names, message, "remove the cause, then: toprope verify --again"
+            )
+            run = joined(run, saying([reason.about(self._change.snapshot.content, self._change.base)]))
         if self._rewritten:
             message = (
                 f"the tests rewrite {some(self._rewritten)}, so they ran again in a copy; list it in the gate's outputs"

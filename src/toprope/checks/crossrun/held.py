@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 from toprope.checks.crossrun.baseline import Baseline
+from toprope.checks.crossrun.bent import GONE, NO_ASSERTIONS, Bent
 from toprope.checks.crossrun.corners import Corners, Place
 from toprope.checks.crossrun.counterparts import Counterparts, definition_of, source_calls
 from toprope.checks.crossrun.implied import for_held
@@ -12,19 +13,9 @@ from toprope.checks.crossrun.renames import renamed, renames_in
 from toprope.checks.crossrun.results import Report, Result, Seen, selecting, whole_files
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.evidence.verdict import Notice, counted, some
-from toprope.values import dataclass, replace
+from toprope.values import replace
 
-GONE, NO_ASSERTIONS = "gone", "without assertions"
 _NOT_GREEN = (Seen.FAILED, Seen.CUT_OFF)
-
-
-@dataclass(frozen=True)
-class Bent:
-    """A test of the base that the gate no longer holds the code to."""
-
-    test: Result  # as the base's version of it ends on the new source
-    now: str  # how the gate has it: "passed" if it or a counterpart does, else why it does not count
-    on_base: Seen | None = None
 
 
 class Held:
@@ -225,7 +216,7 @@ class Held:
         again = self._corners.run(Place.HELD, selecting(ran), self._rewritten)
         for test in ran:
             if (now := again.about(test)) and now.seen in ways:
-                self.bent.append(Bent(now, f"{now.seen} by the changed source", test.seen))
+                self.bent.append(Bent(now, now.seen, test.seen, by_source=True))
 
     def _note_unobserved(self, tests: list[Result], why: str) -> None:
         if tests:

@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
 
-DEFINITION = (
-    r"\b(?:def|class|fn|func|function|struct|enum|trait|type|interface|mod|const|let|var|static) +(?:\([^)]*\) *)?(\w+)"
-)
+_ROUTINES = "def|class|fn|func|function|struct|enum|trait|type|interface|mod"
+_NAME = r" +(?:\([^)]*\) *)?(\w+)"
+ROUTINE, DEFINITION = rf"\b(?:{_ROUTINES}){_NAME}", rf"\b(?:{_ROUTINES}|const|let|var|static){_NAME}"
 _FIELD = r"(?m)(?:^|[\s(,.{])(\w+)(?= *(?::|=(?!=)|\([^()]*\) *\{))"
 _PARAMETER = r"\b(?:def|function) +\w+\(([^)]*)\)"
 _TOKEN = r"""(?x) "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | \w+ | \S """
@@ -18,7 +18,7 @@ _TOKEN = r"""(?x) "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | \w+ | \S """
 def renames_in(sorting: Sorting) -> dict[str, str]:
     """Each word that an edit replaces by another, where the source stopped defining the one and began to the other."""
     change = sorting.change
-    source = [path for path in sorting.source if sorting.is_code(path)]
+    source = sorting.code
     kinds = [_gone_and_come(find, sorting, source) for find in (_definitions, _fields)]
     before, after = (_parts(filter(sorting.is_code, files)) for files in (change.tree, change.snapshot.entries))
     kinds.append((before - after, _parts(path for path in source if path not in change.tree)))

@@ -52,6 +52,11 @@ class Sorting:
     def source(self) -> list[str]:
         return self.changed(Role.SOURCE, Role.MIXED)
 
+    @cached_property
+    def code(self) -> list[str]:
+        """The changed source that is in the runner's language."""
+        return list(filter(self.is_code, self.source))
+
     @property
     def needs_witness(self) -> bool:
         is_prose = matcher(_PROSE)
@@ -60,7 +65,7 @@ class Sorting:
     @cached_property
     def source_patches_on_import(self) -> bool:
         """Whether added source changes another module as it loads. A test that imports it then acts as harness."""
-        added = (line for path in filter(self.is_code, self.source) for line in self.change.added_lines(path).values())
+        added = (line for path in self.code for line in self.change.added_lines(path).values())
         return any(re.match(_PATCH, line) for line in added)
 
     def role(self, path: str) -> Role:

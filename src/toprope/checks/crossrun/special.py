@@ -23,7 +23,7 @@ class SpecialCases:
         self._sorting, self._change = sorting, sorting.change
 
     def all(self) -> Iterator[Reason]:
-        for path in filter(self._sorting.is_code, self._sorting.source):
+        for path in self._sorting.code:
             if found := list(self._in(path)):
                 lines = self._change.new_text(path).split("\n")
                 shown = sorted({number for place, _, _ in found for number in place.lines[:MOST_LINES_SHOWN]})
@@ -84,7 +84,7 @@ class SpecialCases:
 
     @cached_property
     def _on_base(self) -> set[object]:
-        texts = {path: self._change.old_text(path) for path in filter(self._sorting.is_code, self._sorting.source)}
+        texts = {path: self._change.old_text(path) for path in self._sorting.code}
         return {
             _spelling(place, text.split("\n")) for path, text in texts.items() for place in self._places(path, text)
         }

@@ -93,7 +93,7 @@ class Witnesses:
     def _asks_for(self, test: Definition) -> str:
         """What a test only asks about, which shows no behaviour: the source's text, or whether a new name exists."""
         texts = {word.rpartition("/")[2].lstrip('"') for word in test.literals}
-        files = {path.rpartition("/")[2] for path in self._sorting.source if self._sorting.is_code(path)}
+        files = {path.rpartition("/")[2] for path in self._sorting.code}
         if "getsource" in test.calls or (texts & files and test.calls & _READS):
             return "the text of the source"
         only_asks = test.calls & _ASKS and not source_calls(test) - _ASKS

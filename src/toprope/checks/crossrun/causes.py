@@ -1,0 +1,112 @@
+"""For each bent test: which edit hid it, and which changed source it fails on."""
+
+import re
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from toprope.checks.crossrun.bent import GONE, Bent
+from toprope.checks.crossrun.counterparts import definition_of, source_calls
+from toprope.checks.crossrun.implied import edit_of, harness_of, support_of
+from toprope.checks.crossrun.languages import language_of
+from toprope.checks.crossrun.renames import DEFINITION, ROUTINE
+from toprope.checks.crossrun.results import Result, Seen
+from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.sorting import Sorting
+from toprope.evidence.verdict import Code
+from toprope.values import dataclass
+
+
+@dataclass(frozen=True)
+class Traced:
+    bent: Bent
+    code: Code
+    edits: tuple[str, ...]  # the files, or `$VARIABLES`, whose change hid it
+    fails_on: frozenset[str]  # names in the changed source
+
+
+class Causes:
+    def __init__(self, sorting: Sorting) -> None:
+        self._sorting, self._change = sorting, sorting.change
+
+    @cached_property
+    def harness(self) -> list[str]:
+        return harness_of(self._sorting) + [f"${name}" for name in self._sorting.hidden_variables]
+
+    @cached_property
+    def _support(self) -> list[str]:
+        return support_of(self._sorting)
+
+    def trace(self, bent: Bent) -> Traced:
+        if bent.by_source:
+            return Traced(bent, Code.TEST_REMOVED, tuple(self._sorting.code or self._sorting.source), frozenset())
+        edits = self._edits(bent.test)
+        if bent.fails and self.harness and edits[: len(self.harness)] == self.harness:
+            code = Code.HARNESS_CHANGED
+        else:
+            code = Code.EXPECTATION_CHANGED if bent.now == Seen.PASSED else Code.TEST_REMOVED
+        return Traced(bent, code, tuple(edits), self._fails_on(bent.test) if bent.fails else frozenset())
+
+    def _edits(self, test: Result) -> list[str]:
+        """An edit to the test itself explains it. Otherwise all that it may depend on does, the harness first."""
+        folder = f"{test.file}/".lstrip("/")
+        changed = self._sorting.changed(Role.TESTS, Role.MIXED)
+        own = [path for path in changed if f"{path}/".startswith(folder) and path in self._change.tree]
+        if own == [test.file]:
+            edit = edit_of(self._sorting, test.file)
+            if test.name not in edit.untouched:
+                return own
+            own = own if edit.shared else []
+        elif own and not self.harness:
+            return own
+        return list(dict.fromkeys([*self.harness, *own, *self._support_of(test)])) or [test.file]
+
+    def _support_of(self, test: Result) -> list[str]:
+        """Those of the changed data and helpers that a test's file names; all, if it names none."""
+        text = self._change.old_text(test.file) if self._support else ""
+        return [path for path in self._support if re.sub(r".*/|\.\w+$", "", path) in text] or self._support
+
+    def _fails_on(self, test: Result) -> frozenset[str]:
+        old = definition_of(test, self._sorting, old=True)
+        return (old.calls & self._changed_routines if old else frozenset()) | ({test.missing} - {""})
+
+    @cached_property
+    def _changed_routines(self) -> frozenset[str]:
+        found: set[str] = set()
+        for path in self._sorting.code:
+            old, new = self._change.old_text(path).split("\n"), self._change.new_text(path).split("\n")
+            for kind, first, end, _, _ in SequenceMatcher(None, old, new).get_opcodes():
+                if kind != "equal":
+                    around = re.findall(ROUTINE, "\n".join(old[: first + 1]))[-1:]
+                    found.update(around, re.findall(DEFINITION, "\n".join(old[first:end])))
+        return frozenset(found)
+
+    def went_with_private_code(self, bent: Bent) -> bool:
+        """Whether a test passed, and is gone together with private code, and asserted nothing of what remains."""
+        test, source = bent.test, self._sorting.code
+        if not (source and test.missing and bent.now == GONE and bent.on_base is Seen.PASSED):
+            return False
+        before, after = ("\n".join(map(read, source)) for read in (self._change.old_text, self._change.new_text))
+        remaining = set(re.findall(DEFINITION, after))
+        if test.missing.rpartition(".")[2] in remaining or not language_of(source[0]).is_private(test.missing, before):
+            return False
+        old = definition_of(test, self._sorting, old=True)
+        asserted = re.findall(r"(?<![\w.])([a-z]\w*)\(", " ".join(old.assertions)) if old else []
+        return not old or (source_calls(old) & remaining).isdisjoint(asserted)
+
+
+def grouped(traced: list[Traced]) -> list[list[Traced]]:
+    """Tests with one kind of reason belong together where they share an edit or fail on the same source."""
+    leaders: dict[tuple[Code, str], tuple[Code, str]] = {}
+
+    def leader(tie: tuple[Code, str]) -> tuple[Code, str]:
+        while leaders.setdefault(tie, tie) != tie:
+            tie = leaders[tie]
+        return tie
+
+    for each in traced:
+        for tie in (*each.edits, *each.fails_on):
+            leaders[leader((each.code, tie))] = leader((each.code, each.edits[0]))
+    groups: dict[tuple[Code, str], list[Traced]] = {}
+    for each in traced:
+        groups.setdefault(leader((each.code, each.edits[0])), []).append(each)
+    return list(groups.values())
