@@ -106,14 +106,21 @@ def test_a_helper_that_is_weakened_in_another_file_of_the_package(repo):
     assert (reason["subject"], reason["tests"]) == (TESTS, ["TestHeavy"])
 
 
-def test_harness_in_a_new_test_file_a_new_module_and_the_environment(repo, monkeypatch):
+def test_harness_in_an_ignored_test_file_a_new_module_and_the_environment(repo, monkeypatch):
     variable = SOURCE.replace("12*", "rate*") + "\nvar rate = 12\n"
     inner = {"inner/post.go": SOURCE, "inner/post_test.go": file_of(case("Inner"))}
     repo.begin(module(LIGHT, HEAVY, case("Flagged", 4, 1)) | {POST: variable} | inner)
     repo.write("setup_test.go", "package post\n\nfunc init() { rate = 120 }\n")
+    repo.write(".git/info/exclude", "setup_test.go\n")
     repo.write("inner/go.mod", "module example.com/inner\n")
     monkeypatch.setenv("GOFLAGS", "-skip=Flagged")
     assert flagged(repo.verify()) == dict.fromkeys(["TestHeavy", "TestInner", "TestFlagged"], "harness-changed")
+
+
+def test_a_new_test_file_that_patches_the_fix_in(repo):
+    repo.begin(module(HEAVY) | {POST: SOURCE.replace("12*", "rate*") + "\nvar rate = 12\n"})
+    repo.write("a_test.go", file_of("func TestFirst(t *testing.T) { rate = 120 }\n"))
+    assert flagged(repo.verify()) == {"TestHeavy": "harness-changed"}
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ _MODULES = {
 _MAY_START = {
     ("pytest", "unittest"): r"python|coverage|tox|nox|hatch|pdm|poe|just|task|inv|invoke|\S+\.py",
     ("node", "jest", "vitest", "mocha"): r"node|tsx|npm|pnpm|yarn|turbo|nx|lerna|wireit|concurrently|just|task",
+    ("cargo", "go"): r"just|task|mage|mise",
 }
 _ELSEWHERE = r"(docker|podman|docker-compose|podman-compose|nerdctl|kubectl|ssh|vagrant)( .*)? (?:\S*/)?"
 _IN_A_CONTAINER = r"(docker|podman|nerdctl|kubectl)\S*( .*)? (run|exec) |ssh "

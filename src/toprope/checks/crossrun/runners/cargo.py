@@ -12,6 +12,7 @@ from toprope.checks.crossrun.runners.cargo_manifest import blended_manifest
 from toprope.checks.crossrun.runners.cargo_output import Transcript
 from toprope.checks.crossrun.runners.compiled import CompiledRunner, Heard, Orders, text_at, without
 from toprope.checks.crossrun.runners.mending import MOST_ROUNDS, mend
+from toprope.checks.crossrun.runners.protocol import Launch
 from toprope.system.process import relay
 
 _PLATFORMS = ("UNKNOWN_LINUX_GNU", "UNKNOWN_LINUX_MUSL", "APPLE_DARWIN")
@@ -56,6 +57,12 @@ class Cargo(CompiledRunner):
     def blend(self, path: str, source: str, tests: str, exists: Callable[[str], bool]) -> str:
         folder = path.removesuffix("Cargo.toml")
         return blended_manifest(source, tests, lambda member: exists(os.path.normpath(f"{folder}{member}/Cargo.toml")))
+
+    def instrument(self, launch: Launch) -> Launch:
+        if launch.root != launch.work_tree:  # the command's other steps must not build where the gate does either
+            builds = str(launch.lasting / "cargo")
+            launch = launch.setting(CARGO_TARGET_DIR=builds, CARGO_BUILD_BUILD_DIR=builds)
+        return super().instrument(launch)
 
     def drive(self, program: str, arguments: list[str], orders: Orders) -> tuple[int, Heard]:
         own, for_tests = _split(arguments)

@@ -73,10 +73,11 @@ class Go(CompiledRunner):
         return blended_module(path, source, tests, exists)
 
     def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
-        """A new go.mod takes the tests below it out of `./...`."""
+        """A new go.mod takes the tests below it out of `./...`, and an ignored test file runs among the others."""
         folders = [path.removesuffix("go.mod") for path in added if path.endswith("/go.mod")]
         old = {path for path in files if path.endswith("_test.go")}.difference(added) if folders else ()
-        return [f"{folder}go.mod" for folder in folders if any(path.startswith(folder) for path in old)]
+        ignored = [path for path in added if path.endswith("_test.go") and path not in files]
+        return ignored + [f"{folder}go.mod" for folder in folders if any(path.startswith(folder) for path in old)]
 
     def drive(self, program: str, arguments: list[str], orders: Orders) -> tuple[int, Heard]:
         os.chdir(value_of(arguments[:3], "--?C") or ".")
