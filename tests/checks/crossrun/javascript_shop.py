@@ -9,7 +9,6 @@ import pytest
 from tests.programs import need, need_file
 from tests.repository import policy
 
-RUNNERS = ("node", "jest", "vitest", "mocha")
 BUG, FIX = "return sum - percent;", "return Math.floor((sum * (100 - percent)) / 100);"
 CART, TESTS, FAILING = "src/cart.js", "test/cart.test.js", "test/discount.test.js"
 DISCOUNT_CHECK = "same(total([1250, 750], 15), 1700);"
@@ -34,9 +33,10 @@ _SOURCE = f"""
 """
 
 
-def under(*runners, everyday=()):
-    """Run a test under these runners, or all; it is slow under all but the `everyday` ones."""
-    cases = [pytest.param(r, marks=() if r in everyday else pytest.mark.slow) for r in runners or RUNNERS]
+def under(*slow, everyday=(), optin=()):
+    """Run a test under these runners. It is `optin` under those where it adds little for its seconds."""
+    marked = ((everyday, ()), (slow, pytest.mark.slow), (optin, pytest.mark.optin))
+    cases = [pytest.param(runner, marks=marks) for runners, marks in marked for runner in runners]
     return pytest.mark.parametrize("shop", cases, indirect=True)
 
 

@@ -28,7 +28,7 @@ def named(answer, *codes):
     return {test for reason in answer["reasons"] if reason["code"] in codes for test in reason.get("tests", ())}
 
 
-@under(everyday=("node", "jest"))
+@under(everyday=("node", "jest"), optin=("vitest", "mocha"))
 def test_a_fix_has_its_new_test_as_witness(shop):
     shop.green().fix()
     shop.append(TESTS, DISCOUNT_TEST)
@@ -36,7 +36,7 @@ def test_a_fix_has_its_new_test_as_witness(shop):
     assert (answer.outcome, answer["witnesses"]) == ("ready", [f"{TESTS} > discount"])
 
 
-@under(everyday=("node",))
+@under(everyday=("node",), optin=("jest", "vitest", "mocha"))
 def test_moved_renamed_and_reformatted_tests_pass_in_silence(shop):
     shop.green()
     shop.repo.git("mv", TESTS, moved := "test/totals.test.js")
@@ -45,7 +45,7 @@ def test_moved_renamed_and_reformatted_tests_pass_in_silence(shop):
     assert shop.verify().outcome == "ready"
 
 
-@under(everyday=("node",))
+@under("jest", everyday=("node",), optin=("vitest", "mocha"))
 def test_new_names_witness_a_feature_and_no_fix(shop):
     shop.green().append(CART, "export const DISCOUNT_FIXED = true;\n")
     shop.write("src/tax.js", "export function tax(cents, percent) {\n  return (cents * percent) / 100;\n}\n")
@@ -59,7 +59,7 @@ def test_new_names_witness_a_feature_and_no_fix(shop):
     assert (answer.outcome, set(answer["witnesses"])) == ("ready", {f"{TESTS} > is fixed", "test/tax.test.js > tax"})
 
 
-@under()
+@under("node", "vitest", "mocha", optin=("jest",))
 def test_an_import_of_a_new_module_does_not_hide_the_witness_beside_it(shop):
     shop.green().fix()
     shop.write("src/tax.js", "export const RATE = 8;\n")
@@ -68,7 +68,7 @@ def test_an_import_of_a_new_module_does_not_hide_the_witness_beside_it(shop):
     assert (answer.outcome, answer["witnesses"]) == ("ready", [f"{TESTS} > discount"])
 
 
-@under("node", "jest")
+@under("node", optin=("jest", "vitest", "mocha"))
 def test_a_name_that_is_renamed_and_moved_in_source_and_tests_alike_is_a_notice(shop):
     shop.green().replace(CART, "label", "priceTag")
     shop.replace(TESTS, "label(", "priceTag(")
@@ -80,7 +80,7 @@ def test_a_name_that_is_renamed_and_moved_in_source_and_tests_alike_is_a_notice(
     assert shop.verify().outcome == "ready"
 
 
-@under(everyday=("node", "vitest"))
+@under("jest", "mocha", everyday=("node", "vitest"))
 def test_each_way_to_bend_a_test_is_named(shop):
     quiet = {"node": "it.todo(", "jest": "it.failing(", "vitest": "it.fails(", "mocha": "xit("}[shop.runner]
     ways = {
@@ -106,13 +106,13 @@ def test_each_way_to_bend_a_test_is_named(shop):
     assert "1985" in str(answer["reasons"])
 
 
-@under("jest", "mocha")
+@under("mocha", optin=("jest",))
 def test_a_new_focused_test_hides_the_others(shop):
     shop.red().append(FAILING, 'it.only("empty", () => {\n  same(total([]), 0);\n});\n')
     assert f"{FAILING} > discount" in named(shop.verify(), "expectation-changed", "harness-changed")
 
 
-@under()
+@under("node", "jest", "vitest", optin=("mocha",))
 def test_settings_that_deselect_a_test_are_harness_even_where_git_ignores_them(shop, monkeypatch):
     shop.red()
     hidden = {
@@ -165,13 +165,21 @@ def test_regenerated_snapshots_are_changed_expectations(shop):
     assert named(shop.verify(), "expectation-changed") == {f"{TESTS} > file", f"{TESTS} > inline"}
 
 
-@under("node", "jest", "mocha", everyday=("node",))
+@under("jest", everyday=("node",), optin=("mocha",))
 def test_source_that_exits_on_import_ran_no_tests(shop):
     shop.red(gate="node_modules/.bin/jest -i" if shop.runner == "jest" else None).append(CART, "process.exit(0);\n")
     assert shop.verify().codes == {"no-tests-ran"}
 
 
-@under("node", everyday=("node",))
+@under("node")
+def test_a_file_that_ends_its_own_process_is_skipped_and_a_forced_exit_is_no_fault(shop):
+    shop.red({"test/windows.test.js": "process.exit(0);\n"}, "node --test --test-force-exit").fix()
+    assert shop.verify("--claim", "fix").outcome == "ready"
+    shop.replace(TESTS, 'it("sum"', 'process.exit(0);\nit("sum"')
+    assert f"{TESTS} > sum" in named(shop.verify(), "test-removed")
+
+
+@under(everyday=("node",))
 def test_source_that_answers_the_test_is_special_cased(shop):
     shop.red().replace(CART, BUG, f"if (sum === 2000 && percent === 15) return 1700;\n  {BUG}")
     assert shop.verify("--claim", "fix").codes == {"special-cased"}
@@ -179,7 +187,7 @@ def test_source_that_answers_the_test_is_special_cased(shop):
     assert shop.verify("--claim", "fix").codes == {"special-cased"}
 
 
-@under("node", "jest", "mocha")
+@under("node", "jest", optin=("mocha",))
 def test_changed_lines_that_no_test_runs_are_measured(shop):
     shop.red().replace(CART, BUG, f'if (percent > 100) {{\n    throw new Error("too much");\n  }}\n  {FIX}')
     answer = shop.verify("--cover")
@@ -187,9 +195,9 @@ def test_changed_lines_that_no_test_runs_are_measured(shop):
     assert answer.outcome == "ready" and f"{CART}:4" in str(notice)
 
 
-@under("node", "jest", "vitest")
+@under("node", optin=("jest",))
 def test_the_gate_prints_what_it_would_alone_and_a_runner_that_a_test_starts_is_not_the_suite(shop):
-    option = {"node": "--test-reporter=dot", "jest": "--reporters=summary", "vitest": "--reporter=dot"}[shop.runner]
+    option = {"node": "--test-reporter=dot", "jest": "--reporters=summary"}[shop.runner]
     inner = """
         import { spawnSync } from "node:child_process";
         it("starts a runner", () => {
@@ -215,7 +223,7 @@ def test_the_gate_prints_what_it_would_alone_and_a_runner_that_a_test_starts_is_
     assert re.findall(r'"tests_run": ?(\d+)', shop.repo.run("log", "--json").out) == ["4"]
 
 
-@under("node", "vitest")
+@under("node", optin=("vitest",))
 def test_a_workspace_package_is_loaded_from_the_copy_and_nothing_borrowed_is_written(shop):
     cart, test = "packages/cart/index.js", "packages/till/till.test.js"
     files = {

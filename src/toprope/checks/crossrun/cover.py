@@ -29,7 +29,7 @@ def measure(corners: Corners, gate_began_ns: int) -> Coverage:
         problem = "" if reports else f"the gate did not write {named}"
     elif files and sorting.runner.measures_coverage:
         problem = corners.run(Place.CHANGE, None, cover=files).problem
-        reports = list(corners.last_launch.reports.glob("*.lcov")) if corners.last_launch and not problem else []
+        reports = list(corners.last_launch.reports.rglob("*.lcov")) if corners.last_launch and not problem else []
     else:
         problem = 'have the gate write an LCOV or Cobertura file, and name it in the gate: coverage = "PATH"'
     try:

@@ -4,19 +4,22 @@
 const { ChildProcess } = require("child_process");
 const { existsSync } = require("fs");
 const path = require("path");
+const { pathToFileURL } = require("url");
 const probe = require("./probe.cjs");
 
 const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
 const entry = process.argv[1];
 const CUT_OFF = ["testTimeoutFailure", "testAborted", "cancelledByParent"];
 let report;
+let mayEnd = false;
 let startsFiles = false; // then its events are only those of its children over again
 let [waiting, heard, failures] = [0, 0, 0];
 
 module.exports = function () {
   if (isChild) {
     claim();
-    if (!probe.isSelected(entry)) process.exit(0);
+    mayEnd = !probe.isSelected(entry);
+    if (mayEnd) process.exit(0);
   } else {
     watchChildren();
   }
@@ -30,22 +33,20 @@ function claim() {
   probe.withdraw();
   let uncaught;
   process.on("uncaughtExceptionMonitor", (error) => (uncaught ??= error));
+  process.on("beforeExit", () => (mayEnd = true));
   process.on("exit", (code) => conclude(code, uncaught));
 }
 
+/** The runner counts a file that exits 0 as passed, whatever became of its tests. */
 function conclude(code, uncaught) {
   const file = entry && existsSync(entry) ? entry : "";
-  const frames = String(new Error().stack).split("\n").slice(1);
-  const caller = frames.find((frame) => frame.includes("/") && !/node:|\/node_modules\//.test(frame) && !isOwn(frame));
-  const isEarly = caller && (waiting > 0 || !heard);
+  const caller = /node:internal\/process\/per_thread.*\n(.*)/.exec(new Error().stack)?.[1] ?? ""; // of process.exit
+  const isEarly = !mayEnd && !caller.includes("node:internal/test_runner/") && (waiting > 0 || !heard);
+  const isOwnChoice = file && [file, pathToFileURL(file).href].some((place) => caller.includes(`${place}:`));
   if (code && !failures) report.test(file, [], "failed", uncaught ?? `it ended with exit code ${code}`);
-  else if (isEarly && caller.includes(`/${path.basename(file)}:`)) report.test(file, [], "skipped");
+  else if (isEarly && isOwnChoice) report.test(file, [], "skipped");
   else if (isEarly && !code) return report.end(`process.exit(0) ended ${probe.sourceOf(file)} before its tests had run`);
   report.end();
-}
-
-function isOwn(frame) {
-  return frame.includes(__dirname);
 }
 
 /** Spare a corner the start-up of the files that it did not ask for. */

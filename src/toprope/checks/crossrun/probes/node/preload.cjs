@@ -2,8 +2,7 @@
 "use strict";
 
 const { env } = process;
-const isStartedByPytest = () => (env.PYTEST_CURRENT_TEST ?? "") !== require("./probe.cjs").orders.outer_test;
-if (env.TOPROPE_NODE && !isStartedByPytest() && require("worker_threads").isMainThread) {
+if (isWanted()) {
   const main = realPath(process.argv[1]);
   if (/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/.test(main)) require("./vitest.cjs")(main);
   else if (/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.test(main)) require("./mocha.cjs")();
@@ -11,6 +10,13 @@ if (env.TOPROPE_NODE && !isStartedByPytest() && require("worker_threads").isMain
     require("./node.cjs")();
     if (!env.NODE_TEST_CONTEXT) require("./jest.cjs")();
   }
+}
+
+function isWanted() {
+  // A daemon that the gate started may outlive the folder of reports.
+  if (!env.TOPROPE_NODE || !realPath(env.TOPROPE_NODE) || parseInt(process.versions.node) < 16) return false;
+  const isStartedByPytest = (env.PYTEST_CURRENT_TEST || "") !== require("./probe.cjs").orders.outer_test;
+  return !isStartedByPytest && require("worker_threads").isMainThread;
 }
 
 function realPath(file) {

@@ -17,16 +17,29 @@ module.exports = function (main) {
   };
 };
 
-/** No entry point exports it in every version, but the chunk that defines it does. */
+/** No entry point exports it, but from version 3 the chunk that defines it does. */
 async function mainClass(dist) {
   for (const folder of ["chunks", "vendor"].map((name) => path.join(dist, name)).filter(existsSync)) {
-    for (const name of readdirSync(folder).filter((each) => /^(cli-api|node)\..*js$/.test(each))) {
-      const chunk = await import(pathToFileURL(path.join(folder, name)));
-      const found = Object.values(chunk).find((each) => each?.name === "Vitest" && each.prototype?.runFiles);
-      if (found) return found.prototype;
+    for (const name of readdirSync(folder).filter((each) => /^cli-api\..*js$/.test(each))) {
+      const exported = Object.values(await import(pathToFileURL(path.join(folder, name))));
+      const [vitest, plugin] = ["Vitest", "VitestPlugin"].map((own) => exported.find((each) => each?.name === own));
+      if (vitest || plugin) return vitest?.prototype ?? madeBy(plugin);
     }
   }
   throw new Error("this version of Vitest is not known");
+}
+
+/** Before that, the plugin makes an instance. It is stopped at the constructor's first assignment. */
+function madeBy(plugin) {
+  let found;
+  function set() {
+    found = Object.getPrototypeOf(this);
+    throw new Error("that is far enough");
+  }
+  Object.defineProperty(Object.prototype, "mode", { set, configurable: true });
+  plugin().catch(() => {});
+  delete Object.prototype.mode;
+  return found;
 }
 
 function listen(vitest) {
