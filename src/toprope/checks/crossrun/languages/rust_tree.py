@@ -11,6 +11,7 @@ from toprope.values import dataclass
 
 _TEST = r"#\[(\w+::)*(test|rstest|test_case|quickcheck|proptest|wasm_bindgen_test)\b"
 _ONLY_IN_TESTS = r"#!?\[cfg\((all\((.*,)?)?(doc)?test[,)]"
+_TEST_MODULE = r"(\w+_)?tests"
 _FENCE = r"```|~~~"
 
 
@@ -108,7 +109,8 @@ class Item:
 
     @property
     def is_for_tests(self) -> bool:
-        return self.is_test or self.has(_ONLY_IN_TESTS) or is_all_tests(self.body)
+        declares_tests = self.node.type == "mod_item" and not self.body and re.fullmatch(_TEST_MODULE, self.name)
+        return bool(declares_tests) or self.is_test or self.has(_ONLY_IN_TESTS) or is_all_tests(self.body)
 
 
 def items_in(scope: Node | None) -> Iterator[Item]:

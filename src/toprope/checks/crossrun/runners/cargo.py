@@ -130,7 +130,7 @@ def _filters(asked: Mapping[str, tuple[str, Sequence[str]]]) -> list[str]:
         outline = None if names else language_of(file).outline(text)
         if not names and (not outline or _may_generate_tests(outline) or re.search(_SERVES_OTHER_FILES, text)):
             return []
-        modules = (f"{name}::" for name in re.findall(r"\bmod +(\w+) *;", text) if "tests" in file)
+        modules = (f"{name}::" for name in re.findall(r"\bmod +(\w+) *;", text) if "tests" in file + name)
         filters.update(names or (*(outline.tests if outline else ()), *modules))
     return sorted(filters) if len(filters) < 500 else []
 
