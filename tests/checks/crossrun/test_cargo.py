@@ -98,6 +98,14 @@ def test_each_way_of_bending_a_test_is_found(repo):
 
 
 @slow
+def test_a_module_of_tests_that_is_no_longer_declared(repo):
+    declared = {LIB: f"{SOURCE}mod rate_tests;\n{inline(LIGHT)}", "src/rate_tests.rs": f"use crate::*;\n{HEAVY}"}
+    repo.begin(crate() | declared).replace(LIB, "mod rate_tests;", "")
+    reason = repo.verify().reason("test-removed")
+    assert (reason["subject"], reason["tests"]) == (LIB, ["rate_tests::heavy"])
+
+
+@slow
 def test_harness_in_the_manifest_the_configuration_and_the_environment(repo, monkeypatch):
     def hidden(name):
         return f"#[cfg(not({name}))]\n" + HEAVY.replace("heavy", name)
@@ -125,6 +133,7 @@ def test_an_example_in_documentation_is_held_though_its_line_moves(repo):
     (test,) = answer.reason("expectation-changed")["tests"]
     assert test.startswith("src/lib.rs - shipping (line")
     assert answer.codes == {"expectation-changed"}
+    assert answer["witnesses"] == ["src/lib.rs - shipping (line 3)"]
 
 
 @slow

@@ -64,8 +64,9 @@ class Witnesses:
             self.problem or report.problem or ("a test crashed or timed out" * bool(report.having(Seen.CUT_OFF)))
         )
         asked = [test for test in self._gate.tests(Seen.PASSED) if test.key not in self._tried]
-        on_base = [report.about(test) for test in asked if report.loads(test) or _is_among(test, selection)]
-        return [self._classified(test) for test in on_base if test and test.seen is Seen.FAILED]
+        on_base = [(test.id, report.about(test)) for test in asked if report.loads(test) or _is_among(test, selection)]
+        # An example in documentation has its line in its id, which is another in a corner.
+        return [self._classified(replace(test, id=now)) for now, test in on_base if test and test.seen is Seen.FAILED]
 
     def _loaded(self, report: Report) -> Report:
         """One new name in a file's imports fails all its tests. Made to load, the file shows which really do."""
