@@ -1,5 +1,6 @@
 import json
 import time
+import venv
 
 import pytest
 
@@ -200,6 +201,17 @@ def test_so_does_a_linters_old_complaint_wherever_it_has_moved(repo, claude):
     assert "as on the base" in claude.let_through()
     repo.append("code", "TODO new")
     assert "TODO new" in claude.sent_back()
+
+
+def test_an_editable_install_does_not_make_a_new_failure_look_old(repo, claude):
+    gate = ".venv/bin/python -c 'import app; exit(app.FAULTS)'"
+    repo.begin(policy(gate) | {".gitignore": ".venv/\n__pycache__/\n", "src/app.py": "FAULTS = 0\n"})
+    venv.create(repo.root / ".venv", symlinks=True)
+    (next(repo.root.glob(".venv/lib/*/site-packages")) / "app.pth").write_text(f"{repo.root}/src\n")
+    claude.start()
+    for faults in (1, 2):
+        repo.write("src/app.py", f"FAULTS = {faults}\n")
+        assert "as on the base" not in claude.sent_back()
 
 
 def test_a_bent_test_sends_it_back_with_the_old_expectation(repo, claude):

@@ -6,12 +6,11 @@ This never touches the verdict. It only keeps an agent from being sent back agai
 import re
 from collections import Counter
 
-from toprope.checks.crossrun.bench import Bench
-from toprope.checks.crossrun.change import Change
+from toprope.checks.gates.run import run_gate
 from toprope.evidence.codec import digest
 from toprope.evidence.details import Execution
 from toprope.evidence.records import Record
-from toprope.system.scratch import scratch_folder
+from toprope.workflows.copies import checked_out
 from toprope.workflows.workspace import Workspace
 
 
@@ -31,11 +30,9 @@ def _on_base(workspace: Workspace, failure: Record) -> str:
     if (kept := (workspace.store.recall(name) or b"").decode()).startswith(key):
         return kept.removeprefix(key)
     gate = workspace.policy.gates.local[failure.name]
-    change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
-    with scratch_folder() as folder:
-        bench = Bench(change, gate, (), (), folder)
-        finished = bench.check(gate.command, change.as_on_base(change.paths))
-        result = f"{finished.exit_code}\n{finished.output.replace(str(bench.site.root), str(workspace.root))}"
+    with checked_out(workspace.git, workspace.base.commit) as copy:
+        finished = run_gate(gate, copy.root, copy.env)
+        result = f"{finished.exit_code}\n{finished.output.replace(str(copy.root), str(workspace.root))}"
     workspace.store.remember(name, (key + result).encode(errors="replace"))
     return result
 
