@@ -243,9 +243,16 @@ def test_leaving_the_project_does_not_leave_its_work_unchecked(repo, working, tm
     assert working.sent_back(cwd=str(tmp_path))
 
 
+def test_a_subagent_is_checked_too_and_letting_it_through_does_not_excuse_its_parent(repo, working):
+    assert working.event("SubagentStop", agent_id="a") == {}
+    repo.write("light", "red")
+    assert working.event("SubagentStop", agent_id="a")["decision"] == "block"
+    assert "not verified" in working.event("SubagentStop", agent_id="a")["systemMessage"]
+    assert "Round 1" in working.sent_back()
+
+
 def test_waiting_for_a_subagent_puts_the_check_off_and_a_server_does_not(repo, working):
     repo.write("light", "red")
-    assert working.event("SubagentStop") == {}
     assert "not verified yet" in working.let_through(background_tasks=[{"type": "subagent"}])
     assert working.sent_back(background_tasks=[{"type": "shell", "command": "npm run dev"}])
 

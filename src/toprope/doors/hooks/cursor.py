@@ -14,8 +14,8 @@ class Cursor(Adapter):
     name = "cursor"
 
     def moments(self) -> dict[str, str]:
-        own = {"sessionStart": START, "preToolUse": BEFORE_TOOL, "beforeShellExecution": BEFORE_TOOL, "stop": STOP}
-        return super().moments() | own
+        before_tool = dict.fromkeys(("preToolUse", "beforeShellExecution"), BEFORE_TOOL)
+        return super().moments() | before_tool | {"sessionStart": START, "stop": STOP, "subagentStop": STOP}
 
     def moment(self, payload: dict[str, object]) -> str:
         interrupted = text(payload, "status") in ("aborted", "error")

@@ -10,6 +10,9 @@ class Event:
 
     def __init__(self, payload: dict[str, object]) -> None:
         self.session = text(payload, "session_id", "conversation_id")
+        self.subagent = ""
+        if text(payload, "hook_event_name").lower() == "subagentstop":
+            self.subagent = text(payload, "agent_id", "subagent_id") or "subagent"
         self.folder = text(payload, "cwd")
         self.roots = [root] if (root := os.environ.get("CLAUDE_PROJECT_DIR")) else []  # what the agent was opened on
         self.model = text(payload, "model")
@@ -29,10 +32,10 @@ class Adapter:
     name = ""
 
     def moments(self) -> dict[str, str]:
-        return {"SessionStart": START, "PreToolUse": BEFORE_TOOL, "Stop": STOP}
+        return {"SessionStart": START, "PreToolUse": BEFORE_TOOL, "Stop": STOP, "SubagentStop": STOP}
 
     def moment(self, payload: dict[str, object]) -> str:
-        """Empty for an event that is none of our business, such as a subagent's stop: its parent answers for it."""
+        """Empty for an event that is none of our business."""
         if not (name := text(payload, "hook_event_name")):
             raise ValueError("the event has no hook_event_name")
         return self.moments().get(name, "")

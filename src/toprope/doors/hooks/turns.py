@@ -28,7 +28,7 @@ def at_start(adapter: Adapter, event: Event) -> dict[str, object]:
 def at_stop(adapter: Adapter, event: Event, began: float) -> dict[str, object]:
     if event.waiting and any(_guarded(event)):
         return adapter.carry_on(STOP, "toprope: not verified yet. It checks when the background agents have ended.")
-    attempt = Attempt(adapter.name, event.session, began, event.model, event.same_turn)
+    attempt = Attempt(adapter.name, event.session, began, event.model, event.same_turn, event.subagent)
     stops = [stop(workspace, attempt) for workspace in _guarded(event, stopping=True)]
     if back := next((one for one in stops if one.ending is Ending.SENT_BACK), None):
         return adapter.send_back(words.with_base(back, words.for_the_agent(back)))

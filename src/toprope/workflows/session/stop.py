@@ -24,6 +24,12 @@ class Attempt:
     at: float  # when the hook started, by the wall clock
     model: str = ""
     same_turn: bool = False  # some hook sent it back, and the person has said nothing since
+    subagent: str = ""
+
+    @property
+    def key(self) -> str:
+        """A subagent's rounds are its own: letting it through does not excuse its parent."""
+        return f"{self.session}/{self.subagent}" if self.subagent else self.session
 
 
 class Ending(Enum):
@@ -48,28 +54,33 @@ class Stop:
 
 
 def stop(usual: Workspace, attempt: Attempt) -> Stop:
-    session = recall(usual.store, attempt.session) or Session()
+    session = recall(usual.store, attempt.key) or _inherited(usual, attempt)
     base = own_base(usual, session)
     workspace = Workspace(usual.root, base) if base else usual
     if _nothing_new(workspace, session):
         if session.sent_back_for:  # it undid what it was sent back for
-            remember(workspace.store, attempt.session, replace(session, sent_back_for=""))
+            remember(workspace.store, attempt.key, replace(session, sent_back_for=""))
         return Stop(Ending.NOTHING_NEW)
     model = note_worker(workspace, session, attempt.model)
     result = replace(
         _verified(workspace, session, attempt), own_base=base, most_rounds=workspace.policy.hooks.max_rounds
     )
     with alone(workspace.store):
-        session = replace(recall(workspace.store, attempt.session) or session, model=model)
+        session = replace(recall(workspace.store, attempt.key) or session, model=model)
         if not (session.sent_back_for or attempt.same_turn):
             session = replace(session, rounds=0)
         result, session = _settle(replace(result, round=session.rounds), session, attempt)
         if result.ending is not Ending.SENT_BACK:
             session = standing_at(session, usual.base.commit, workspace.state)
             session = replace(session, let_through=mark(workspace), sent_back_for="")
-        kept = remember(workspace.store, attempt.session, session)
+        kept = remember(workspace.store, attempt.key, session)
     # Rounds that cannot be counted would never end.
     return result if kept or result.ending is not Ending.SENT_BACK else replace(result, ending=Ending.CANNOT_COUNT)
+
+
+def _inherited(workspace: Workspace, attempt: Attempt) -> Session:
+    parent = recall(workspace.store, attempt.session) if attempt.subagent else None
+    return replace(parent, rounds=0, sent_back_for="") if parent else Session()
 
 
 def _nothing_new(workspace: Workspace, session: Session) -> bool:
