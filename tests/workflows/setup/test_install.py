@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -92,7 +93,8 @@ def test_a_dry_run_shows_the_changes_and_makes_none(repo):
         (".claude/settings.json", b'{"hooks": {"Stop": {}}}', "hooks.Stop is not a list"),
         (".claude/settings.json", b'{"hooks": {}, "hooks": {}}', "twice"),
         (".claude/settings.json", b'{"a": "\xe9"}', "not UTF-8"),
-        (".gemini/settings.json", b"{\n// mine\n}", "a comment"),
+        (".claude/settings.json", b"{\n// mine\n}", "a comment"),
+        (".gemini/settings.json", b"{\n/* never closed\n}", "line 2"),
         (".codex/config.toml", b"model = ", "Invalid value"),
         (".codex/config.toml", b'mcp_servers = {db = {command = "db"}}', "cannot be edited safely"),
         (".claude/skills/toprope/SKILL.md", b"mine", "another skill"),
@@ -102,8 +104,32 @@ def test_what_it_cannot_edit_is_left_alone_and_the_rest_is_done(repo, name, text
     repo.write(name, text)
     done = repo.run("install", *AGENTS)
     assert done.code == 2 and cause in done.out and (repo.root / ".mcp.json").exists()
-    repo.run("uninstall")
+    assert repo.run("uninstall").code == (2 if cause == "not UTF-8" else 0)
     assert (repo.root / name).read_bytes() == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{\n// only a comment\n}\n",
+        '// first\n{\n  "url": "http://a/*b", // about the url, } and "\n  "b": [1 /* one, */] // last\n}\n// end',
+        '{"hooks": {\r\n"AfterAgent": [{"hooks": []} // mine\r\n]}, "mcpServers": {"db": {} /* , */}}',
+    ],
+)
+def test_gemini_s_comments_stay_where_they_are(repo, text):
+    repo.write(".gemini/settings.json", text.encode())
+    file = repo.root / ".gemini/settings.json"
+    assert repo.run("install", "gemini").code == 0 and "are set up" in repo.run("doctor").out
+    assert re.findall("// .*", file.read_text()) == re.findall("// [^\r\n]*", text)
+    assert repo.run("uninstall").code == 0 and file.read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize(
+    "text, left",
+    [('{"a": 1, // mine\n"b": 2}', '{"a": 1 // mine\n}'), ('{"b": 2, /* mine */ "a": 1}', '{/* mine */ "a": 1}')],
+)
+def test_removing_an_entry_keeps_the_comments_around_it(text, left):
+    assert json_text.remove(text, ["b"]) == left
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -17,11 +17,16 @@ class Agent:
     default_timeout: float = 600  # seconds
     ticks_a_second: int = 1  # the unit of its timeouts
     flat: bool = False  # handlers stand directly under their event
+    comments: bool = False  # its JSON may have them
     afterwards: str = ""
 
     @property
     def toml(self) -> bool:
         return self.servers_name.endswith(".toml")
+
+    @property
+    def stop_event(self) -> str:
+        return self.events[2]
 
     def folder(self, root: Path | None) -> Path:
         return (root or Path.home()) / f".{self.name}" if root or not self._moved else self._moved
@@ -55,15 +60,36 @@ class Agent:
 
 
 _MOVED_BY = {"claude": ("CLAUDE_CONFIG_DIR", ""), "codex": ("CODEX_HOME", ""), "gemini": ("GEMINI_CLI_HOME", ".gemini")}
-_TRUST_CODEX = "Codex skips new hooks until you have trusted the project and, in /hooks, the hooks."
-_TRUST_GEMINI = "Gemini CLI reads a project's settings only in a folder that you have trusted."
-_GEMINI_EVENTS = ("SessionStart", "BeforeTool", "AfterAgent")
 AGENTS = {
     agent.name: agent
     for agent in (
         Agent("claude", "Claude Code", "settings.json", ".mcp.json"),
-        Agent("codex", "Codex", "hooks.json", "config.toml", afterwards=_TRUST_CODEX),
-        Agent("gemini", "Gemini CLI", "settings.json", "settings.json", _GEMINI_EVENTS, 60, 1000, False, _TRUST_GEMINI),
-        Agent("cursor", "Cursor", "hooks.json", "mcp.json", ("sessionStart", "preToolUse", "stop"), 60, flat=True),
+        Agent(
+            "codex",
+            "Codex",
+            "hooks.json",
+            "config.toml",
+            afterwards="Codex skips new hooks until you have trusted the project and, in /hooks, the hooks.",
+        ),
+        Agent(
+            "gemini",
+            "Gemini CLI",
+            "settings.json",
+            "settings.json",
+            events=("SessionStart", "BeforeTool", "AfterAgent"),
+            default_timeout=60,
+            ticks_a_second=1000,
+            comments=True,
+            afterwards="Gemini CLI reads a project's settings only in a folder that you have trusted.",
+        ),
+        Agent(
+            "cursor",
+            "Cursor",
+            "hooks.json",
+            "mcp.json",
+            events=("sessionStart", "preToolUse", "stop"),
+            default_timeout=60,
+            flat=True,
+        ),
     )
 }

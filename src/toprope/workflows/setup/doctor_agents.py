@@ -28,11 +28,9 @@ def _check(agent: Agent, root: Path | None) -> Iterator[Check]:
     for path in agent.hook_files(root):
         try:
             text = SettingsFile.read(path).text
-            found[path], settings[path] = list(handlers(agent, text)), json_text.parse(text.strip() or "{}")
+            found[path], settings[path] = list(handlers(agent, text)), json_text.parse(text, agent.comments)
         except (ValueError, OSError) as error:
-            # Gemini CLI takes comments, so this may be no fault of the file's.
-            level = Level.NOTE if agent.name == "gemini" and "comment" in str(error) else Level.PROBLEM
-            yield Check(level, agent.title, f"cannot read {path}: {error}", f"correct it, then: {_fix(agent, path)}")
+            yield _unreadable(agent, path, error, _fix(agent, path))
     hooked = {path: ours for path, ours in found.items() if ours}
     plugin = any(_has_plugin(table) for table in settings.values())
     if not hooked and not plugin:
@@ -63,7 +61,7 @@ def _hooks(agent: Agent, hooked: dict[Path, list[Handler]]) -> Iterator[Check]:
             message = f"a hook in {path} speaks another agent's protocol"
             yield Check(Level.PROBLEM, agent.title, message, f"make its command: toprope hook {agent.name}")
         for handler in ours:
-            if handler.event == agent.events[2] and handler.timeout < SHORTEST_STOP_TIMEOUT:
+            if handler.event == agent.stop_event and handler.timeout < SHORTEST_STOP_TIMEOUT:
                 message = f"the stop hook in {path} has only {handler.timeout:g} s to run the gates"
                 yield Check(Level.NOTE, agent.title, message, f"set its timeout to {600 * agent.ticks_a_second}")
 
@@ -75,7 +73,7 @@ def _server_and_skill(agent: Agent, root: Path | None, fix: str) -> Iterator[Che
             programs.append(program := server_program(agent, SettingsFile.read(path).text))
         except (ValueError, OSError) as error:
             if path not in agent.hook_files(root):
-                yield Check(Level.PROBLEM, agent.title, f"cannot read {path}: {error}", f"correct it, then: {fix}")
+                yield _unreadable(agent, path, error, fix)
             continue
         if program and not can_start([program]):
             yield Check(Level.PROBLEM, agent.title, f"the MCP server in {path} names a program that is gone", fix)
@@ -83,6 +81,10 @@ def _server_and_skill(agent: Agent, root: Path | None, fix: str) -> Iterator[Che
         yield Check(Level.NOTE, agent.title, "has no toprope MCP server", fix)
     if not any((agent.skill_link(place) / "SKILL.md").exists() for place in (root, None)):
         yield Check(Level.NOTE, agent.title, "the skill is not linked, or its link is broken", fix)
+
+
+def _unreadable(agent: Agent, path: Path, error: Exception, fix: str) -> Check:
+    return Check(Level.PROBLEM, agent.title, f"cannot read {path}: {error}", f"correct it, then: {fix}")
 
 
 def _has_plugin(settings: dict[str, object]) -> bool:

@@ -34,7 +34,7 @@ class Handler:
 
 def handlers(agent: Agent, text: str) -> Iterator[Handler]:
     """Those of the handlers in a settings file that are ours."""
-    hooks = json_text.parse(text).get("hooks") if text.strip() else None
+    hooks = json_text.parse(text, agent.comments).get("hooks")
     for event, groups in hooks.items() if isinstance(hooks, dict) else ():
         for number, group in _tables(groups):
             at = ("hooks", event, number)
@@ -50,7 +50,7 @@ def handlers(agent: Agent, text: str) -> Iterator[Handler]:
 
 def with_hooks(agent: Agent, launch: Sequence[str], text: str) -> str:
     """A handler that is there already stays as the person has tuned it, unless its program is gone."""
-    text, command = text if text.strip() else "{}\n", hook_command(agent, launch)
+    command = hook_command(agent, launch)
     if agent.flat and "version" not in json_text.parse(text):
         text = json_text.add(text, ["version"], 1)
     for event, seconds in zip(agent.events, TIMEOUTS, strict=True):
@@ -63,10 +63,12 @@ def with_hooks(agent: Agent, launch: Sequence[str], text: str) -> str:
 
 
 def without_hooks(agent: Agent, text: str) -> str:
+    if "toprope" not in text:  # then it does not matter whether the file can be parsed
+        return text
     before = text
     while handler := next(handlers(agent, text), None):
         text = json_text.remove(text, handler.where)
-    return "" if text != before and json_text.parse(text) in ({}, {"version": 1}) else text
+    return "" if text != before and json_text.holds_only(text, {}, {"version": 1}) else text
 
 
 def hook_command(agent: Agent, launch: Sequence[str]) -> str:
@@ -82,13 +84,13 @@ def stop_handlers(agent: Agent, root: Path) -> list[Handler]:
     for path in agent.hook_files(root):
         with suppress(OSError, ValueError):
             found += handlers(agent, SettingsFile.read(path).text)
-    return [handler for handler in found if handler.event == agent.events[2]]
+    return [handler for handler in found if handler.event == agent.stop_event]
 
 
 def _entry(agent: Agent, event: str, command: str, seconds: int) -> dict[str, Any]:
     handler = {"command": command, "timeout": seconds * agent.ticks_a_second}
     if agent.flat:
-        return handler | ({"loop_limit": MOST_CURSOR_ROUNDS} if event == agent.events[2] else {})
+        return handler | ({"loop_limit": MOST_CURSOR_ROUNDS} if event == agent.stop_event else {})
     return {"hooks": [{"type": "command"} | handler]}
 
 

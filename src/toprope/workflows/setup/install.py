@@ -86,7 +86,8 @@ def _edit(agent: Agent, part: str, path: Path, edit: Callable[[str], str], dry_r
             return Step(agent, part, path, Result.UNCHANGED)
         if not dry_run:
             file.write(text)
-            _remove_if_empty(*{path.parent} & {agent.folder(path.parents[1])})
+            if path.parent == agent.folder(path.parents[1]):
+                _remove_if_empty(path.parent)
     except (ValueError, OSError) as error:
         return Step(agent, part, path, Result.LEFT_ALONE, getattr(error, "strerror", None) or str(error))
     return Step(agent, part, path, Result.CHANGED, masked(unified_diff(path.name, file.text, text)) if dry_run else "")

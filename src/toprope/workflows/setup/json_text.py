@@ -9,6 +9,7 @@ from toprope.values import dataclass
 
 Where = Sequence[str | int]
 _DECODER = json.JSONDecoder()
+_STRING_OR_COMMENT = re.compile(r"""(?s)"(?:[^"\\]++|\\.)*+"|(//[^\r\n]*|/\*.*?\*/)""")
 _GAP = re.compile(r"[\s,:]*")
 
 
@@ -20,8 +21,9 @@ class _Member:
     end: int
 
 
-def parse(text: str) -> dict[str, Any]:
-    """Raises ValueError, which says what is wrong."""
+def parse(text: str, comments: bool = False) -> dict[str, Any]:
+    """Raises ValueError, which says what is wrong. An empty text is an empty object."""
+    text = (_blanked(text) if comments else text) if text.strip() else "{}"
     try:
         settings = json.loads(text, object_pairs_hook=_without_repeats)
     except RecursionError as error:
@@ -36,7 +38,8 @@ def parse(text: str) -> dict[str, Any]:
 
 def add(text: str, where: Where, value: object) -> str:
     """Set a key that is not there, making its parents. If `where` ends in -1, append to a list."""
-    node: Any = parse(text)
+    text = text if text.strip() else "{}\n"
+    node: Any = parse(text, comments=True)
     for depth, key in enumerate(where):
         needed: Any = list if key == -1 else dict
         if not isinstance(node, needed):
@@ -46,38 +49,61 @@ def add(text: str, where: Where, value: object) -> str:
         node = node[key]
     for inner in reversed(where[depth + 1 :]):
         value = [value] if inner == -1 else {inner: value}
-    opening = _find(text, where[:depth])
-    members, closing = _members(text, opening)
-    step = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
-    newline = "\r\n" if "\r\n" in text else "\n"
+    members, closing = _members_at(text, where[:depth])
+    step, newline = _indent(text), "\r\n" if "\r\n" in text else "\n"
     entry = ("" if key == -1 else f"{json.dumps(key)}: ") + json.dumps(value, indent=step, ensure_ascii=False)
     entry = f"\n{entry}".replace("\n", newline + step * (depth + 1))
+    end = len(text[:closing].rstrip())  # after any comment, which so stays with what it is about
     if members:
-        return f"{text[: members[-1].end]},{entry}{text[members[-1].end :]}"
-    return text[: opening + 1] + entry + newline + step * depth + text[closing:]
+        return f"{text[: members[-1].end]},{text[members[-1].end : end]}{entry}{text[end:]}"
+    return text[:end] + entry + newline + step * depth + text[closing:]
 
 
 def change(text: str, where: Where, value: object) -> str:
-    member = next(m for m in _members(text, _find(text, where[:-1]))[0] if m.key == where[-1])
+    member = next(member for member in _members_at(text, where[:-1])[0] if member.key == where[-1])
     return text[: member.value_start] + json.dumps(value, ensure_ascii=False) + text[member.end :]
 
 
 def remove(text: str, where: Where) -> str:
-    """Take an entry out, and with it the parents that then hold nothing."""
-    opening = _find(text, where[:-1])
-    members, closing = _members(text, opening)
-    if len(members) == 1:
-        return remove(text, where[:-1]) if where[:-1] else text[: opening + 1] + text[closing:]
+    """Take an entry out, and with it the parents that then hold nothing, not even a comment."""
+    members, closing = _members_at(text, where[:-1])
     at = [member.key for member in members].index(where[-1])
-    start, end = (members[at - 1].end, members[at].end) if at else (members[0].start, members[1].start)
-    return text[:start] + text[end:]
+    before, after, bare = text[: members[at].start], text[members[at].end :], _blanked(text)
+    if len(members) == 1:
+        inside = text[len(bare[: members[at].start].rstrip()) : members[at].start] + text[members[at].end : closing]
+        if not inside.strip():
+            return remove(text, where[:-1]) if where[:-1] else before.rstrip() + text[closing:]
+    elif at == 0:
+        comma = bare.index(",", members[0].end)
+        return before + text[members[0].end : comma] + text[comma + 1 :].lstrip()
+    else:
+        comma = bare.index(",", members[at - 1].end)
+        before = before[:comma] + before[comma + 1 :]
+    ends_in_line_comment = _blanked(before.rstrip() + "x").endswith(" ")
+    return (before if ends_in_line_comment and after[0] not in "\r\n" else before.rstrip()) + after
 
 
-def _find(text: str, where: Where) -> int:
+def holds_only(text: str, *tables: dict[str, Any]) -> bool:
+    """Whether it is one of these, and has no comment."""
+    return text == _blanked(text) and parse(text) in tables
+
+
+def _blanked(text: str) -> str:
+    """With spaces for its comments, so that all else keeps its place."""
+    return _STRING_OR_COMMENT.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
+
+
+def _indent(text: str) -> str:
+    found = re.match(r'\s*\{\s*\n([ \t]+)"', _blanked(text))
+    return found[1] if found else "  "
+
+
+def _members_at(text: str, where: Where) -> tuple[list[_Member], int]:
+    text = _blanked(text)
     at = _skip(text, 0)
     for key in where:
         at = next(member.value_start for member in _members(text, at)[0] if member.key == key)
-    return at
+    return _members(text, at)
 
 
 def _members(text: str, opening: int) -> tuple[list[_Member], int]:

@@ -38,8 +38,7 @@ def with_server(agent: Agent, launch: Sequence[str], text: str) -> str:
     if present is not None and (not present or can_start([present])):
         return text
     if not agent.toml:
-        text = text if text.strip() else "{}\n"
-        old = json_text.parse(text)["mcpServers"]["toprope"] if present else {}
+        old = _parse(agent, text)["mcpServers"]["toprope"] if present else {}
         for key, value in entry.items():
             if old.get(key) != value:
                 text = (json_text.change if key in old else json_text.add)(text, ["mcpServers", "toprope", key], value)
@@ -51,11 +50,11 @@ def with_server(agent: Agent, launch: Sequence[str], text: str) -> str:
 
 
 def without_server(agent: Agent, text: str) -> str:
-    if server_program(agent, text) is None:
+    if "toprope" not in text or server_program(agent, text) is None:
         return text
     if not agent.toml:
         text = json_text.remove(text, ["mcpServers", "toprope"])
-        return text if json_text.parse(text) else ""
+        return "" if json_text.holds_only(text, {}) else text
     rest = _only_ours_changed(agent, text, re.sub(_OUR_TABLES, "", text))
     if server_program(agent, rest) is not None:
         raise ValueError("mcp_servers.toprope is not written as a table of its own")
@@ -77,7 +76,7 @@ def _only_ours_changed(agent: Agent, before: str, after: str) -> str:
 
 
 def _parse(agent: Agent, text: str) -> dict[str, Any]:
-    return tomllib.loads(text) if agent.toml else json_text.parse(text if text.strip() else "{}")
+    return tomllib.loads(text) if agent.toml else json_text.parse(text, agent.comments)
 
 
 def _key(agent: Agent) -> str:
