@@ -1,7 +1,7 @@
 import pytest
 
 from tests.reviewing import settings
-from toprope.evidence.settings import Role, load_settings
+from toprope.evidence.settings import Role, load_settings, models_named
 from toprope.system.errors import Refusal
 
 
@@ -50,3 +50,19 @@ def test_a_fault_is_refused_by_file_and_cause(name, text, said):
     with pytest.raises(Refusal) as refusal:
         load_settings()
     assert name in refusal.value.message and said in refusal.value.message
+
+
+def test_a_demand_in_either_folder_holds(home):
+    (home / ".toprope").mkdir()
+    (home / ".toprope/settings.json").write_text('{"posture": "trusted", "worker": "a", "retries": 1}')
+    settings('worker = "b"')
+    found = load_settings()
+    assert (found.demands.independent_verifier, found.worker.model, found.retries) == (True, "b", 1)
+
+
+@pytest.mark.parametrize(
+    "command, named",
+    [("gemini -o json -m 'g-3'", ["g-3"]), ("python -m agent", []), ("codex exec; git commit -m done", [])],
+)
+def test_only_an_agent_s_own_option_names_a_model(command, named):
+    assert models_named(command) == named

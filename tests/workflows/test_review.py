@@ -129,6 +129,27 @@ def test_a_flag_does_not_outvote_the_worker_that_a_hook_saw(repo, models):
     assert review(repo, "--verifier", WORKER).row("review")["verifier_independent"] is True
 
 
+def test_a_later_session_does_not_make_the_first_worker_independent(repo, models):
+    workspace = changed(repo, INDEPENDENT).workspace()
+    for model in ("qwen3-coder", "gpt-4o"):
+        workspace.record(Kind.EVENT, "worker", Authority.AGENT, source=model)
+    assert review(repo, "--verifier", VERIFIER).codes == {"verifier-not-independent"} and not models.requests
+
+
+def test_a_role_may_be_a_command_that_names_its_model(repo):
+    changed(repo, INDEPENDENT)
+    verifier = ("--verifier", f"echo '{json.dumps(PASS)}' # --model gpt-5.5")
+    assert review(repo, "--worker", "codex exec -m gpt-5.5", *verifier).codes == {"verifier-not-independent"}
+    assert review(repo, "--worker", "claude -p --model=opus", *verifier).row("review")["verifier_independent"] is True
+
+
+def test_a_failure_is_not_answered_by_asking_another_model(repo, models):
+    changed(repo)
+    models.script({"verdict": "fail"}, PASS)
+    assert review(repo, *APART).codes == review(repo, *SAME).codes == {"review-failed"}
+    assert review(repo, *APART).outcome == "ready"
+
+
 @pytest.mark.parametrize("table, outcome", [("required = true", "ready"), (INDEPENDENT, "blocked")])
 def test_an_older_record_parses_and_is_not_taken_for_independent(repo, table, outcome):
     changed(repo, table).workspace().record(Kind.MODEL, "review", Authority.MODEL, None, Status.PASS, VERIFIER)

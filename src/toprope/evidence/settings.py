@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -24,6 +25,8 @@ _HEADINGS = ("review", "models", "roles", "pipeline")  # they only group keys
 _DEMANDS = [f.name for f in fields(ReviewPolicy) if f.name not in ("required", "probes")]
 _SPELLINGS = {f"{role}_model": role for role in ROLES} | {"witness_author": "witness", "budget": "budget_usd"}
 _SWITCHES = {"on": True, "true": True, "off": False, "false": False}
+# To most programs -m means something else.
+_MODEL_OPTION = r"""(?:\s--model|\b(?:codex|gemini|mini)\b[^;|&\n]*?\s-m)[= ]+["']?([\w./:@-]+)"""
 
 
 @dataclass(frozen=True)
@@ -82,20 +85,24 @@ class Settings:
         }
         for key, (least, most) in ranges.items():
             if (value := getattr(self, key)) is not None and not least <= value <= most:
-                yield Mismatch((key,), f"must be at least {least}" + f" and at most {most}" * (most < math.inf))
+                yield Mismatch(
+                    (key,), f"must be at least {least}" + (f" and at most {most}" if most < math.inf else "")
+                )
         for model, price in self.prices.items():
             if not (0 <= price.input < math.inf and 0 <= price.output < math.inf):
                 yield Mismatch(("prices", model), "must be two amounts of 0 or more")
 
 
-def settings_folder() -> Path:
-    return user_folder("XDG_CONFIG_HOME", ".config")
+def models_named(command: str) -> list[str]:
+    """The models that an agent's command line asks for."""
+    return re.findall(_MODEL_OPTION, command)
 
 
 def load_settings(flags: Mapping[str, object] | None = None) -> Settings:
     """The files, then the environment, then the flags."""
     settings = Settings()
-    for path in (settings_folder() / name for name in FILES):
+    folders = (Path(os.path.expanduser("~/.toprope")), user_folder("XDG_CONFIG_HOME", ".config"))
+    for path in (folder / name for folder in folders for name in FILES):
         if os.path.lexists(path):
             settings = settings.overlaid(_read(path), str(path))
     return settings.overlaid(dict(_environment()), "the environment").overlaid(flags or {}, "the command line")
@@ -149,8 +156,13 @@ def _entries(table: Mapping[str, object]) -> Iterator[tuple[str, object]]:
         if seen.setdefault(key, value) is not value and seen[key] != value:
             raise Mismatch((key,), "is given twice, with different values")
         if isinstance(value, str):
-            value = {"model": value.strip()} if key in ROLES else _SWITCHES.get(value.lower(), value)
+            value = _role(value.strip()) if key in ROLES else _SWITCHES.get(value.lower(), value)
         yield key, value
+
+
+def _role(text: str) -> dict[str, str]:
+    named = models_named(text)
+    return {"model": named[-1], "command": text} if named else {"model": text}
 
 
 def _unwrapped(key: str, value: object) -> list[tuple[str, object]]:

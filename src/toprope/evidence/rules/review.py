@@ -41,10 +41,11 @@ def _given(case: Case, records: list[Record], row: Row, demands: ReviewPolicy, w
     from toprope.evidence.reviews import Proof, Review
 
     reviews = [(record, record.read(Review)) for record in records]
-    failures = [one for one in reviews if one[0].status is Status.FAIL and not objection(one[1], demands)]
     verdicts = [one for one in reviews if one[0].status is not Status.BLOCKED and not objection(one[1], demands)]
-    # The latest rules, but only another verdict answers a failure: an outage does not.
-    record, review = failures[-1] if failures and failures[-1] == verdicts[-1] else reviews[-1]
+    # The latest rules, but only the same model's verdict answers a failure: not an outage, nor a more lenient model.
+    last_words = {record.source: (record, review) for record, review in verdicts}
+    unanswered = [(record, review) for record, review in last_words.values() if record.status is Status.FAIL]
+    record, review = (unanswered or reviews)[-1]
     row = replace(
         row,
         status=record.status or Status.BLOCKED,
@@ -61,7 +62,7 @@ def _given(case: Case, records: list[Record], row: Row, demands: ReviewPolicy, w
     if row.status is Status.FAIL:
         faults = some([fault.summary for fault in review.standing_faults]) or "it gave no reason"
         shown = next((f"{f.probe}\n{f.excerpt}" for f in review.faults if f.proof is Proof.CONFIRMED), "")
-        message = f"{record.source} found fault{', and its probe fails' * bool(shown)}: {faults}"
+        message = f"{record.source} found fault{', and its probe fails' if shown else ''}: {faults}"
         yield Reason(
             Code.REVIEW_FAILED, REVIEW, message, f"repair it, then: {_AGAIN}", excerpt=shown[-LONGEST_EXCERPT:]
         )
@@ -69,7 +70,7 @@ def _given(case: Case, records: list[Record], row: Row, demands: ReviewPolicy, w
         fix = f"have a gate pass on this state, then: {_AGAIN}" if review.said else _AGAIN
         yield _shortfall(Code.GATE_BLOCKED, f"no review stands: {grading(review)}", fix, wanted)
     else:
-        yield from _limits(review, [record for record, _ in failures])
+        yield from _limits(review, [record for record, _ in verdicts if record.status is Status.FAIL])
 
 
 def _shortfall(code: Code, message: str, fix: str, wanted: bool) -> Reason | Notice:
@@ -107,8 +108,8 @@ def dependence(worker: tuple[str, ...], other: tuple[str, ...], level: Independe
         return f"{side} is unknown, so independence cannot be shown"
     if found:
         return ""
-    relation = "the worker's own model" + " family" * bool(independent(worker, other, Independence.MODEL))
-    return f"{', served by '.join(other)} is {relation} ({', '.join(worker)})"
+    shared = "model family" if independent(worker, other, Independence.MODEL) else "model"
+    return f"{', served by '.join(other)} is the worker's own {shared} ({', '.join(worker)})"
 
 
 def grading(review: "Review") -> str:

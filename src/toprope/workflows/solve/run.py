@@ -1,6 +1,5 @@
 """One run of `solve`, from its refusal or its first stage to the patch, which is delivered whatever happens."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from toprope.checks.review.models import Budget, caller
 from toprope.evidence.events import Delivery, EventType, Rank, Stop
 from toprope.evidence.policy.model import REVIEW
 from toprope.evidence.records import Authority, Kind, Status
-from toprope.evidence.settings import Settings
+from toprope.evidence.settings import Settings, models_named
 from toprope.evidence.verdict import Code, Outcome, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.files import write_atomically
@@ -29,7 +28,7 @@ def solve(
 ) -> tuple[Verdict, Delivery | None]:
     """The verdict on the work, and where the work is. A run that is refused delivers nothing."""
     job = replace(job, task=spoken(job.task, "solve needs a task"))
-    cast = Cast.of(settings, home.policy.review).with_worker(*re.findall(r"--model[= ]+[\"']?([\w./:@-]+)", job.agent))
+    cast = Cast.of(settings, home.policy.review).with_worker(*models_named(job.agent))
     if objections := list(cast.objections()):
         return refused(home, objections), None
     for role in filter(None, (cast.verifier, cast.witness)):
