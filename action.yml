@@ -47,7 +47,7 @@ runs:
         export checkout=$PWD
         # shellcheck source=/dev/null
         . scripts/environment.sh
-        environment "$RUNNER_TEMP/toprope-environment" "$PWD"
+        environment "$RUNNER_TEMP/toprope-environment" "$PWD${TOPROPE_VERIFIER:+[models]}"
 
     # A fetch that fails is not the end: the next step says what is missing and how to get it.
     - name: Fetch the target branch

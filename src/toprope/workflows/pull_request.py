@@ -10,6 +10,8 @@ from toprope.checks.pull_request.target import base_for, fork_point
 from toprope.evidence.decide import FOR_A_PERSON
 from toprope.evidence.policy.declared import trusted_ci
 from toprope.evidence.policy.parse import read_policy
+from toprope.evidence.rules.review import awaits_review
+from toprope.evidence.settings import load_settings
 from toprope.evidence.state import Venue
 from toprope.evidence.verdict import Code, Notice, Reason, Verdict, some
 from toprope.system.errors import Refusal
@@ -20,6 +22,7 @@ from toprope.workflows.import_ci import import_own_run
 from toprope.workflows.judgment import approve, explain
 from toprope.workflows.progress import Progress
 from toprope.workflows.report import Report, report
+from toprope.workflows.review import is_red, review
 from toprope.workflows.verify import Request, verify
 from toprope.workflows.workspace import Workspace
 
@@ -39,9 +42,14 @@ def verify_pull_request(folder: Path, target: str | None, request: Request, prog
     def decide(workspace: Workspace) -> Verdict:
         if hub:
             hub.take_answers(workspace)  # before the gates too: an approved policy is the one to run
-        notices = _uncommitted(workspace)
-        verify(workspace, request, progress)
-        notices += (*_take_own_run(workspace), *hub.take_answers(workspace)) if hub else ()
+        notices = [*_uncommitted(workspace)]
+        gates = verify(workspace, request, progress)
+        if hub:
+            notices += [*_take_own_run(workspace), *hub.take_answers(workspace)]
+        if any(map(awaits_review, gates.reasons)) and not is_red(gates):
+            notices += _take_review(workspace, progress)
+        if workspace.policy.plans.required:
+            notices.append(Notice("plan-unchecked", "no plan was checked: it is followed where the agent works"))
         verdict = workspace.verdict()
         reasons = tuple(_for_a_pull_request(reason, workspace, hub) for reason in verdict.reasons)
         base_from = f"the target {hub.event.pull_request.base.ref if hub else target}"
@@ -99,9 +107,19 @@ def _take_own_run(workspace: Workspace) -> tuple[Notice, ...]:
     return ()
 
 
+def _take_review(workspace: Workspace, progress: Progress) -> list[Notice]:
+    """Have the review made, or say why not. The description is the author's word, so it is not given as the task."""
+    try:
+        verdict = review(workspace, load_settings(), progress=progress)
+    except Refusal as refusal:
+        return [Notice("review-not-made", refusal.message)]
+    was_begun = bool(verdict.rows)
+    return [] if was_begun else [Notice("review-not-made", reason.message) for reason in verdict.reasons]
+
+
 def _unread(what: str, permission: str, error: Refusal) -> Notice:
     denied = isinstance(error, GitHubFailed) and error.status in (403, 404)
-    advice = f"; the job needs the permission {permission}: read" * denied
+    advice = f"; the job needs the permission {permission}: read" if denied else ""
     return Notice(f"{what}-unread", f"the {what} could not be read: {error.message}{advice}")
 
 
@@ -111,10 +129,13 @@ def _for_a_pull_request(reason: Reason, workspace: Workspace, hub: _Hub | None) 
     if reason.code in (Code.GATE_MISSING, Code.GATE_BLOCKED) and reason.subject in policy.ci_steps and hub:
         job = trusted_ci(policy).job
         return replace(reason, log="", next=f"have job {job} finish first in this workflow (needs:), and run it again")
+    if awaits_review(reason):
+        fix = "give the job TOPROPE_VERIFIER, TOPROPE_WORKER and the provider's key"
+        return replace(reason, next=f"{fix}, or set model_review = false under [pull_request] on the target branch")
     if reason.code not in FOR_A_PERSON:
         return replace(reason, log="")
     if hub is None:
         return replace(reason, next="a reviewer decides; approvals are read only in GitHub Actions")
     how = "an approving review of this head, from someone with write access who is not the author"
-    alone = f"; or a review comment from the author: toprope approve {reason.id}" * hub.lone_maintainer
+    alone = f"; or a review comment from the author: toprope approve {reason.id}" if hub.lone_maintainer else ""
     return replace(reason, next=how + alone)

@@ -3,6 +3,7 @@ import pytest
 from tests.doors.report.hub import AUTHOR
 from tests.github_server import REPOSITORY, WORKFLOW, Reply
 from tests.repository import policy
+from tests.reviewing import PASS, VERIFIER, WORKER, fail
 
 LONE = "[pull_request]\nlone_maintainer = true\n"
 WITH_CI = {
@@ -54,10 +55,27 @@ def test_rungs_are_listed_but_not_required(repo, pull):
     assert not pull.github.requests
 
 
-def test_a_review_or_plan_that_the_policy_requires_is_not_asked_for_again(repo, pull):
-    change(repo, policy(rest="[review]\nrequired = true\n[plans]\nrequired = true"))
+def test_a_required_review_is_made_there_and_nothing_passes_without_it(repo, pull, models, monkeypatch):
+    change(repo, policy(rest="[review]\nrequired = true\nrequire_independent_verifier = true"))
+    job = pull.check()
+    assert (job.code, job.verdict.notices & {"review-not-made"}) == (1, {"review-not-made"})
+    assert "TOPROPE_VERIFIER" in job.verdict.reason("gate-missing")["next"]
+    monkeypatch.setenv("TOPROPE_WORKER", WORKER)
+    monkeypatch.setenv("TOPROPE_VERIFIER", WORKER)
+    assert "worker's own model" in pull.check().log and not models.requests
+    monkeypatch.setenv("TOPROPE_VERIFIER", VERIFIER)
+    models.script(fail(), PASS)
+    assert "review-failed" in pull.check().verdict.codes
+    job = pull.check()
+    assert (job.code, job.verdict.row("review")["verifier_independent"]) == (0, True)
+
+
+def test_a_waived_review_and_a_plan_are_said_to_be_unchecked(repo, pull):
+    required = "[review]\nrequired = true\n[plans]\nrequired = true\n"
+    change(repo, policy(rest=f"{required}[pull_request]\nmodel_review = false"))
     job = pull.check()
     assert (job.code, job.verdict.row("review")["status"]) == (0, "MISSING")
+    assert "review was checked" in job.summary and "no plan was checked" in job.summary
 
 
 def test_no_result_or_approval_in_the_checkouts_ledger_counts(repo, pull, monkeypatch):

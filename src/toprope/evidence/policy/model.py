@@ -59,6 +59,7 @@ class CrossRunPolicy:
 @dataclass(frozen=True)
 class PullRequestPolicy:
     lone_maintainer: bool = False
+    model_review: bool = True  # a review that the policy requires is required there too
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,9 @@ def review_passed(case: Case) -> Statements:
     demands = case.policy.review.tightened(case.exam.own)
     row = Row(REVIEW, Status.MISSING, case.policy.requires_review, RowKind.MODEL)
     wanted = row.required or demands.required
-    if wanted and case.state.venue is Venue.PULL_REQUEST:  # like a rung: it is in the ledger of the agent's machine
+    if wanted and case.state.venue is Venue.PULL_REQUEST and not case.policy.pull_request.model_review:
         yield replace(row, required=False, note="given where the agent works")
+        yield Notice("review-waived", "no model's review was checked: the policy waives it in a pull request")
         return
     # A review against another base read another diff.
     if current := [r for r in case.current(Kind.MODEL, REVIEW) if r.target.base == case.state.base]:
