@@ -56,6 +56,14 @@ def test_when_the_revisions_run_out_the_work_comes_with_its_honest_verdict(proje
     assert Path(answer["patch"]).read_text().count("+wrong") == 3
 
 
+def test_applying_refused_work_says_so_and_does_not_make_it_ready(repo):
+    done = repo.begin(policy()).run("solve", "a task", "--agent", FIX, "--claim", "fix", "--revisions", "0", "--apply")
+    assert done.code != 0 and "although the work is not READY" in done.out
+    assert repo.verify().outcome != "ready"
+    subprocess.run(done.out.rpartition("To undo that: ")[2], shell=True, cwd=repo.root, check=True)
+    assert not repo.git("status", "--porcelain")
+
+
 def test_doing_nothing_is_not_ready_although_the_gates_pass(repo):
     assert solve(repo.begin(policy()), "true", "--revisions", "0").codes == {"no-witness"}
 
@@ -177,3 +185,4 @@ def test_an_interrupt_ends_the_agent_and_delivers_its_work(project, tmp_path, nu
         assert select.select([pipe], [], [], 60)[0] and pipe.read() == ""  # the pipe ends once the agent is gone
     assert (process.returncode, answer["verdict"], answer["stopped"]) == (130, "not_ready", "interrupted")
     assert "+new" in Path(answer["patch"]).read_text() and not answer["applied"]
+    assert answer["usage"] == {"calls": 1}

@@ -11,7 +11,7 @@ from toprope.doors.cli import INTERRUPTED, REFUSED, common, roles
 from toprope.doors.live import live_progress
 from toprope.evidence.codec import encode
 from toprope.evidence.events import Delivery, Event, EventType, Stop
-from toprope.evidence.verdict import Verdict, counted
+from toprope.evidence.verdict import Outcome, Verdict, counted
 from toprope.system.errors import Refusal
 from toprope.system.output import printable
 from toprope.workflows.progress import Progress, silent
@@ -87,14 +87,15 @@ def _answer(args: Namespace, verdict: Verdict, delivery: Delivery | None) -> int
     elif not args.events:
         common.answer_with_verdict(args, lambda: verdict)
         if delivery:
-            common.say(_handover(delivery))
+            common.say(_handover(delivery, verdict))
     if delivery and delivery.stopped is Stop.INTERRUPTED:
         return INTERRUPTED
     not_applied = args.apply and delivery and delivery.files and not delivery.applied
     return REFUSED if not_applied else verdict.verdict.exit_code
 
 
-def _handover(delivery: Delivery) -> str:
+def _handover(delivery: Delivery, verdict: Verdict) -> str:
+    patch, files = shlex.quote(delivery.patch), counted(len(delivery.files), "file")
     lines = [
         f"Stopped after {counted(delivery.revisions, 'revision')}: {_STOPS[delivery.stopped]}. Rank: {delivery.rank}.",
         delivery.problem and f"Problem: {delivery.problem}",
@@ -102,8 +103,10 @@ def _handover(delivery: Delivery) -> str:
     ]
     if not delivery.files:
         lines.append("The patch is empty.")
-    elif delivery.applied:
-        lines.append(f"Applied {delivery.patch} ({counted(len(delivery.files), 'file')}). Next: toprope verify")
+    elif not delivery.applied:
+        lines.append(f"Patch of {files}: git apply {patch}")
+    elif verdict.verdict is Outcome.READY:
+        lines.append(f"Applied {patch} ({files}). Next: toprope verify")
     else:
-        lines.append(f"Patch of {counted(len(delivery.files), 'file')}: git apply {shlex.quote(delivery.patch)}")
+        lines.append(f"Applied ({files}), although the work is not READY. To undo that: git apply -R {patch}")
     return "\n".join(filter(None, lines))

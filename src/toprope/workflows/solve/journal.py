@@ -28,6 +28,10 @@ class Journal:
     def is_agents_turn(self) -> bool:
         return self._stage in (Stage.IMPLEMENT, Stage.REPAIR)
 
+    @property
+    def may_be_spending(self) -> bool:
+        return self.is_agents_turn or self._stage in (Stage.WITNESS, Stage.REVIEW)
+
     def begin(self, stage: Stage) -> None:
         self._stage = stage
         self.tell(EventType.STAGE_STARTED, stage=stage, revision=self.revision)
@@ -46,10 +50,12 @@ class Journal:
 
     def keep(self, record: Record, judge: Workspace) -> None:
         """Copy a record of the judged copy, with its log, into the repository's own ledger."""
-        log = judge.store.read_log(record.log) if record.log else None
         target = replace(record.target, branch=self._home.branches.current)
         with suppress(Refusal):
-            self._home.ledger.append(replace(record, target=target, log=self.keep_log(log or "")))
+            self._home.ledger.append(replace(record, target=target, log=self.keep_log_of(judge, record.log)))
+
+    def keep_log_of(self, judge: Workspace, log: str) -> str:
+        return self.keep_log(judge.store.read_log(log) or "") if log else ""
 
     def keep_log(self, output: str) -> str:
         return self._home.store.keep_log(output) if output.strip() else ""

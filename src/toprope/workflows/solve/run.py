@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from toprope.checks.review.answers import Answer
 from toprope.checks.review.cast import Cast
 from toprope.checks.review.models import Budget, caller
 from toprope.evidence.events import Delivery, EventType, Rank, Stop
@@ -58,8 +59,10 @@ def _deliver(home: Workspace, loop: Loop, stopped: Stop, output: Path | None, ap
     journal, bench = loop.journal, loop.bench
     if journal.is_agents_turn:
         bench.collect()
+    if journal.may_be_spending:
+        loop.budget.charge("", Answer())  # what the broken-off call took is unknown, which is not zero
     bench.judge.refresh()
-    patch, files, verdict = bench.patch(), bench.changed(), loop.verdict()
+    patch, files, verdict = bench.patch(), tuple(bench.changed()), loop.verdict()
     path = (output or home.store.folder / "patches" / f"{journal.run}.patch").absolute()
     path.parent.mkdir(exist_ok=True)
     write_atomically(path, patch)
@@ -71,23 +74,27 @@ def _deliver(home: Workspace, loop: Loop, stopped: Stop, output: Path | None, ap
             applied = True
         except GitFailed as error:
             problem = f"the patch was not applied, as the work tree has changed meanwhile ({error.message})"
-    kept = (Kind.EXPLANATION, *(Kind.FINDING, Kind.ESCALATION) * applied)
-    for record in bench.judge.ledger.records():
-        if record.kind in kept:
-            journal.keep(record, bench.judge)
-    for name in loop.cast.worker[:1] * applied:
-        home.record(Kind.EVENT, WORKER, Authority.AGENT, source=name)
-    logs = ((reason, reason.log and bench.judge.store.read_log(reason.log)) for reason in verdict.reasons)
-    reasons = tuple(replace(reason, log=journal.keep_log(log or "")) for reason, log in logs)
+    _bring_records_home(home, loop, applied)
+    reasons = tuple(replace(reason, log=journal.keep_log_of(bench.judge, reason.log)) for reason in verdict.reasons)
     verdict = replace(verdict, reasons=reasons, base_from=home.base.chosen_from)
     spent = loop.budget.spent
     delivery = Delivery(
-        journal.run, str(path), tuple(files), applied, stopped, journal.revision, _rank(verdict), spent, problem
+        journal.run, str(path), files, applied, stopped, journal.revision, _rank(verdict), spent, problem
     )
     journal.end("broken off")
     message = f"{verdict.verdict}, rank {delivery.rank}; stopped: {stopped}; patch {'applied' if applied else path}"
     journal.tell(EventType.FINISHED, message, verdict, delivery=delivery)
     return verdict, delivery
+
+
+def _bring_records_home(home: Workspace, loop: Loop, applied: bool) -> None:
+    """What held the work back in the copy must hold it back in the work tree too."""
+    kinds = (Kind.EXPLANATION, Kind.FINDING, Kind.ESCALATION, Kind.CLAIM) if applied else (Kind.EXPLANATION,)
+    for record in loop.judge.ledger.records():
+        if record.kind in kinds:
+            loop.journal.keep(record, loop.judge)
+    for name in loop.cast.worker if applied else ():
+        home.record(Kind.EVENT, WORKER, Authority.AGENT, source=name)
 
 
 def _rank(verdict: Verdict) -> Rank:
