@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.model_server import KEY, Reply
 from tests.programs import need
 
@@ -149,3 +151,5 @@ class Gemini(RealAgent):
 
 
 REAL_AGENTS = {"claude": Claude, "codex": Codex, "gemini": Gemini}
+# Each is a large download, so CI runs one. For the others: sh scripts/agent.sh codex gemini
+NAMES = ["claude", *(pytest.param(name, marks=pytest.mark.optin) for name in ("codex", "gemini"))]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests import shop
-from tests.doors.hooks.real_agents import REAL_AGENTS, Claude, Shell
+from tests.doors.hooks.real_agents import NAMES, REAL_AGENTS, Claude, Shell
 from tests.manual import CHECKOUT
 from tests.model_server import ModelServer
 from toprope.evidence.records import Kind
@@ -34,7 +34,7 @@ def is_sent_back_and_finishes_ready(repo, agent):
     assert repo.status().outcome == "ready"
 
 
-@pytest.mark.parametrize("name", REAL_AGENTS)
+@pytest.mark.parametrize("name", NAMES)
 def test_an_installed_agent_is_sent_back_and_then_finishes_ready(repo, name):
     repo.begin(shop.GREEN)
     assert repo.run("install", name).code == 0
