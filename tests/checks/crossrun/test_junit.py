@@ -67,6 +67,14 @@ def test_bent_shell_tests_are_found_and_a_deleted_files_report_does_not_stand(re
     }
 
 
+def test_a_test_in_a_language_that_is_not_read_may_be_moved_and_renamed(repo):
+    repo.begin(shell(LIGHT)).git("mv", CHECKS, "checks/rates_test.sh")
+    repo.replace("checks/rates_test.sh", "test_light", "test_one_kilogram")
+    assert repo.verify().outcome == "ready"
+    repo.replace("checks/rates_test.sh", "[ $(shipping 1) = 500 ]", "true")
+    assert flagged(repo.verify()) == {"post_test#test_light": "test-removed"}
+
+
 def test_source_that_skips_a_test_or_ends_the_run(repo):
     repo.begin(shell(LIGHT, "test_heavy() { shipping 4; }\n"))
     assert repo.verify().outcome == "ready"

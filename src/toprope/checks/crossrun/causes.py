@@ -58,7 +58,7 @@ class Causes:
             own = own if edit.shared else []
         elif own and not self.harness:
             return own
-        return list(dict.fromkeys([*self.harness, *own, *self._support_of(test)])) or [test.file]
+        return list(dict.fromkeys([*self.harness, *own, *self._support_of(test)])) or changed or [test.file]
 
     def _support_of(self, test: Result) -> list[str]:
         """Those of the changed data and helpers that a test's file names; all, if it names none."""

@@ -87,11 +87,22 @@ class Counterparts:
                 return [function]
         return []
 
+    def _only_renamed(self, test: Result, function: Function) -> bool:
+        """Whether the lines after the new name are those that came after the old one."""
+
+        def lines_after(name: str, text: str) -> list[str]:
+            return "\n".join(text.partition(last_part(name))[2].split("\n")[:4]).partition("\n\n")[0].split()
+
+        change = self._sorting.change
+        before = lines_after(test.name, change.old_text(test.file)) if test.file and function[0] else []
+        return bool(before) and before == lines_after(function[1], change.new_text(function[0]))
+
     def _namesake(self, test: Result) -> list[Function]:
         """With no code to compare, a new test of the same or nearly the same name."""
         for function in filter(self._is_new, self._now):
             alike = function[0] == test.file and SequenceMatcher(None, function[1], test.name).ratio() >= NEARLY_ALL
-            if function not in self._taken and (alike or last_part(function[1]) == last_part(test.name)):
+            alike = alike or last_part(function[1]) == last_part(test.name) or self._only_renamed(test, function)
+            if function not in self._taken and alike:
                 self._taken.add(function)
                 return [function]
         return []
