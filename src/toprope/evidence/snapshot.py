@@ -47,6 +47,13 @@ class Snapshot:
     def read(self, path: str) -> bytes | None:
         return read_file(self.root, path)
 
+    def as_stored(self, path: str) -> bytes:
+        """What a commit would hold; nothing for an absent file. A link may lead outside, so it is not followed."""
+        entry = self.entries.get(path, "")
+        if entry.startswith(LINK):
+            return os.fsencode(os.readlink(self.root / path))
+        return (self.read(path) or b"") if entry else b""
+
     def starting_with(self, prefix: str) -> Sequence[str]:
         return self.paths[bisect_left(self.paths, prefix) : bisect_left(self.paths, prefix + "\U0010ffff")]
 

@@ -71,3 +71,15 @@ def user_folder(variable: str, fallback: str) -> Path:
     """toprope's folder under an XDG base directory."""
     named = os.environ.get(variable, "")
     return Path(named if os.path.isabs(named) else os.path.join(os.path.expanduser("~"), fallback), "toprope")
+
+
+def write_output(path: Path, data: bytes) -> None:
+    """Write to a place that the user named."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
+            path.write_bytes(data)
+        else:
+            write_atomically(path.resolve(), data, durable=False)
+    except OSError as error:
+        raise Refusal(f"cannot write {path}: {error.strerror}", "name another place") from error

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from toprope.system.errors import Refusal
-from toprope.system.files import read_text, write_atomically
+from toprope.system.files import read_text, write_output
 
 
 def read_object(path: Path, limit: int) -> dict[str, Any]:
@@ -21,14 +21,7 @@ def read_object(path: Path, limit: int) -> dict[str, Any]:
 
 
 def write_object(path: Path, data: object) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
-            path.write_text(as_text(data))
-        else:
-            write_atomically(path.resolve(), as_text(data).encode(), durable=False)
-    except OSError as error:
-        raise Refusal(f"cannot write {path}: {error.strerror}") from error
+    write_output(path, as_text(data).encode())
 
 
 def as_text(data: object) -> str:

@@ -1,13 +1,12 @@
 """The change against its base, line by line, for a person to read."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from enum import StrEnum
 
 from toprope.evidence.edits import LONGEST_LINE
-from toprope.evidence.snapshot import LINK, SUBMODULE
+from toprope.evidence.snapshot import SUBMODULE
 from toprope.system.output import MASK, masked
 from toprope.workflows.workspace import Workspace
 
@@ -104,11 +103,9 @@ def _stored(workspace: Workspace, entry: str) -> bytes | None:
 
 
 def _present(workspace: Workspace, path: str, entry: str) -> bytes | None:
-    if entry.startswith(LINK):  # what it points at may lie outside the repository, and is not the change
-        return os.fsencode(os.readlink(workspace.root / path))
-    if entry and (workspace.root / path).stat().st_size > LARGEST_FILE_BYTES:
+    if entry and (workspace.root / path).lstat().st_size > LARGEST_FILE_BYTES:
         return None
-    return (workspace.snapshot.read(path) or b"") if entry else b""
+    return workspace.snapshot.as_stored(path)
 
 
 class _Text:

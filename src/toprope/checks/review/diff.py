@@ -1,11 +1,10 @@
 """The change as text for a reviewer, in parts of bounded size with nothing left out."""
 
 import difflib
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from toprope.evidence.snapshot import LINK, SUBMODULE, Snapshot
+from toprope.evidence.snapshot import SUBMODULE, Snapshot
 from toprope.system.git import Git
 from toprope.system.output import masked
 
@@ -28,18 +27,12 @@ def file_diffs(git: Git, snapshot: Snapshot, tree: Mapping[str, str], paths: lis
         was, now = tree.get(path, ""), snapshot.entries.get(path, "")
         lines = [f"new file mode {now[:6]}"] if not was else [f"deleted file mode {was[:6]}"] if not now else []
         lines += [f"old mode {was[:6]}", f"new mode {now[:6]}"] if was and now and was[:6] != now[:6] else []
-        old, new = _lines(before.get(path) or b""), _lines(_content(snapshot, path, now))
+        old, new = _lines(before.get(path) or b""), _lines(snapshot.as_stored(path))
         if old is None or new is None or SUBMODULE in (was[:6], now[:6]):
             yield FileDiff(path, [*lines, "[changed, but not text, so it is not shown]"], is_text=False)
         else:
             hunks = list(difflib.unified_diff(old, new, n=CONTEXT_LINES, lineterm=""))[2:]
             yield FileDiff(path, lines + hunks or ["[only its line ends or encoding changed]"])
-
-
-def _content(snapshot: Snapshot, path: str, entry: str) -> bytes:
-    if entry.startswith(LINK):  # what a link points at may be outside the repository, and is not ours to send
-        return os.fsencode(os.readlink(snapshot.root / path))
-    return (snapshot.read(path) or b"") if entry else b""
 
 
 def _lines(data: bytes) -> list[str] | None:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from toprope.system.errors import Refusal
-from toprope.system.files import write_atomically
+from toprope.system.files import write_output
 from toprope.workflows.report import Report
 
 
@@ -28,11 +27,4 @@ def render(report: Report, format: str) -> str:
 
 
 def save(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file():  # /dev/stdout or a pipe, which is not to be replaced
-            path.write_bytes(text.encode())
-        else:
-            write_atomically(path.resolve(), text.encode(), durable=False)
-    except OSError as error:
-        raise Refusal(f"cannot write {path}: {error.strerror}", "name another place for the report") from error
+    write_output(path, text.encode())
