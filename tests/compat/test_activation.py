@@ -90,7 +90,7 @@ def test_a_tracked_file_edited(v3):
         (ATTESTATIONS, lambda r: r["verifier"].update(compatibility="evidence-v3.1"), ["verifier identity"]),
         (LOCAL, lambda r: r["gates"][0].update(record_id="sha256:0"), ["record_id"]),
         (LOCAL, lambda r: r.update(verdict="BLOCKED"), ["record verdict is BLOCKED"]),
-        (AUTHORITY, lambda r: r.pop("qualified"), ["does not list it as qualified"]),
+        (AUTHORITY, lambda r: r.pop("qualified"), ["not listed there as qualified"]),
     ],
 )
 def test_an_edited_file_is_refused_for_the_reason_that_names_it(v3, path, change, words):

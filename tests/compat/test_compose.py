@@ -113,13 +113,21 @@ def test_a_verdict_edited_to_blocked_is_not_ready(v2):
     refused(v2.run("compose", *RECORDS), 1, "local.json: record verdict is BLOCKED")
 
 
-def test_the_ladders_own_records_compose_locally_and_stay_out_of_the_ledger(v2, monkeypatch):
+def test_the_ladders_own_records_compose_locally_and_only_what_ran_enters_the_ledger(v2, monkeypatch):
     old = [shutil.copy(v2.root / path, v2.root.parent) for path in RECORDS]
     shutil.rmtree(v2.root / ".verification")
     assert "taken on trust" in succeed(v2, "compose", *old).err
-    assert v2.status().outcome == "not_ready"
+    assert [row["name"] for row in v2.status()["rows"] if row["status"] == "PASS"] == ["unit"]
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     refused(v2.run("compose", *old), 1, "rule of seal")
+
+
+def test_a_pass_that_toprope_did_not_see_is_run_before_it_counts(v2, home):
+    old = [shutil.copy(v2.root / path, v2.root.parent) for path in RECORDS]
+    shutil.rmtree(v2.root / ".verification")
+    (home / "broken").touch()
+    refused(v2.run("compose", *old), 1, "unit: inadmissible by the rule of seal")
+    assert v2.status().row("unit")["status"] == "FAIL"
 
 
 def test_a_weakened_policy_waits_for_a_person(v2):

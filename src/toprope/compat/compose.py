@@ -18,20 +18,25 @@ from toprope.compat.formats import (
 )
 from toprope.compat.predicates import unqualified
 from toprope.compat.reading import Entry, Reader
+from toprope.compat.run import run_gates
 from toprope.compat.table import Line, lines_of
-from toprope.evidence.admissibility import DOUBT, objection
+from toprope.evidence.admissibility import DOUBT, Rule, objection
 from toprope.evidence.case import Case
 from toprope.evidence.decide import decide
 from toprope.evidence.policy.ci import EVIDENCE_2, EVIDENCE_3, RUNTIME
+from toprope.evidence.policy.model import Gates
 from toprope.evidence.records import Authority, Kind, Record, Status
 from toprope.evidence.rules.gates import standing
 from toprope.evidence.verdict import Code, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.values import dataclass, replace
 from toprope.workflows.own_files import keep_out
+from toprope.workflows.progress import Progress
 from toprope.workflows.status import status
+from toprope.workflows.verify import exclusive
 
 UNSEEN_CHANGE = "the files changed in a way that the state id does not show, or the record was edited"
+UNCONFIRMED = "toprope did not make this record, and the gate did not give that result here"
 
 
 @dataclass(frozen=True)
@@ -78,12 +83,11 @@ class Composite:
         }
 
 
-def compose(checkout: Checkout, paths: Sequence[Path]) -> Composite:
+def compose(checkout: Checkout, paths: Sequence[Path], progress: Progress) -> Composite:
     files = _composable(checkout, paths)
     v3, policy = files[0].v3, checkout.policy
     changes = definition_changes(checkout, governing_baseline(checkout, files[0].path)) if v3 else []
-    reader = Reader(checkout)
-    entries = [entry for file in files for entry in reader.entries(file)]
+    reader, entries = _confirmed(checkout, files, progress)
     case = reader.case(v3, _with_ledger(reader.ledger_case, [entry.record for entry in entries]))
     verdict = decide(case.exam, case.state, case.records)
     faulted = [(entry, _fault(case, entry)) for entry in entries]
@@ -94,6 +98,7 @@ def compose(checkout: Checkout, paths: Sequence[Path]) -> Composite:
     said = {name for name, _ in by_name}
     faults += [_spoken(r) for r in verdict.reasons if r.code is not Code.POLICY_CHANGED and r.subject not in said]
     moved = [entry.file.path.name for entry in entries if entry.moved]
+    exam_edited = any(reason.code is Code.POLICY_CHANGED for reason in verdict.reasons + verdict.approved)
     composite = Composite(
         files,
         checkout.position.head,
@@ -103,8 +108,7 @@ def compose(checkout: Checkout, paths: Sequence[Path]) -> Composite:
         required=required,
         faults=list(dict.fromkeys([*faults, *(f"{name}: {STALE}: {UNSEEN_CHANGE}" for name in moved)])),
         decisions=_decisions(verdict, changes),
-        definition_changed=bool(changes)
-        or any(r.code is Code.POLICY_CHANGED for r in verdict.reasons + verdict.approved),
+        definition_changed=bool(changes) or exam_edited,
         notes=list(dict.fromkeys(_notes(entries))),
     )
     if composite.ready:
@@ -151,6 +155,19 @@ def _composable(checkout: Checkout, paths: Sequence[Path]) -> list[Evidence]:
     return files
 
 
+def _confirmed(checkout: Checkout, files: Sequence[Evidence], progress: Progress) -> tuple[Reader, list[Entry]]:
+    """The Ladder's own record cannot be told from one written by hand, so the gates that it says passed are run."""
+    reader = Reader(checkout)
+    entries, gates = reader.entries(*files), checkout.policy.gates.local
+    claimed = {entry.row.name for entry in entries if entry.unconfirmed and entry.row.status is Status.PASS}
+    if due := {name: gate for name, gate in gates.items() if name in claimed and not reader.has_run(name)}:
+        with exclusive(checkout.workspace, progress):
+            run_gates(checkout, replace(checkout.policy, gates=Gates(due)), progress)
+        reader = Reader(checkout)
+        entries = reader.entries(*files)
+    return reader, entries
+
+
 def _with_ledger(ledger: Case, records: list[Record]) -> list[Record]:
     """Passes come from the files alone. Leaving a file out hides no failure, finding or cross-run."""
     gates = (standing(ledger, name) for name in ledger.policy.gate_names)
@@ -172,6 +189,8 @@ def _fault(case: Case, entry: Entry) -> str:
     if not entry.file.v3 and not can_satisfy:
         return ""  # evidence/2 lets other rows ride along
     fault, doubt = objection(case, record), str(record.detail.get(DOUBT, ""))
+    if entry.unconfirmed and not fault:
+        return f"{Rule.SEAL}: {UNCONFIRMED}"
     return f"{fault}; also, {doubt}" if doubt not in fault and entry.file.v3 and "record_id" in doubt else fault
 
 
@@ -200,8 +219,8 @@ def _lacking(lines: Sequence[Line], gates: Sequence[str], rungs: Sequence[str], 
 
 
 def _file_findings(checkout: Checkout, files: Sequence[Evidence]) -> Iterator[str]:
-    for predicate in unqualified(checkout):
-        yield f"{predicate}: the policy needs it, and authority.json does not list it as qualified; activate again"
+    if needed := unqualified(checkout):
+        yield f"authority.json: the policy needs {', '.join(needed)}, not listed there as qualified; activate again"
     for file in files:
         if file.drift:
             yield f"{file.path.name}: DRIFT - {', '.join(file.drift_paths) or 'the target'} changed while the gates ran"
@@ -225,7 +244,7 @@ def _spoken(reason: Reason) -> str:
 
 def _notes(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
-        if entry.old:
+        if entry.old and not entry.unconfirmed:
             yield f"{entry.file.path.name} is older than this ledger, so it is taken on trust; status does not count it"
         elif entry.record.id and entry.record.detail.get("ci", {}).get("saved"):
             yield f"{entry.file.path.name} was imported from a file"

@@ -29,7 +29,12 @@ class Entry:
     row: Row
     record: Record
     moved: bool = False  # the state changed in a way that the Ladder's id does not show
-    old: bool = False  # the Ladder itself wrote it, so it is taken on trust
+    old: bool = False  # from before this ledger, so the Ladder itself may have written it
+
+    @property
+    def unconfirmed(self) -> bool:
+        """An old attestation or saved CI run was only ever somebody's word. An execution has to be more than that."""
+        return self.old and self.row.kind is Kind.EXECUTION and self.file.authority is not Authority.CI
 
 
 class Reader:
@@ -53,9 +58,8 @@ class Reader:
             defined = bool(gate and row.definition_sha256 == gate["definition_sha256"])
             record = self._with_evidence_3(record, file, row)
         else:
-            defined = (row.step if file.authority is Authority.CI else row.command) in invocations(
-                policy, row.name
-            ).values()
+            ran = row.step if file.authority is Authority.CI else row.command
+            defined = ran in invocations(policy, row.name).values()
         detail = {"ci": encode(self._ci_source(file, row))} if file.authority is Authority.CI else {}
         return replace(
             record,
@@ -64,11 +68,14 @@ class Reader:
             detail={**record.detail, **detail},
         )
 
-    def entries(self, file: Evidence) -> list[Entry]:
+    def entries(self, *files: Evidence) -> list[Entry]:
         """Each row, checked against the ledger. Anybody can write a file; only a sealed record shows what ran."""
-        entries = [Entry(file, row, self.as_written(file, row)) for row in file.gates]
-        refused_anyway = file.drift or not file.is_at(self._checkout.position)
-        return entries if refused_anyway else [self._vouched(entry) for entry in entries]
+        return [self._vouched(Entry(file, row, self.as_written(file, row))) for file in files for row in file.gates]
+
+    def has_run(self, gate: str) -> bool:
+        """Whether the ledger holds a result of this gate, as it is defined, on this state and machine."""
+        wanted = Authority.LOCAL, self._checkout.policy.definition(gate)
+        return any((one.authority, one.definition) == wanted for one in self.ledger_case.current(Kind.EXECUTION, gate))
 
     def binding_fault(self, file: Evidence, row: Row) -> str:
         """Whether an evidence/3 row is whole, and speaks of its own record's target."""
@@ -100,20 +107,20 @@ class Reader:
         if file.v3:
             return replace(shaped(CiSource, dict(file.source), file.path), saved=True, own_commit="")
         # Evidence/2 keeps no chain: it was checked when the run was imported.
-        ci, head, step = (
-            trusted_ci(self._checkout.policy),
-            file.position.head,
-            Step(row.step or "", _CONCLUSIONS.get(row.status)),
-        )
+        ci, head = trusted_ci(self._checkout.policy), file.position.head
+        step = Step(row.step or "", _CONCLUSIONS.get(row.status))
         run = shaped(CiSource, {key: file.source.get(key) for key in ("run_id", "event")}, file.path)
         id = run.run_id or 0
         return CiSource(ci.repository, id, 1, ci.workflow, ci.job, id, 1, head, run.event, head, (step,), saved=True)
 
     def _vouched(self, entry: Entry) -> Entry:
         record, file = entry.record, entry.file
+        if file.drift or not file.is_at(self._checkout.position):
+            return entry  # it is refused anyway
         here = [one for one in self.ledger_case.current(record.kind, record.name) if one.authority is record.authority]
         twins = [one for one in here if one.status is record.status and (not file.v3 or self._same_3(one, record))]
-        if twin := next(iter([one for one in reversed(twins) if one.definition == record.definition] or twins), None):
+        if twins:
+            twin = next((one for one in reversed(twins) if one.definition == record.definition), twins[0])
             definition = twin.definition if record.definition != _ANOTHER else _ANOTHER
             detail = {**record.detail, **twin.detail}
             return replace(entry, record=replace(record, id=twin.id, definition=definition, detail=detail))

@@ -35,13 +35,9 @@ def run(checkout: Checkout, custom: Mapping[str, str], output: Path | None, prog
     with suppress(Refusal):  # a faulty [shadow] that is not adopted only costs the shadow record
         policy = checkout.policy_3
     policy = replace(policy, gates=Gates(gates))
-    records = []
     with exclusive(workspace, progress):
         before = checkout.target_state(position(workspace.git))
-        depth = Depth(claim=claim_of(workspace.case()))
-        for name, gate in gates.items():
-            records.append(execute(workspace, policy, name, depth if gate is declared.get(name) else None, progress))
-            workspace.refresh()
+        records = run_gates(checkout, policy, progress)
         after = checkout.target_state(position(workspace.git))
     rows = [_row(checkout, policy, record) for record in records]
     artifacts = [[{"path": one.path, "sha256": one.sha256 or None} for one in record.artifacts] for record in records]
@@ -53,6 +49,17 @@ def run(checkout: Checkout, custom: Mapping[str, str], output: Path | None, prog
     drift_2, drift_3 = _drift(before, after, moved)
     parts = Parts(rows, chosen | drift_2), Parts(rows_3, chosen | drift_3)
     return write(checkout, Draft(Authority.LOCAL, before, workspace.branches.current or "HEAD", *parts), output)
+
+
+def run_gates(checkout: Checkout, policy: Policy, progress: Progress) -> list[Record]:
+    """The local gates of `policy`, with a cross-run for each that is the work tree's own. The caller holds the lock."""
+    workspace, records = checkout.workspace, []
+    depth = Depth(claim=claim_of(workspace.case()))
+    for name, gate in policy.gates.local.items():
+        is_declared = gate is checkout.policy.gates.local.get(name)
+        records.append(execute(workspace, policy, name, depth if is_declared else None, progress))
+        workspace.refresh()
+    return records
 
 
 def _gate(declared: Gate | None, command: str) -> Gate:
@@ -79,6 +86,5 @@ def _drift(before: Json, after: Json, moved: list[str]) -> tuple[Json, Json]:
     drift, still = {"drift": True, "drift_paths": moved}, {"drift": False}
     v2 = drift | {"state_id_after": new["worktree_state"]}
     v3 = drift | {"target_state_after": after, "drift_dimensions": dimensions or [f"{REPOSITORY}.worktree_state"]}
-    return v2 if moved or old["worktree_state"] != new[
-        "worktree_state"
-    ] else still, v3 if moved or dimensions else still
+    tree_moved = moved or old["worktree_state"] != new["worktree_state"]
+    return (v2 if tree_moved else still), (v3 if moved or dimensions else still)

@@ -7,6 +7,7 @@ from toprope.compat.compose import Composite, compose
 from toprope.compat.formats import EXIT_CODES
 from toprope.doors.cli.ladder import shared
 from toprope.doors.cli.ladder.shared import RULE, labelled, one_line
+from toprope.doors.live import live_progress
 from toprope.system.json_file import write_object
 from toprope.workflows.own_files import make_room
 
@@ -20,7 +21,8 @@ def run(args: Namespace) -> int:
     checkout = shared.open_checkout(args)
     if args.output:
         make_room(checkout.workspace, args.output)
-    composite = compose(checkout, args.records)
+    with live_progress() as progress:
+        composite = compose(checkout, args.records, progress)
     if args.output:
         write_object(args.output, composite.as_json())
     shared.show(map(one_line, _table(composite)))
