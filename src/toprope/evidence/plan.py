@@ -148,7 +148,7 @@ class Run:
     agent_id: str = "unknown"
     status: RunStatus = RunStatus.ACTIVE
     standings: Mapping[str, Standing] = field(default_factory=dict)
-    older: tuple[str, ...] = ()  # the tips of all commits that were there when it began
+    older: tuple[str, ...] = ()  # the tips of all commits that were there when it began, HEAD first
     on_default_branch: bool = False
     heartbeat: Heartbeat | None = None
     amendments: tuple[str, ...] = ()

@@ -113,6 +113,22 @@ def test_a_commit_must_be_made_during_the_plan_on_this_branch(repo):
     plan.passes("s1", commit_sha=repo.commit("fix it")[:10])
 
 
+def test_an_old_commit_stays_old_until_new_work_goes_into_it(repo):
+    plan = Planner(repo)
+    for name in ("one", "two"):
+        repo.write(name, name)
+        repo.commit()
+    plan.declare(step("s1", "git_commit"))
+    repo.git("rebase", "-q", "--onto", "HEAD~2", "HEAD~1")
+    assert "before this plan" in plan.fails("s1", commit_sha="HEAD")
+    repo.git("reset", "-q", "--soft", repo.base)
+    repo.write("one", "one")
+    assert "before this plan" in plan.fails("s1", commit_sha=repo.commit("both, squashed"))
+    repo.write("one", "more")
+    repo.git("commit", "-qa", "--amend", "--no-edit")
+    plan.passes("s1", commit_sha="HEAD")
+
+
 def test_a_person_approves_the_step_for_the_code_as_it_is(repo):
     plan = Planner(repo)
     plan.declare(step("s1", "human_approval"))

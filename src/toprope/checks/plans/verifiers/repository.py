@@ -11,6 +11,7 @@ from toprope.evidence.plan import Grounds
 from toprope.evidence.verdict import counted
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB, read_text
+from toprope.system.git import Git
 
 LARGEST_FILE = 64 * MIB
 
@@ -61,6 +62,8 @@ def git_commit(evidence: Commit, expect: WhichCommit, inquiry: Inquiry) -> Resul
     made = git.raw("rev-list", "--ignore-missing", "--first-parent", "HEAD", "--stdin", stdin=asked).decode().split()
     if commit not in made:
         raise Failed(f"commit {commit[:12]} was not made on this branch during this plan", commit_it)
+    if run.older and _only_repeats(git, commit, run.older[0]):
+        raise Failed(f"commit {commit[:12]} only rewrites work that was committed before this plan", commit_it)
     subject = git.text("log", "--max-count=1", "--no-show-signature", "--format=%s", commit)
     if expect.expected_subject_contains not in subject:
         raise Failed(f"the subject {subject!r} does not hold {expect.expected_subject_contains!r}, as the plan asks")
@@ -68,6 +71,15 @@ def git_commit(evidence: Commit, expect: WhichCommit, inquiry: Inquiry) -> Resul
         raise Failed(f"{counted(len(left), 'file')} not in commit {commit[:12]}, such as {left[0]}", commit_it)
     grounds = Grounds(content=state.content if expect.clean else "")
     return passed(f"commit {commit[:12]} was made during this plan: {subject}", grounds)
+
+
+def _only_repeats(git: Git, commit: str, began: str) -> bool:
+    """Whether it is what was there at `began`, reworded, squashed or rebased. An amendment with new work is not."""
+    if not git.commit(began) or git.maybe("merge-base", "--is-ancestor", began, commit) is not None:
+        return False
+    marked = git.text("rev-list", "--cherry-mark", "--right-only", f"{began}...{commit}").split()
+    old_tree, new_tree = git.text("rev-parse", f"{began}^{{tree}}", f"{commit}^{{tree}}").split()
+    return f"={commit}" in marked or old_tree == new_tree
 
 
 def lines_of(file: Path) -> list[str]:
