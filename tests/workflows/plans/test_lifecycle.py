@@ -180,7 +180,7 @@ def test_shadow_mode_records_without_denying(repo, files):
     assert "Would have denied at step s1: Bash psql db" in repo.run("plan", "show").out
 
 
-def test_a_policy_may_require_a_plan(repo):
+def test_a_policy_may_require_a_plan(repo, monkeypatch):
     plan = Planner(repo, project("required = true"))
     sync_scope(repo.workspace())
     assert "requires a plan" in denied(repo, "Edit") and "requires a plan" in current_step_line(repo.workspace())
@@ -188,6 +188,9 @@ def test_a_policy_may_require_a_plan(repo):
     assert not denied(repo, "Edit")
     repo.run("plan", "abandon", "--why", "no")
     assert repo.verify().codes == {"step-incomplete"}
+    with monkeypatch.context() as in_ci:
+        in_ci.setenv("GITHUB_ACTIONS", "true")
+        assert "plan-unchecked" in repo.status().notices
     plan.declare(FILE)
     plan.passes("s1", path="app.py")
     assert repo.status().outcome == "ready"

@@ -19,10 +19,13 @@ def plan_complete(case: Case) -> Statements:
         if run.runbook.requires_human_signoff and run.status is RunStatus.COMPLETED:
             message = f"every step of {run.runbook.name!r} has passed, and it requires a person's sign-off"
             yield Reason(Code.ESCALATED, f"plan {run.id[:8]}", message).about(run.id, case.state.content)
-    # A plan lives in the ledger of the machine where the work was done, so CI cannot be asked for one.
-    if case.policy.plans.required and not ruling and case.state.venue is Venue.LOCAL:
+    if ruling or not case.policy.plans.required:
+        return
+    if case.state.venue is Venue.LOCAL:
         fix = "start a runbook or declare a plan: toprope plan declare FILE"
         yield Reason(Code.STEP_INCOMPLETE, "plan", "the policy requires a plan", fix)
+    else:  # a plan lives in the ledger of the machine where the work was done
+        yield Notice("plan-unchecked", "the policy requires a plan, and CI cannot see whether one was followed")
 
 
 def runs_of(case: Case) -> list[Run]:
