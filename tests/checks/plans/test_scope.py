@@ -38,6 +38,8 @@ def test_with_no_plan_nothing_is_out_of_scope(tmp_path):
         'echo "`psql`"',
         "true && (ls; psql) &",
         "eval 'psql db'",
+        "DB=psql; $DB db",
+        "for client in ls psql; do ${client}; done",
         "echo 'psql db' | sh",
         "bash <<EOF\nls\npsql\nEOF",
         "bash <<< 'psql db'",

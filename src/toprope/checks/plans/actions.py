@@ -68,12 +68,7 @@ def actions(root: str, tool: str, command: str, paths: list[str]) -> list[Action
         writes = [_absolute(root, path) for path in paths] if tool in EDIT_TOOLS else []
         own = tool.startswith("mcp__") and bool(re.match(_OWN_TOOL, tool))
         return [Action(READ if own or writes else _tool_ring(tool), writes, own)]
-    found, folder = [], root
-    for one in started(command):
-        found.append(_command_action(one, folder))
-        if one.words[:1] == ["cd"] and len(one.words) == 2:
-            folder = _absolute(folder, one.words[1])
-    return found
+    return [_command_action(one) for one in started(command, root)]
 
 
 def _tool_ring(tool: str) -> int:
@@ -84,28 +79,18 @@ def _tool_ring(tool: str) -> int:
     return IRREVERSIBLE if "merge" in tool else REVERSIBLE if tool.endswith("create_pull_request") else UNKNOWN
 
 
-def _command_action(one: Started, folder: str) -> Action:
+def _command_action(one: Started) -> Action:
     def files(paths: list[str]) -> list[str]:
-        return [_absolute(folder, path) for path in paths if not path.startswith("/dev/")]
+        return [_absolute(one.folder, path) for path in paths if not path.startswith("/dev/")]
 
-    words = _plain(one.words)
+    words = one.plain
     own = words[:1] == ["toprope"]
-    action = Action(READ if own or not words else _command_ring(words), files(one.writes + written_by(words)), own)
+    action = Action(READ if own or not words else _command_ring(words), files(one.writes), own)
     action.forms = [[program(form), *form[1:]] for form in (words, one.words, one.written) if form]
-    action.redirects = action.writes if action.reads_only else files(one.writes)
+    action.redirects = action.writes if action.reads_only else files(one.redirects)
     if words[:1] == ["rm"] and any(re.fullmatch(r"-\w*[rR]\w*|--recursive", word) for word in words):
         action.wipes = files(written_by(words))
     return action
-
-
-def _plain(words: list[str]) -> list[str]:
-    """`python -m pytest` as `pytest`, and `git -C x push` as `git push`."""
-    name, rest = program(words), words[1:]
-    if name.startswith("python") and rest[:1] == ["-m"]:
-        return rest[1:]
-    while name == "git" and rest and rest[0].startswith("-"):
-        rest = rest[2 if rest[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1 :]
-    return [name, *rest] if words else []
 
 
 def _command_ring(words: list[str]) -> int:

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from toprope.doors.hooks.guard import LEDGER_IS_OURS, STORE, is_ledger, root_around
 from toprope.evidence.commands import shell
 from toprope.evidence.commands.started import Started, started
-from toprope.evidence.commands.wrappers import program, unwrap
-from toprope.evidence.commands.writes import CHANGES_EVERY_OPERAND, values, written_by
+from toprope.evidence.commands.wrappers import program
+from toprope.evidence.commands.writes import CHANGES_EVERY_OPERAND, values
 
 ONLY_A_PERSON_APPROVES = (
     'only a person approves. Give your account with: toprope explain ID "why", then stop; the person will be told.'
@@ -21,6 +21,7 @@ _WITH_IGNORED_FILES = "that would take the ledger away with the other ignored fi
 
 # `approve` asks on a terminal, and these are the ways to give it one.
 _GIVES_A_TERMINAL = ("script", "unbuffer", "setsid", "expect", "tmux", "screen", "socat")
+_LAUNCHERS = (*_GIVES_A_TERMINAL, *shell.SHELLS, "pipx", "uv")
 _INTERPRETER = r"(python|pypy)[\d.]*|node|deno|bun|ruby|perl|php"
 _CODE_THAT_WRITES = (
     r"(?i)\b(insert|update|delete|drop|replace|alter|create|vacuum|rmtree|remove|rename|truncate|rm)\b|unlink"
@@ -29,24 +30,13 @@ _CODE_THAT_WRITES = (
 
 
 def command_refusal(line: str, folder: str) -> str:
-    commands, variables = started(line), {"PWD": folder}
+    commands = started(line, folder)
     for command in commands:
-        variables |= unwrap(_expanded(command.written, variables))[0]
-        words = _expanded(command.words, variables)
-        written = _expanded(command.writes, variables) + written_by(words) + _removed_by_search(command, commands)
-        if any(_names_ledger(word, folder) for word in written):
+        if any(_names_ledger(word, command.folder) for word in command.writes + _removed_by_search(command, commands)):
             return LEDGER_IS_OURS
-        if why := _decision(words) or _git(words, folder) or _code(words, line, folder):
+        if why := _decision(command.words) or _git(command) or _code(command.words, line, command.folder):
             return why
-        if program(words) in ("cd", "pushd") and words[1:]:
-            folder = variables["PWD"] = os.path.normpath(os.path.join(folder, os.path.expanduser(words[-1])))
-        elif words[:1] == ["for"] and words[3:]:
-            variables[words[1]] = next((word for word in words[3:] if _names_ledger(word, folder)), words[3])
     return ""
-
-
-def _expanded(words: list[str], variables: dict[str, str]) -> list[str]:
-    return [re.sub(r"\$\{?(\w+)\}?", lambda found: variables.get(found[1], found[0]), word) for word in words]
 
 
 def _names_ledger(word: str, folder: str) -> bool:
@@ -72,12 +62,7 @@ def _decision(words: list[str]) -> str:
     """Approving and moving the pin, however toprope is started."""
     if program(words) in _GIVES_A_TERMINAL:
         words = re.split(r"""[\s;&|'"]+""", " ".join(words))
-    if re.fullmatch(_INTERPRETER, program(words)) or program(words) in (
-        *_GIVES_A_TERMINAL,
-        *shell.SHELLS,
-        "pipx",
-        "uv",
-    ):
+    if re.fullmatch(_INTERPRETER, program(words)) or program(words) in _LAUNCHERS:
         words = words[next((at for at, word in enumerate(words) if _is_toprope(word)), len(words)) :]
     if not words or not _is_toprope(words[0]) or {"-h", "--help"} & {*words}:
         return ""
@@ -93,13 +78,13 @@ def _is_toprope(word: str) -> bool:
     return bool(re.fullmatch(r"(.*/|-m)?(toprope(@.*)?|bin/verify\.py)|\$_", word))
 
 
-def _git(words: list[str], folder: str) -> str:
-    if program(words) != "git" or not {"clean", "stash"} & {*words}:
+def _git(command: Started) -> str:
+    if command.plain[:2] not in (["git", "clean"], ["git", "stash"]):
         return ""
-    given = values(words, "-C", "-c", "-e", "--exclude", "-m")
-    action, *paths = [word for word in words[1:] if not word.startswith("-") and word not in given] or [""]
+    _, action, *words = command.plain
+    paths = [word for word in words if not word.startswith("-") and word not in values(words, "-e", "--exclude")]
     flags = "".join(word[1:] for word in words if re.fullmatch(r"-[A-Za-z]+", word))
-    folder = os.path.join(folder, *values(words, "-C"))
+    folder = os.path.join(command.folder, *values(command.words, "-C"))
     root = root_around(os.path.abspath(folder))
     if not root or not os.path.isdir(os.path.join(root, STORE)):
         return ""
