@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from toprope.evidence.details import Execution, Note, Start
+from toprope.evidence.plan import Event
 from toprope.evidence.records import Kind, Record, Status
 from toprope.evidence.rules.findings import Finding
 from toprope.evidence.verdict import Outcome, Verdict, some
+from toprope.workflows.plans.runs import EVENTS
 from toprope.workflows.status import Given
 from toprope.workflows.workspace import Workspace
 
@@ -66,11 +68,31 @@ def in_words(record: Record) -> str:
             return f"handed to a person: {record.read(Note).text}"
         case Kind.APPROVAL:
             return f"{record.source} approved {record.read(Note).text}"
+        case Kind.EVENT if record.name == EVENTS:
+            return _of_plan(record.read(Event), record.status)
     return ""
+
+
+def _of_plan(event: Event, status: Status | None) -> str:
+    said = event.reason.partition("\n")[0]
+    match event.action_type:
+        case "step.complete":
+            return f"step {event.step_id} {_STEP_ENDS[status]}: {said}"
+        case "scope":
+            return f"{'denied' if event.decision == 'deny' else 'out of scope, in shadow mode'}: {event.tool}"
+    return ": ".join(filter(None, (_PLAN_EVENTS.get(event.action_type, event.action_type), said)))
 
 
 _ENDS: dict[Status | None, str] = {
     Status.PASS: "passed",
     Status.FAIL: "failed",
     Status.DRIFT: "saw the tree move while it ran",
+}
+_STEP_ENDS = {Status.PASS: "passed", Status.FAIL: "failed", Status.BLOCKED: "was blocked", None: "was incomplete"}
+_PLAN_EVENTS = {
+    "plan.declared": "plan declared",
+    "run.start": "runbook started",
+    "plan.amended": "plan amended",
+    "run.suspend": "plan suspended",
+    "run.abandon": "plan abandoned",
 }

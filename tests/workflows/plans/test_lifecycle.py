@@ -194,3 +194,17 @@ def test_a_policy_may_require_a_plan(repo, monkeypatch):
     plan.declare(FILE)
     plan.passes("s1", path="app.py")
     assert repo.status().outcome == "ready"
+
+
+def test_replay_tells_how_the_plan_went(repo):
+    plan = Planner(repo)
+    plan.declare(FILE, step("s2", "git_commit"))
+    plan.submit("s1")
+    plan.passes("s1", path="app.py")
+    repo.run("plan", "abandon", "--why", "not wanted")
+    assert [entry["text"].partition(" needs")[0] for entry in repo.run("replay", "--json").json["entries"]] == [
+        "plan declared: the work",
+        "step s1 was incomplete: Step s1",
+        "step s1 passed: app.py exists",
+        "plan abandoned: not wanted",
+    ]
