@@ -169,6 +169,10 @@ def test_ci_must_have_passed_on_this_very_code(repo, github):
     assert "uncommitted" in plan.fails("s1", ci_run_id=run())
     (repo.root / "new.py").unlink()
     assert plan.passes("s1")["kind"] == "ci-execution"
+    repo.write(".github/workflows/test.yml", "jobs: {test: {steps: [{run: 'true'}]}}")
+    assert "the change edits" in plan.submit("s1", ci_run_id=run(commit=repo.commit()))["message"]
+    plan.approve()
+    plan.passes("s1")
 
 
 def test_a_pull_request_must_be_this_repositorys_and_hold_this_work(repo, github):

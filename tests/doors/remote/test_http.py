@@ -11,6 +11,7 @@ import httpx
 import pytest
 import uvicorn
 
+from tests import reviewing
 from tests.manual import CHECKOUT, commands
 from tests.planning import DEADLOCK, HINT, Planner, runbook, step
 from toprope.doors.remote.http import ROUTES, application
@@ -61,6 +62,13 @@ def test_the_deadlock_ends_in_a_passed_step(repo, api):
     second = complete(api, run, "s1", test_run_id=api.post("/verify").json()["rows"][0]["record"]).json()
     assert (second["verification_result"]["status"], second["run"]["status"]) == ("pass", "completed")
     assert api.get("/status").json() == repo.status()
+
+
+def test_a_review_heeds_the_users_own_demand_for_independence(repo, api, models):
+    reviewing.changed(repo)
+    reviewing.settings('worker = "openai/one"\nverifier = "openai/one"\nrequire_independent_verifier = true')
+    assert [reason["code"] for reason in api.post("/review").json()["reasons"]] == ["verifier-not-independent"]
+    assert not models.requests
 
 
 def test_stepproofs_routes_and_statuses(repo, api):

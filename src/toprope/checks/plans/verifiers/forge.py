@@ -7,6 +7,7 @@ from pydantic import Field
 
 from toprope.checks.plans.verifiers.contract import Evidence, Expect, Failed, Inquiry, Result, Verifier, key, passed
 from toprope.evidence.plan import Grounds
+from toprope.evidence.policy.declared import trusted_ci
 from toprope.evidence.verdict import RowKind, some
 from toprope.system.errors import Refusal
 from toprope.system.github import GitHub, GitHubFailed
@@ -42,7 +43,7 @@ def ci_green(evidence: CiRun, expect: WhichWorkflow, inquiry: Inquiry) -> Result
         raise Failed(f"run {id} is of commit {str(run.get('head_sha'))[:12]}, not of HEAD", FIND_THE_RUN)
     if uncommitted := inquiry.changed_since(state.head):
         raise Failed(f"run {id} did not see what is uncommitted: {some(uncommitted)}", f"commit and {FIND_THE_RUN}")
-    workflow, ran = expect.workflow or policy.ci.workflow or policy.shadow.ci.workflow, str(run.get("path"))
+    workflow, ran = expect.workflow or trusted_ci(policy).workflow, str(run.get("path"))
     if workflow and ran.partition("@")[0].rpartition("/")[2] != workflow.rpartition("/")[2]:
         raise Failed(f"run {id} is of {ran}, not of {workflow}", FIND_THE_RUN)
     if run.get("event") == "pull_request_target":
@@ -52,6 +53,8 @@ def ci_green(evidence: CiRun, expect: WhichWorkflow, inquiry: Inquiry) -> Result
     if run.get("conclusion") != "success":
         raise Failed(f"run {id} ended in {run.get('conclusion')}", f"fix it, commit and {FIND_THE_RUN}")
     _require_jobs_passed(id, github.pages(f"{path}/jobs", "jobs", filter="all"))
+    if waiting := _edited_workflow(ran.partition("@")[0], inquiry):
+        return waiting
     return passed(f"run {id} of {ran} succeeded on HEAD", Grounds(RowKind.CI_EXECUTION, state.content))
 
 
@@ -72,6 +75,14 @@ def pr_opened(evidence: PullRequest, expect: WhichTarget, inquiry: Inquiry) -> R
     if head.get("sha") != state.head:
         raise Failed(f"{name} is at commit {str(head.get('sha'))[:12]}, not at HEAD", "git push")
     return passed(f"{name} holds HEAD and is {'merged' if pull.get('merged') else 'open'}")
+
+
+def _edited_workflow(path: str, inquiry: Inquiry) -> Result | None:
+    """A change does not set its own exam. The workflow of the policy's CI gates is `policy-changed` already."""
+    policy, state = inquiry.case.policy, inquiry.case.state
+    if (policy.ci_steps and path == trusted_ci(policy).workflow) or path not in inquiry.changed_since(state.base):
+        return None
+    return inquiry.ask(f"the change edits {path}, which verifies this step", state.entry(path))
 
 
 def _require_jobs_passed(id: str, jobs: list[Any]) -> None:
@@ -96,7 +107,7 @@ def _repository(inquiry: Inquiry) -> str:
     policy, git = inquiry.case.policy, inquiry.git
     remote = git.maybe("remote", "get-url", "upstream") or git.maybe("remote", "get-url", "origin") or ""
     of_remote = re.fullmatch(r"(?:\w+://[^/]+/|[^/:]+:)([\w-]+/[\w.-]+?)(?:\.git)?/?", remote)
-    if name := policy.ci.repository or policy.shadow.ci.repository or (of_remote and of_remote[1]):
+    if name := trusted_ci(policy).repository or (of_remote and of_remote[1]):
         return name
     fix = 'set [ci] repository = "owner/name" in the policy, or add the remote origin'
     raise Refusal("nothing says which GitHub repository this is", fix)
