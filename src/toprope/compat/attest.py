@@ -23,12 +23,12 @@ def attest(
     checkout.workspace.store.prepare()
     (lock := checkout.folder / "attestations.lock").touch()
     with locked(lock):
-        kept = _kept(checkout, _earlier(output), rung)
+        earlier = _earlier(output)
         if checkout.activation:
-            kept_2, kept_3 = [], kept.get(EVIDENCE_3, [])
+            kept_2, kept_3 = [], _kept(checkout, earlier, EVIDENCE_3, rung)
         else:
-            kept_2 = kept.get(EVIDENCE_2, [])
-            kept_3 = _kept(checkout, _shadow(output), rung).get(EVIDENCE_3, []) if kept_2 else []
+            kept_2 = _kept(checkout, earlier, EVIDENCE_2, rung)
+            kept_3 = _kept(checkout, _shadow(output), EVIDENCE_3, rung) if kept_2 else []
         record = _into_ledger(checkout, rung, note, failed)
         status = Status.FAIL if failed else Status.PASS
         row = {"name": rung, "kind": Kind.ATTESTATION, "status": status, "note": note, "at": timestamp()}
@@ -65,11 +65,11 @@ def _shadow(path: Path) -> Evidence | None:
         return None
 
 
-def _kept(checkout: Checkout, earlier: Evidence | None, rung: str) -> dict[str, list[Json]]:
-    """The other rungs' rows, by contract, if the state is still theirs. They keep their own target and binding."""
-    if not earlier or earlier.position.worktree_state != checkout.position.worktree_state:
-        return {}
-    return {earlier.schema: [dict(row.written) for row in earlier.gates if row.name != rung]}
+def _kept(checkout: Checkout, earlier: Evidence | None, schema: str, rung: str) -> list[Json]:
+    """The other rungs' rows, if the state is still theirs. They keep their own target and binding."""
+    if not earlier or earlier.schema != schema or earlier.position.worktree_state != checkout.position.worktree_state:
+        return []
+    return [dict(row.written) for row in earlier.gates if row.name != rung]
 
 
 def _binding(path: Path, name: str) -> Json:

@@ -83,7 +83,7 @@ def governing_baseline(checkout: Checkout, first_record: Path) -> Baseline:
         if head != checkout.position.head and not is_ancestor:
             raise Refusal(f"it was captured at {head[:12]}, which is not an ancestor of HEAD")
     except Refusal as error:
-        elsewhere = f" --output {path}" * (path.resolve() != baseline_path(checkout.folder).resolve())
+        elsewhere = "" if path.resolve() == baseline_path(checkout.folder).resolve() else f" --output {path}"
         raise Refusal(f"{MISSING}: {error.message}", f"toprope baseline{elsewhere}") from error
     return baseline
 
@@ -98,5 +98,6 @@ def definition_changes(checkout: Checkout, baseline: Baseline) -> list[str]:
         for name in sorted(then.keys() | now.keys())
         if then.get(name) != now.get(name)
     ]
-    same_contract = baseline.governing.completion_contract_sha256 == contract_digest(checkout.policy)
-    return changes + ["what completion requires was changed"] * (not same_contract)
+    if baseline.governing.completion_contract_sha256 != contract_digest(checkout.policy):
+        changes.append("what completion requires was changed")
+    return changes

@@ -56,7 +56,7 @@ def compare(checkout: Checkout, pairs: Sequence[Pair], judgments: Sequence[Evide
     """`judgments` are the evidence/3 attestations that the artifact chain may use."""
     reader = Reader(checkout)
     rows = [(file, row) for file in judgments for row in file.gates if row.kind is Kind.ATTESTATION]
-    cases = {v3: reader.case(v3, [reader.as_written(*judged) for judged in rows] * v3) for v3 in (False, True)}
+    case_2, case_3 = reader.case(False, []), reader.case(True, [reader.as_written(*judged) for judged in rows])
     findings = []
     for one in pairs:
         findings.append(_governance(checkout, one.record))
@@ -64,7 +64,7 @@ def compare(checkout: Checkout, pairs: Sequence[Pair], judgments: Sequence[Evide
         firsts = [entry.record for entry in reader.entries(one.record)] if one.record.v3 else None
         for index, (row, row_3) in enumerate(zip(one.record.gates, one.shadow.gates, strict=True)):
             first = firsts[index] if firsts else reader.as_written(one.record, row)
-            readings = (cases[one.record.v3], first), (cases[True], reader.as_written(one.shadow, row_3))
+            readings = (case_3 if one.record.v3 else case_2, first), (case_3, reader.as_written(one.shadow, row_3))
             findings += _same_row(row, row_3)
             findings.append(_holds(row.name, "projection binding", reader.binding_fault(one.shadow, row_3)))
             findings += _by_rules(*readings, judged=bool(judgments))
@@ -86,7 +86,7 @@ def _holds(gate: str, predicate: str, fault: str) -> Finding:
 
 def _same_row(row: Row, row_3: Row) -> Iterator[Finding]:
     for predicate, old, new in (("outcome", row.status, row_3.status), ("kind", row.kind, row_3.kind)):
-        yield _holds(row.name, predicate, f"evidence/2 reads {old}, and evidence/3 {new}" * (old is not new))
+        yield _holds(row.name, predicate, "" if old is new else f"evidence/2 reads {old}, and evidence/3 {new}")
 
 
 def _by_rules(first: tuple[Case, Record], second: tuple[Case, Record], judged: bool) -> Iterator[Finding]:
@@ -117,4 +117,4 @@ def _governance(checkout: Checkout, record: Evidence) -> Finding:
         changes = definition_changes(checkout, governing_baseline(checkout, record.path))
     except Refusal as error:
         return Finding("-", "governance", Outcome.NOT_COMPARABLE, error.message)
-    return Finding("-", "governance", Outcome.AGREE, f"{PENDING}: {'; '.join(changes)}" * bool(changes))
+    return Finding("-", "governance", Outcome.AGREE, f"{PENDING}: {'; '.join(changes)}" if changes else "")

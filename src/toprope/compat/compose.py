@@ -1,8 +1,9 @@
-"""The Ladder's `compose` and `check`. READY needs `decide`'s verdict, and no fault in any file or row besides."""
+"""The Ladder's `compose`. READY needs `decide`'s verdict, and no fault in any file or row besides."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from toprope.compat import findings
 from toprope.compat.baseline import PENDING, definition_changes, governing_baseline
 from toprope.compat.checkout import Checkout
 from toprope.compat.formats import (
@@ -10,33 +11,26 @@ from toprope.compat.formats import (
     STALE,
     Evidence,
     Json,
-    load,
     load_all,
     refuse_shadow,
     timestamp,
-    verdict_of,
 )
-from toprope.compat.predicates import unqualified
-from toprope.compat.reading import Entry, Reader
+from toprope.compat.reading import UNSEEN_CHANGE, Entry, Reader
 from toprope.compat.run import run_gates
 from toprope.compat.table import Line, lines_of
-from toprope.evidence.admissibility import DOUBT, Rule, objection
 from toprope.evidence.case import Case
 from toprope.evidence.decide import decide
-from toprope.evidence.policy.ci import EVIDENCE_2, EVIDENCE_3, RUNTIME
+from toprope.evidence.policy.ci import EVIDENCE_2, EVIDENCE_3
 from toprope.evidence.policy.model import Gates
 from toprope.evidence.records import Authority, Kind, Record, Status
 from toprope.evidence.rules.gates import standing
-from toprope.evidence.verdict import Code, Reason, Verdict
+from toprope.evidence.verdict import Code
 from toprope.system.errors import Refusal
 from toprope.values import dataclass, replace
 from toprope.workflows.own_files import keep_out
 from toprope.workflows.progress import Progress
 from toprope.workflows.status import status
 from toprope.workflows.verify import exclusive
-
-UNSEEN_CHANGE = "the files changed in a way that the state id does not show, or the record was edited"
-UNCONFIRMED = "toprope did not make this record, and the gate did not give that result here"
 
 
 @dataclass(frozen=True)
@@ -90,13 +84,14 @@ def compose(checkout: Checkout, paths: Sequence[Path], progress: Progress) -> Co
     reader, entries = _confirmed(checkout, files, progress)
     case = reader.case(v3, _with_ledger(reader.ledger_case, [entry.record for entry in entries]))
     verdict = decide(case.exam, case.state, case.records)
-    faulted = [(entry, _fault(case, entry)) for entry in entries]
+    faulted = [(entry, findings.fault_of(case, entry)) for entry in entries]
     lines = lines_of(faulted, v3)
     required = [name for name in policy.required_gates if name in policy.gate_names]
-    by_name = [*_row_findings(faulted), *_lacking(lines, required, policy.judgment_rungs, v3)]
-    faults = [*_file_findings(checkout, files), *(f"{name}: {finding}" for name, finding in by_name)]
+    by_name = [*findings.of_rows(faulted), *findings.lacking(lines, required, policy.judgment_rungs, v3)]
+    faults = [*findings.of_files(checkout, files), *(f"{name}: {finding}" for name, finding in by_name)]
     said = {name for name, _ in by_name}
-    faults += [_spoken(r) for r in verdict.reasons if r.code is not Code.POLICY_CHANGED and r.subject not in said]
+    others = (one for one in verdict.reasons if one.code is not Code.POLICY_CHANGED and one.subject not in said)
+    faults += map(findings.spoken, others)
     moved = [entry.file.path.name for entry in entries if entry.moved]
     exam_edited = any(reason.code is Code.POLICY_CHANGED for reason in verdict.reasons + verdict.approved)
     composite = Composite(
@@ -107,33 +102,13 @@ def compose(checkout: Checkout, paths: Sequence[Path], progress: Progress) -> Co
         lines=lines,
         required=required,
         faults=list(dict.fromkeys([*faults, *(f"{name}: {STALE}: {UNSEEN_CHANGE}" for name in moved)])),
-        decisions=_decisions(verdict, changes),
+        decisions=findings.decisions(verdict, changes),
         definition_changed=bool(changes) or exam_edited,
         notes=list(dict.fromkeys(_notes(entries))),
     )
     if composite.ready:
         status(checkout.workspace)  # notes the READY, so that a pin may move past this state
     return composite
-
-
-def check(checkout: Checkout, path: Path) -> tuple[Evidence, str, str]:
-    """The record, its verdict now, and why that is not the stored one."""
-    refuse_shadow(file := load(path))
-    keep_out(checkout.workspace, path)
-    now = checkout.target_state(checkout.position)
-    if not file.is_at(checkout.position):
-        return file, STALE, f"the repository is now {checkout.position.worktree_state}, or its index differs"
-    if RUNTIME in file.target_state and file.target_state[RUNTIME] != now.get(RUNTIME):
-        return file, STALE, "the runtime facts changed"
-    for entry in Reader(checkout).entries(file) if checkout.policy_file else ():
-        if entry.moved:
-            return file, STALE, UNSEEN_CHANGE
-        if file.verdict is Status.PASS and (doubt := entry.record.detail.get(DOUBT)):
-            return file, Status.BLOCKED, f"{entry.row.name}: {doubt}"
-    by_rows = verdict_of((row.status for row in file.gates), file.drift)
-    if file.verdict is Status.PASS and by_rows is not Status.PASS:
-        return file, by_rows, "the stored verdict is PASS, which its rows do not bear out"
-    return file, str(file.verdict), ""
 
 
 def _composable(checkout: Checkout, paths: Sequence[Path]) -> list[Evidence]:
@@ -179,67 +154,6 @@ def _with_ledger(ledger: Case, records: list[Record]) -> list[Record]:
     failed += [record for record in judged.values() if record.status is Status.FAIL]
     others = [record for record in ledger.records if record.kind not in (Kind.EXECUTION, Kind.ATTESTATION)]
     return [*others, *records, *(replace(record, source=f"{record.source} (the ledger)") for record in failed)]
-
-
-def _fault(case: Case, entry: Entry) -> str:
-    record, policy = entry.record, case.policy
-    can_satisfy = record.name in policy.judgment_rungs or (
-        record.name in policy.gate_names and record.kind is Kind.EXECUTION
-    )
-    if not entry.file.v3 and not can_satisfy:
-        return ""  # evidence/2 lets other rows ride along
-    fault, doubt = objection(case, record), str(record.detail.get(DOUBT, ""))
-    if entry.unconfirmed and not fault:
-        return f"{Rule.SEAL}: {UNCONFIRMED}"
-    return f"{fault}; also, {doubt}" if doubt not in fault and entry.file.v3 and "record_id" in doubt else fault
-
-
-def _row_findings(faulted: Sequence[tuple[Entry, str]]) -> Iterator[tuple[str, str]]:
-    for entry, fault in faulted:
-        if entry.row.status is not Status.PASS:
-            yield entry.row.name, entry.row.status
-        if fault:
-            yield entry.row.name, f"inadmissible by the rule of {fault}"
-
-
-def _lacking(lines: Sequence[Line], gates: Sequence[str], rungs: Sequence[str], v3: bool) -> Iterator[tuple[str, str]]:
-    found = {line.gate: line for line in lines}
-    for name in gates:
-        if v3 and not (name in found and found[name].executed):
-            yield name, "no admissible execution evidence"
-        elif name not in found:
-            yield name, "no evidence"
-        elif found[name].kind is not Kind.EXECUTION:
-            yield name, "attested, never executed"
-        elif found[name].status is not Status.PASS:
-            yield name, found[name].status
-    for name in rungs:
-        if name not in found or found[name].status is not Status.PASS:
-            yield name, "not attested for this state"
-
-
-def _file_findings(checkout: Checkout, files: Sequence[Evidence]) -> Iterator[str]:
-    if needed := unqualified(checkout):
-        yield f"authority.json: the policy needs {', '.join(needed)}, not listed there as qualified; activate again"
-    for file in files:
-        if file.drift:
-            yield f"{file.path.name}: DRIFT - {', '.join(file.drift_paths) or 'the target'} changed while the gates ran"
-        elif file.verdict is not Status.PASS:
-            yield f"{file.path.name}: record verdict is {file.verdict}"
-    if len({file.position.worktree_state for file in files}) > 1:
-        yield "the records describe different states"
-
-
-def _decisions(verdict: Verdict, changes: Sequence[str]) -> list[str]:
-    waiting = [f"{PENDING}: {_spoken(reason)}" for reason in verdict.reasons if reason.code is Code.POLICY_CHANGED]
-    if waiting or not changes or any(reason.code is Code.POLICY_CHANGED for reason in verdict.approved):
-        return waiting
-    return [f"{PENDING}: since the baseline, {'; '.join(changes)}. The base has that too, so: toprope baseline"]
-
-
-def _spoken(reason: Reason) -> str:
-    label = " ".join(filter(None, (reason.code, reason.id and f"[{reason.id}]")))
-    return f"{reason.subject}: {label}: {reason.message}{f'. Next: {reason.next}' if reason.next else ''}"
 
 
 def _notes(entries: Sequence[Entry]) -> Iterator[str]:

@@ -18,6 +18,8 @@ from toprope.evidence.state import Venue
 from toprope.evidence.surroundings import with_surroundings
 from toprope.values import dataclass, replace
 
+UNSEEN_CHANGE = "the files changed in a way that the state id does not show, or the record was edited"
+
 _ANOTHER = "another"
 _NOT_IN_LEDGER = "this checkout's ledger holds no such result, so the record was edited or made elsewhere"
 _CONCLUSIONS = {Status.PASS: "success", Status.FAIL: "failure"}

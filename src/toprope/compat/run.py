@@ -82,7 +82,8 @@ def _drift(before: Json, after: Json, moved: list[str]) -> tuple[Json, Json]:
     """What evidence/2 and evidence/3 each say of it."""
     old, new = before[REPOSITORY], after[REPOSITORY]
     dimensions = [f"{REPOSITORY}.{key}" for key in old if old[key] != new[key]]
-    dimensions += [RUNTIME] * (before.get(RUNTIME) != after.get(RUNTIME))
+    if before.get(RUNTIME) != after.get(RUNTIME):
+        dimensions.append(RUNTIME)
     drift, still = {"drift": True, "drift_paths": moved}, {"drift": False}
     v2 = drift | {"state_id_after": new["worktree_state"]}
     v3 = drift | {"target_state_after": after, "drift_dimensions": dimensions or [f"{REPOSITORY}.worktree_state"]}

@@ -10,6 +10,7 @@ from toprope.workflows.plans.show import PlanView
 from toprope.workflows.plans.submit import StepReply
 from toprope.workflows.plans.views import StepGuide, VerifierView, step_command
 
+_SIGN_OFF = "A person must sign it off at the end."
 _SCOPE = ("allowed_tools", "denied_tools", "allowed_paths", "denied_paths")
 
 
@@ -39,7 +40,8 @@ def plan(view: PlanView) -> Iterator[str]:
     yield from (f"Amended: {amendment}" for amendment in view.amendments)
     for call in view.out_of_scope:
         yield f"{'Would have denied' if call.decision == 'shadow' else 'Denied'} at step {call.step_id}: {call.tool}"
-    yield from ["A person must sign it off at the end."] * view.requires_human_signoff
+    if view.requires_human_signoff:
+        yield _SIGN_OFF
     yield from view.hints
     yield from _up_next(view.current)
 
@@ -53,9 +55,11 @@ def runbooks(listed: Runbooks) -> Iterator[str]:
 
 def runbook(view: RunbookView) -> Iterator[str]:
     yield f"{view.template_id} {view.version}: {view.name}, from {view.path}"
-    yield from [view.description.strip()] * bool(view.description)
+    if view.description:
+        yield view.description.strip()
     yield f"Environments: {', '.join(view.allowed_environments)}. Risk: {view.risk_level}."
-    yield from ["A person must sign it off at the end."] * view.requires_human_signoff
+    if view.requires_human_signoff:
+        yield _SIGN_OFF
     for step in view.steps:
         yield from _guide(step)
     yield from view.hints

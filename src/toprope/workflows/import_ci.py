@@ -97,8 +97,8 @@ def import_own_run(workspace: Workspace, gates: Collection[str] | None = None, w
 
 
 def label(reading: Reading) -> str:
-    attempt = f", attempt {reading.run.run_attempt}" * (reading.run.run_attempt not in (None, 1))
-    return f"ci run {reading.run.id}{attempt}{', from a file' * reading.source.saved}"
+    attempt = "" if reading.run.run_attempt in (None, 1) else f", attempt {reading.run.run_attempt}"
+    return f"ci run {reading.run.id}{attempt}{', from a file' if reading.source.saved else ''}"
 
 
 class _Clock:
@@ -166,10 +166,11 @@ def _record(workspace: Workspace, target: Target, readings: Sequence[Reading]) -
     records = []
     for reading in readings:
         for gate, result in reading.results.items():
+            failure = f"{result.problem}\n{reading.run.html_url or ''}".strip()
             run = Execution(
                 workspace.policy.ci_steps[gate],
                 problem=result.problem if result.status is Status.BLOCKED else "",
-                excerpt=f"{result.problem}\n{reading.run.html_url or ''}".strip() * (result.status is Status.FAIL),
+                excerpt=failure if result.status is Status.FAIL else "",
                 runner=runners_of(workspace, gate) if gate in workspace.policy.gates.local else "",
             )
             detail, definition = encode(run) | {"ci": encode(reading.source)}, workspace.policy.definition(gate)

@@ -1,9 +1,12 @@
+from functools import partial
+
 import jsonschema
 import pytest
 
 from tests import shop
 from tests.planning import HINT, Planner, project, runbook, step
 from toprope.workflows.plans.catalogue import Catalogue
+from toprope.workflows.plans.matching import matching
 
 HEAD = "template_id: team\nname: Team\nsteps:\n"
 STEP = "  - step_id: s1\n    verification_method: verify_file_exists\n"
@@ -116,7 +119,7 @@ def test_stepproofs_variable_chooses_only_within_the_repository(repo, monkeypatc
 
 def test_which_runbook_knows_the_projects_own(repo):
     Planner(repo, runbook(step("s1", "file_exists"), description="Refresh the glossary"))
-    which = Catalogue(repo.workspace()).which
+    which = partial(matching, runbooks=Catalogue(repo.workspace()).usable())
     intents = ["update our glossary", "fix the discount bug", "run the database migrations", "zzz"]
     assert [which(intent).recommended for intent in intents] == ["team", "bug-fix", "database-migration", None]
 

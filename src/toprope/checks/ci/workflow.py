@@ -86,7 +86,7 @@ def _jobs(path: str, read: Reader, depth: int) -> Iterator[WrittenJob]:
     for key, body in _table(_parse(path, read).get("jobs")).items():
         job = _table(body)
         name, matrix = str(job.get("name") or key), _table(job.get("strategy")).get("matrix")
-        pattern = name_pattern(name) + _MATRIX_VALUES * bool(matrix)
+        pattern = name_pattern(name) + (_MATRIX_VALUES if matrix else "")
         legs = _count_legs(matrix) if matrix else 1
         if (called := str(job.get("uses", ""))).startswith("./") and depth:
             for inner in _jobs(posixpath.normpath(called), read, depth - 1):

@@ -66,7 +66,8 @@ class _Reader:
                     raise self._fault(event, "a second document begins, and a file holds only one")
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
-            tab = "; indent with spaces, not tabs" * bool(re.match(r" *\t", [*self._text.split("\n"), ""][line]))
+            written = [*self._text.split("\n"), ""][line]
+            tab = "; indent with spaces, not tabs" if re.match(r" *\t", written) else ""
             within = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
             message = f"{self._name}, line {line + 1}: this is not valid YAML: {error.problem}{within}{tab}"
             deep = "nesting depth" in str(error)  # the scanner's own limit, which it can meet while it looks ahead

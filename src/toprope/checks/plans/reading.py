@@ -62,23 +62,24 @@ class Fault:
 
 class Rejected(Refusal):
     def __init__(self, faults: list[Fault]) -> None:
-        more = [f"and {counted(len(faults) - MOST_FAULTS_SHOWN, 'more fault')}"] * (len(faults) > MOST_FAULTS_SHOWN)
+        lines = [fault.message for fault in faults[:MOST_FAULTS_SHOWN]]
+        if more := len(faults) - len(lines):
+            lines.append(f"and {counted(more, 'more fault')}")
         unknown = any(fault.code == "verification_method.unknown" for fault in faults)
-        message = "\n".join([fault.message for fault in faults[:MOST_FAULTS_SHOWN]] + more)
-        super().__init__(message, "toprope verifiers" if unknown else "")
+        super().__init__("\n".join(lines), "toprope verifiers" if unknown else "")
         self.faults = faults
 
 
 def read_runbook(document: Document, known: Registry) -> Runbook:
     runbook = _shaped(Runbook, document)
-    faults = [_fault(document, "template_id.empty", ("template_id",), "is empty")] * (not runbook.template_id.strip())
+    faults = _if_empty(document, "template_id", runbook.template_id)
     # Whatever the file says of itself, it is the team's.
     return replace(runbook, steps=_checked(runbook.steps, document, known, faults), source=Source.TEMPLATE)
 
 
 def read_declaration(document: Document, known: Registry) -> tuple[Declaration, Runbook]:
     plan = _shaped(Declaration, document)
-    faults = [_fault(document, "intent.empty", ("intent",), "is empty")] * (not plan.intent.strip())
+    faults = _if_empty(document, "intent", plan.intent)
     if plan.environment not in ENVIRONMENTS:
         problem = f"is not known{did_you_mean(plan.environment, ENVIRONMENTS)}"
         faults.append(_fault(document, "environment.unknown", ("environment",), problem))
@@ -121,7 +122,9 @@ def _unknown_keys(document: Document, place: Place, written: dict[str, Any], kin
     names = [field.name for field in fields(kind)]
     for name in [name for name in written if name not in names][:MOST_FAULTS_SHOWN]:
         near = did_you_mean(name[:100], names)
-        advice = "; a threshold goes under expect" if name.startswith("min_") else near * ("did you mean" in near)
+        advice = near if "did you mean" in near else ""
+        if name.startswith("min_"):
+            advice = "; a threshold goes under expect"
         yield f"{document.at((*place, name))}{name[:100]!r} is not a known field, and is not enforced{advice}"
 
 
@@ -186,6 +189,10 @@ def _step_faults(step: Step, before: tuple[Step, ...], known: Registry) -> Itera
         yield "timeout_seconds.invalid", "must be above 0 and at most a year"
     if (step.on_fail_max_retries or 0) < 0:
         yield "on_fail_max_retries.invalid", "must not be below 0"
+
+
+def _if_empty(document: Document, field: str, value: str) -> list[Fault]:
+    return [] if value.strip() else [_fault(document, f"{field}.empty", (field,), "is empty")]
 
 
 def _fault(document: Document, code: str, place: Place, problem: str, step_id: str | None = None) -> Fault:

@@ -63,7 +63,7 @@ def _from_api(args: Namespace) -> int:
     workspace = common.open_workspace(args)
     if args.output:
         prepare(Checkout(workspace), args.output)
-    wait = Wait(args.timeout * args.wait, lambda news: shared.tell([f"Waiting for {news}"]))
+    wait = Wait(args.timeout if args.wait else 0, lambda news: shared.tell([f"Waiting for {news}"]))
     readings = import_from_api(workspace, args.run_id, args.expect_head, wait)
     if args.output:
         deciding = min(readings, key=lambda one: _WORST_FIRST.index(verdict_of(r.status for r in one.results.values())))
@@ -77,8 +77,10 @@ def _results(readings: Sequence[Reading], waited: bool) -> Iterator[str]:
     for reading in readings:
         for gate, result in reading.results.items():
             yield f"{result.status} {gate} ({label(reading)}){f': {result.problem}' if result.problem else ''}"
-    pending = any(result.pending for reading in readings for result in reading.results.values())
-    yield f"{'The time is up. ' * (pending and waited)}Next: toprope {'import-ci --wait' if pending else 'status'}"
+    if any(result.pending for reading in readings for result in reading.results.values()):
+        yield f"{'The time is up. ' if waited else ''}Next: toprope import-ci --wait"
+    else:
+        yield "Next: toprope status"
 
 
 def _caveats(workspace: Workspace, reading: Reading) -> Iterator[str]:

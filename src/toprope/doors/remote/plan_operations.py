@@ -11,7 +11,8 @@ from toprope.evidence.plan import Step
 from toprope.version import __version__
 from toprope.workflows.plans import begin, control, show
 from toprope.workflows.plans.amend import amend
-from toprope.workflows.plans.catalogue import Catalogue, Matches, Runbooks, RunbookView, Verifiers
+from toprope.workflows.plans.catalogue import Catalogue, Runbooks, RunbookView, Verifiers
+from toprope.workflows.plans.matching import Matches, matching
 from toprope.workflows.plans.runs import Conflict
 from toprope.workflows.plans.submit import StepReply, submit
 from toprope.workflows.plans.views import RunView, StepGuide
@@ -75,7 +76,7 @@ def runbook_get(call: Call, template_id: str) -> RunbookView:
 
 def which_runbook(call: Call, intent: str) -> Matches:
     """The runbooks whose words are nearest to what you mean to do."""
-    return Catalogue.around(call.folder).which(intent)
+    return matching(intent, Catalogue.around(call.folder).usable())
 
 
 def declare(

@@ -10,9 +10,8 @@ from toprope.evidence.rules.plans import unanswered
 from toprope.evidence.verdict import some
 from toprope.system.output import masked
 from toprope.workflows.plans.begin import with_edits_known
-from toprope.workflows.plans.runs import Conflict, keep, note, own_run
+from toprope.workflows.plans.runs import Conflict, advanced, keep, note, own_run
 from toprope.workflows.plans.show import PlanView, plan_view
-from toprope.workflows.plans.submit import advanced
 from toprope.workflows.scope import changing_plans
 from toprope.workflows.workspace import Workspace
 

@@ -1,7 +1,6 @@
 """What there is to plan with: verifiers and runbooks. Outside a repository, those that toprope brings."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +17,6 @@ from toprope.system.errors import Refusal
 from toprope.workflows.plans.runs import NotFound
 from toprope.workflows.plans.views import StepGuide, VerifierView, guide_to, plan_hints, verifier_view
 from toprope.workflows.workspace import Workspace
-
-_STEM_LENGTH = 5
-_SMALL_WORDS = {"the", "and", "with", "that", "for", "than", "has", "have", "this", "its"}
 
 
 @dataclass(frozen=True)
@@ -60,20 +56,6 @@ class Checked:
     warnings: list[str]
 
 
-@dataclass(frozen=True)
-class Match:
-    template_id: str
-    description: str
-    relevance: int  # how many words it shares with the intent
-
-
-@dataclass(frozen=True)
-class Matches:
-    matches: list[Match]
-    recommended: str | None
-    advice: str
-
-
 class Catalogue:
     def __init__(self, workspace: Workspace | None) -> None:
         self._workspace = workspace
@@ -103,6 +85,9 @@ class Catalogue:
         entries = self._by_id().values()
         summaries = [_summary(entry.runbook, entry.path) for entry in entries if entry.runbook]
         return Runbooks(summaries, [entry.error for entry in entries if entry.error])
+
+    def usable(self) -> list[Runbook]:
+        return [entry.runbook for entry in self._by_id().values() if entry.runbook]
 
     def runbook(self, name: str) -> RunbookView:
         entry, runbook = self.find(name)
@@ -134,15 +119,6 @@ class Catalogue:
         ours = [entry for entry in entries if not entry.path.startswith(library.SHIPPED)]
         warnings = [warning for at, entry in enumerate(ours) for warning in self._warnings(entry, ours[at + 1 :])]
         return Checked([entry.path for entry in entries], [entry.error for entry in entries if entry.error], warnings)
-
-    def which(self, intent: str) -> Matches:
-        runbooks = [entry.runbook for entry in self._by_id().values() if entry.runbook]
-        matches = [Match(r.template_id, r.description.strip() or r.name, _relevance(intent, r)) for r in runbooks]
-        matches = sorted((match for match in matches if match.relevance), key=lambda match: -match.relevance)
-        if not matches:
-            return Matches([], None, "No runbook shares a word with this intent. Declare a plan of your own.")
-        best = matches[0].template_id
-        return Matches(matches, best, f"Read {best} and start it if it fits; otherwise declare a plan of your own.")
 
     def _warnings(self, entry: Entry, later: list[Entry]) -> Iterator[str]:
         yield from entry.unenforced
@@ -181,12 +157,3 @@ class Catalogue:
 def _summary(runbook: Runbook, path: str) -> RunbookSummary:
     steps, signoff = len(runbook.steps), runbook.requires_human_signoff
     return RunbookSummary(runbook.template_id, runbook.name, runbook.version, runbook.risk_level, steps, signoff, path)
-
-
-def _relevance(intent: str, runbook: Runbook) -> int:
-    title = _stems(f"{runbook.template_id} {runbook.name}")
-    return len(_stems(intent) & title) + len(_stems(intent) & (title | _stems(runbook.description)))
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:_STEM_LENGTH] for word in re.findall(r"[^\W_]{3,}", text.lower()) if word not in _SMALL_WORDS}

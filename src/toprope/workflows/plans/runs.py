@@ -43,6 +43,15 @@ def keep(workspace: Workspace, run: Run) -> Run:
     return run
 
 
+def advanced(run: Run) -> Run:
+    """The run with the clock of its next step started, or completed if there is none."""
+    if not (step := run.open_step):
+        return replace(run, status=RunStatus.COMPLETED, ended_at=time.time(), heartbeat=None)
+    now = run.standing(step)
+    run = run if run.is_open else replace(run, status=RunStatus.ACTIVE, ended_at=None)
+    return run if now.started_at else run.with_standing(step, replace(now, started_at=time.time()))
+
+
 def by_the_clock(run: Run) -> Run:
     """The run as its heartbeat leaves it by now."""
     if not run.is_open or not run.heartbeat or time.time() < run.heartbeat.suspends_at:

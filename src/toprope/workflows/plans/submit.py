@@ -15,7 +15,7 @@ from toprope.evidence.rules.plans import unanswered, why_stale
 from toprope.evidence.verdict import ID_LENGTH, RowKind, counted
 from toprope.system.errors import Refusal
 from toprope.system.output import masked
-from toprope.workflows.plans.runs import keep, note, own_run
+from toprope.workflows.plans.runs import advanced, keep, note, own_run
 from toprope.workflows.plans.views import ResultView, RunView, StepGuide, Viewer, result_of, step_command
 from toprope.workflows.progress import Progress, silent, stage
 from toprope.workflows.scope import changing_plans
@@ -79,15 +79,6 @@ def submit(
         after.summary(),
         after.guide(),
     )
-
-
-def advanced(run: Run) -> Run:
-    """The run with the clock of its next step started, or completed if there is none."""
-    if not (step := run.open_step):
-        return replace(run, status=RunStatus.COMPLETED, ended_at=time.time(), heartbeat=None)
-    now = run.standing(step)
-    run = run if run.is_open else replace(run, status=RunStatus.ACTIVE, ended_at=None)
-    return run if now.started_at else run.with_standing(step, replace(now, started_at=time.time()))
 
 
 def _in_turn(workspace: Workspace, view: Viewer, step: Step, sent: Mapping[str, Any]) -> _Outcome:

@@ -114,7 +114,7 @@ def _attested(
     expect: type[Expect] = Expect,
     about_code: bool = False,
 ) -> Verifier:
-    instead = "use verify_tests_green with a record from toprope verify, or " * (evidence is PytestLog)
+    instead = "use verify_tests_green with a record from toprope verify, or " if evidence is PytestLog else ""
     execution = f'For an execution, {instead}bind a command in the policy: [plans.verifiers] {name} = "COMMAND"'
 
     def check(sent: Evidence, expected: Expect, inquiry: Inquiry) -> Result:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from toprope.compat.compose import check
+from toprope.compat.check import check
 from toprope.compat.formats import EXIT_CODES
 from toprope.doors.cli import common
 from toprope.doors.cli.ladder import shared
@@ -16,5 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     record, verdict, why = check(shared.open_checkout(args), args.record)
-    shared.show([*shared.summary(record, verdict), *[shared.one_line(f"  now      {why}")] * bool(why)])
+    shared.show(shared.summary(record, verdict))
+    if why:
+        shared.show([shared.one_line(f"  now      {why}")])
     return EXIT_CODES[verdict]

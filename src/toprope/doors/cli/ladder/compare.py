@@ -29,7 +29,8 @@ def run(args: Namespace) -> int:
     findings = compare(checkout, [paired], judgments)
     for finding in findings:
         lines += [f"  {finding.outcome:<15} {finding.gate:<16} {finding.predicate}"]
-        lines += [f"{'':<20}{finding.why}"] * bool(finding.why)
+        if finding.why:
+            lines += [f"{'':<20}{finding.why}"]
     seen = Counter(finding.outcome for finding in findings)
     code = 2 if seen[Outcome.NOT_COMPARABLE] else 1 if seen[Outcome.DISAGREE] else 0
     tally = "".join(f"  {outcome} {seen[outcome]}" for outcome in Outcome if seen[outcome])

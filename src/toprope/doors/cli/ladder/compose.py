@@ -36,7 +36,7 @@ def _table(found: Composite) -> Iterator[str]:
 
     lines = {line.gate: line for line in found.lines}
     state_id = found.state_id or "several states"
-    yield f"VERIFICATION STATE: {found.head[:12]} + {state_id}{'  [evidence/3]' * found.v3}"
+    yield f"VERIFICATION STATE: {found.head[:12]} + {state_id}{'  [evidence/3]' if found.v3 else ''}"
     yield ""
     yield from (row(line.gate, line.status, line.kind, ", ".join(line.authorities)) for line in found.lines)
     yield from (row(name, "MISSING", "-", "no evidence") for name in found.required if name not in lines)
@@ -54,5 +54,5 @@ def _table(found: Composite) -> Iterator[str]:
     yield labelled("READY FOR HUMAN GATE", found.ready)
     yield from (f"    - {finding}" for finding in (*found.faults, *found.decisions))
     if not found.match:
-        same = ", with another index or other content" * (state_id == found.current_state_id)
+        same = ", with another index or other content" if state_id == found.current_state_id else ""
         yield f"    - the evidence is for {state_id}; the checkout is {found.current_state_id}{same}"

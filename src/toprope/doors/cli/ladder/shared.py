@@ -49,7 +49,7 @@ def one_line(text: str) -> str:
 
 
 def summary(record: Evidence, verdict: str) -> Iterator[str]:
-    yield f"{verdict}  {record.position.head[:12]}  [{record.authority}{', evidence/3' * record.v3}]"
+    yield f"{verdict}  {record.position.head[:12]}  [{record.authority}{', evidence/3' if record.v3 else ''}]"
     yield f"  state    {record.position.worktree_state}"
     for row in record.gates:
         said = row.written
@@ -67,6 +67,8 @@ def answer_with_record(
     record = written.record
     if print_record and not output:
         sys.stdout.write(as_text(record.written))
-    tell([*summary(record, str(record.verdict)), *[f"  evidence {output}"] * bool(output)])
+    tell(summary(record, str(record.verdict)))
+    if output:
+        tell([f"  evidence {output}"])
     tell(f"  note     {note}" for note in (*notes, *written.warnings))
     return EXIT_CODES[str(record.verdict)]
