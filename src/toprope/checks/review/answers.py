@@ -1,6 +1,7 @@
 """What comes back from a model, whoever carried it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from toprope.evidence.reviews import Usage
 
@@ -17,6 +18,18 @@ class Answer:
     served_by: tuple[str, ...] = ()  # the models that the reply names; only the server's claim
     usage: Usage = Usage(calls=1)
     problem: str = ""  # why the text is not to be relied on
+
+
+def openai_usage(reply: dict[str, Any]) -> Usage:
+    used = reply.get("usage") or {}
+    return Usage(1, count(used.get("prompt_tokens")), count(used.get("completion_tokens")), amount(used.get("cost")))
+
+
+def anthropic_usage(reply: dict[str, Any]) -> Usage:
+    used = reply.get("usage") or {}
+    fresh = count(used.get("input_tokens"))
+    cached = sum(count(used.get(f"cache_{use}_input_tokens")) or 0 for use in ("creation", "read"))
+    return Usage(1, None if fresh is None else fresh + cached, count(used.get("output_tokens")))
 
 
 def count(value: object) -> int | None:

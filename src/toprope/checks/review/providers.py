@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from toprope.checks.review.answers import Answer, Prompt, amount, count
+from toprope.checks.review.answers import Answer, Prompt, amount, anthropic_usage, openai_usage
 from toprope.evidence.reviews import Usage
 from toprope.evidence.settings import Settings
 from toprope.system.output import masked
@@ -33,9 +34,9 @@ def ask_openai(model: str, prompt: Prompt, settings: Settings) -> Answer:
                 max_completion_tokens=settings.reply_tokens,
             ).http_response
         body = response.json()
-        choice, used = body["choices"][0], body.get("usage") or {}
-        cost = amount(used.get("cost", response.headers.get("x-litellm-response-cost")))
-        usage = Usage(1, count(used.get("prompt_tokens")), count(used.get("completion_tokens")), cost)
+        choice, usage = body["choices"][0], openai_usage(body)
+        if usage.cost_usd is None:
+            usage = replace(usage, cost_usd=amount(response.headers.get("x-litellm-response-cost")))
         ending = "refusal" if choice["message"].get("refusal") else choice.get("finish_reason")
         return Answer(_text(choice["message"].get("content")), _names(body), usage, _ENDINGS.get(ending, ""))
 
@@ -56,11 +57,8 @@ def ask_anthropic(model: str, prompt: Prompt, settings: Settings) -> Answer:
                 max_tokens=settings.reply_tokens,
             ).http_response
         body = response.json()
-        used = body.get("usage") or {}
-        fresh = count(used.get("input_tokens"))
-        cached = sum(count(used.get(f"cache_{use}_input_tokens")) or 0 for use in ("creation", "read"))
-        usage = Usage(1, None if fresh is None else fresh + cached, count(used.get("output_tokens")))
-        return Answer(_text(body["content"]), _names(body), usage, _ENDINGS.get(body.get("stop_reason"), ""))
+        problem = _ENDINGS.get(body.get("stop_reason"), "")
+        return Answer(_text(body["content"]), _names(body), anthropic_usage(body), problem)
 
     return _guarded(call, anthropic.AnthropicError)
 
