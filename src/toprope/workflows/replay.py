@@ -10,9 +10,9 @@ from toprope.evidence.reviews import Review, Usage, total
 from toprope.evidence.rules.review import awaits_review, grading
 from toprope.evidence.verdict import Verdict, counted, some
 from toprope.system.errors import Refusal
-from toprope.workflows.session.memory import WORKER
 from toprope.workflows.status import Given
 from toprope.workflows.timeline import in_words
+from toprope.workflows.workers import WORKER
 from toprope.workflows.workspace import Workspace
 
 

@@ -22,9 +22,9 @@ from toprope.system.errors import Refusal
 from toprope.workflows.findings import add_finding, list_findings, resolve_finding
 from toprope.workflows.probes import probed
 from toprope.workflows.progress import Progress, silent, stage
-from toprope.workflows.session.memory import MOST_SESSIONS, WORKER
 from toprope.workflows.status import note_verdict
 from toprope.workflows.verify import Request, verify
+from toprope.workflows.workers import noted_workers
 from toprope.workflows.workspace import Workspace
 
 RED = (Code.GATE_FAILED, Code.DRIFT, Code.NO_TESTS_RAN)
@@ -33,7 +33,7 @@ RED = (Code.GATE_FAILED, Code.DRIFT, Code.NO_TESTS_RAN)
 def review(workspace: Workspace, settings: Settings, task: str = "", progress: Progress = silent) -> Verdict:
     """The verdict, with this review wanted whether or not the policy requires one."""
     cast = Cast.of(settings, workspace.policy.review)
-    cast = cast.with_worker(*_noted_workers(workspace, none_is_named=not cast.worker))
+    cast = cast.with_worker(*noted_workers(workspace, none_is_named=not cast.worker))
     if objections := list(cast.objections()):
         return refused(workspace, objections)
     if not cast.verifier:
@@ -45,16 +45,6 @@ def review(workspace: Workspace, settings: Settings, task: str = "", progress: P
             give_review(workspace, verdict, cast, Budget(settings), task)
         note_verdict(workspace, workspace.verdict())  # or a pin could move past a state that failed its review
     return workspace.verdict(replace(settings.demands, required=True))
-
-
-def _noted_workers(workspace: Workspace, none_is_named: bool) -> list[str]:
-    """Every model that a hook saw at this work. Neither a flag nor a later session outvotes one."""
-    notes = workspace.ledger.records(Kind.EVENT, WORKER, last=MOST_SESSIONS)
-    here = [note for note in notes if note.target.branch == workspace.branches.current]
-    at_this_work = [note for note in here if note.target.base == workspace.base.commit] or here[-1:]
-    if none_is_named and not at_this_work:  # the session began before the branch was made
-        at_this_work = notes[-1:]
-    return [note.source for note in at_this_work]
 
 
 def refused(workspace: Workspace, reasons: list[Reason]) -> Verdict:

@@ -214,6 +214,16 @@ def test_an_editable_install_does_not_make_a_new_failure_look_old(repo, claude):
         assert "as on the base" not in claude.sent_back()
 
 
+def test_a_base_that_cannot_be_copied_excuses_no_failure(repo, working, monkeypatch):
+    def full_disk(git, commit):
+        raise OSError("no space left")
+
+    monkeypatch.setattr("toprope.workflows.copies.checked_out", full_disk)
+    for colour in ("red", "amber"):
+        repo.write("light", colour)
+        assert working.sent_back()
+
+
 def test_a_bent_test_sends_it_back_with_the_old_expectation(repo, claude):
     repo.begin(shop.GREEN)
     claude.start()

@@ -19,22 +19,24 @@ class Cast:
     @classmethod
     def of(cls, settings: Settings, policy: ReviewPolicy) -> "Cast":
         verifier, witness = (role if role != Role() else None for role in (settings.verifier, settings.witness))
-        return cls((), verifier, witness or verifier, policy.tightened(settings.demands)).with_worker(
-            settings.worker.model
-        )
+        cast = cls((), verifier, witness or verifier, policy.tightened(settings.demands))
+        return cast.with_worker(settings.worker.model)
 
     def with_worker(self, *names: str) -> "Cast":
         return replace(self, worker=tuple(dict.fromkeys(filter(None, (*self.worker, *names)))))
 
-    def objections(self) -> Iterator[Reason]:
+    def objections(self, witness_served_by: tuple[str, ...] = ()) -> Iterator[Reason]:
         """A reason for each role that must be independent of the worker and is not known to be."""
-        for required, role, flag, code in (
-            (self.demands.independent_verifier, self.verifier, "verifier", Code.VERIFIER_NOT_INDEPENDENT),
-            (self.demands.independent_witness, self.witness, "witness", Code.WITNESS_NOT_INDEPENDENT),
-        ):
-            why = dependence(self.worker, (role.model,), self.demands.independence) if role else "none is set"
-            if required and why:
-                title = "witness author" if flag == "witness" else flag
-                fix = f"name another model with --{flag} PROVIDER/MODEL"
-                fix = fix if self.worker else f"name the worker with --worker MODEL, and another model with --{flag}"
-                yield Reason(code, title, f"an independent {title} is required, but {why}", fix)
+        if self.demands.independent_verifier and (why := self._dependence(self.verifier)):
+            yield self._objection(Code.VERIFIER_NOT_INDEPENDENT, "verifier", "--verifier", why)
+        if self.demands.independent_witness and (why := self._dependence(self.witness, witness_served_by)):
+            yield self._objection(Code.WITNESS_NOT_INDEPENDENT, "witness author", "--witness", why)
+
+    def _dependence(self, role: Role | None, served_by: tuple[str, ...] = ()) -> str:
+        return dependence(self.worker, (role.model, *served_by), self.demands.independence) if role else "none is set"
+
+    def _objection(self, code: Code, title: str, flag: str, why: str) -> Reason:
+        fix = f"name another model with {flag} PROVIDER/MODEL"
+        if not self.worker:
+            fix = f"name the worker with --worker MODEL, and another model with {flag}"
+        return Reason(code, title, f"an independent {title} is required, but {why}", fix)

@@ -7,12 +7,12 @@ from toprope.workflows.session.memory import (
     forget_the_oldest,
     latest,
     mark,
-    note_worker,
     recall,
     remember,
     standing_at,
 )
 from toprope.workflows.start import pin
+from toprope.workflows.workers import note_worker
 from toprope.workflows.workspace import Workspace
 
 
@@ -28,4 +28,4 @@ def begin(workspace: Workspace, id: str, model: str = "", continues: bool = Fals
             # The person has just run `init`. That is not the agent's to undo or explain.
             session = replace(session, said=(first_policy.id,))
     sync_scope(workspace)
-    remember(workspace.store, id, replace(session, model=note_worker(workspace, session, model)))
+    remember(workspace.store, id, replace(session, model=note_worker(workspace, model, session.model)))

@@ -2,14 +2,13 @@
 
 import signal
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from toprope.evidence.details import Execution
 from toprope.evidence.records import Authority, Kind, Record
-from toprope.evidence.rules.gates import standing
-from toprope.evidence.verdict import Code, Verdict
-from toprope.values import dataclass, replace
+from toprope.evidence.verdict import Verdict
+from toprope.values import dataclass
 from toprope.workflows.setup.agents import AGENTS
 from toprope.workflows.setup.hooks import stop_handlers
 from toprope.workflows.verify import Request, due, verify
@@ -56,7 +55,7 @@ def verify_within(workspace: Workspace, seconds: float) -> tuple[Verdict, tuple[
             running.pop(label, None)
 
     try:
-        with _alarm(seconds):
+        with time_limit(seconds):
             return verify(workspace, Request(gates=others if too_slow else None), progress), tuple(too_slow)
     except OutOfTime:
         workspace.refresh()
@@ -65,28 +64,6 @@ def verify_within(workspace: Workspace, seconds: float) -> tuple[Verdict, tuple[
         detail = CutOff(round(time.monotonic() - running[name], 3), run.id if run else "")
         workspace.record(Kind.EVENT, CUT_OFF, Authority.LOCAL, detail, source=name)
     return workspace.verdict(), tuple(due(workspace, Request()))
-
-
-def with_old_failures(workspace: Workspace, verdict: Verdict, again: Collection[str], seconds: float) -> Verdict:
-    """The verdict, with those failures marked that the base turns out to have too.
-
-    A known linter is tried on the base at once. Any other program only before it would send the agent back `again`.
-    """
-    reasons = list(verdict.reasons)
-    with suppress(OutOfTime), _alarm(seconds):
-        for at, reason in enumerate(verdict.reasons):
-            if reason.code is not Code.GATE_FAILED or reason.tests or reason.preexisting:
-                continue
-            failure = standing(workspace.case(), reason.subject).record
-            if not failure or failure.authority is not Authority.LOCAL:
-                continue
-            run = failure.read(Execution)
-            if (run.runner or reason.subject in again) and run.tests_run is None and run.seconds < seconds:
-                from toprope.workflows.session.old_failures import fails_on_base_too
-
-                if fails_on_base_too(workspace, failure):
-                    reasons[at] = replace(reason, message=f"{reason.message}, as on the base", preexisting=True)
-    return replace(verdict, reasons=tuple(reasons))
 
 
 def _last_run(workspace: Workspace, name: str) -> Record | None:
@@ -104,7 +81,7 @@ def _expected_seconds(workspace: Workspace, name: str) -> float:
 
 
 @contextmanager
-def _alarm(seconds: float) -> Iterator[None]:
+def time_limit(seconds: float) -> Iterator[None]:
     def ring(number: int, frame: object) -> None:
         raise OutOfTime
 

@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from toprope.evidence.codec import canonical, decode
-from toprope.evidence.records import Authority, Kind
 from toprope.evidence.state import State
 from toprope.evidence.store import Store
 from toprope.system.files import locked
 from toprope.values import dataclass, replace
 from toprope.workflows.workspace import Workspace
 
-WORKER = "worker"
 MOST_SESSIONS = 200
 _FOLDER = "sessions"
 
@@ -64,13 +62,6 @@ def alone(store: Store) -> Iterator[None]:
 
 def standing_at(session: Session, base: str, state: State) -> Session:
     return replace(session, base=base, head=state.head, branch=state.branch)
-
-
-def note_worker(workspace: Workspace, session: Session, model: str) -> str:
-    """Record the model that does the work, so that a reviewer can be another. Returns the one now known."""
-    if model and model != session.model:
-        workspace.record(Kind.EVENT, WORKER, Authority.AGENT, source=model)
-    return model or session.model
 
 
 def mark(workspace: Workspace) -> str:

@@ -9,9 +9,10 @@ from toprope.evidence.records import Status
 from toprope.evidence.verdict import Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.values import dataclass, replace
-from toprope.workflows.session.memory import Session, alone, mark, note_worker, recall, remember, standing_at
+from toprope.workflows.session.memory import Session, alone, mark, recall, remember, standing_at
 from toprope.workflows.session.own_base import own_base
 from toprope.workflows.status import status
+from toprope.workflows.workers import note_worker
 from toprope.workflows.workspace import Workspace
 
 
@@ -61,7 +62,7 @@ def stop(usual: Workspace, attempt: Attempt) -> Stop:
         if session.sent_back_for:  # it undid what it was sent back for
             remember(workspace.store, attempt.key, replace(session, sent_back_for=""))
         return Stop(Ending.NOTHING_NEW)
-    model = note_worker(workspace, session, attempt.model)
+    model = note_worker(workspace, attempt.model, session.model)
     result = replace(
         _verified(workspace, session, attempt), own_base=base, most_rounds=workspace.policy.hooks.max_rounds
     )
@@ -96,7 +97,8 @@ def _verified(workspace: Workspace, session: Session, attempt: Attempt) -> Stop:
     verdict = status(workspace)
     if verdict.verdict is Outcome.READY and all(row.status is Status.PASS for row in verdict.rows):
         return Stop(Ending.NOTHING_TO_DO, verdict)
-    from toprope.workflows.session.budget import budget_of, verify_within, with_old_failures
+    from toprope.workflows.session.budget import budget_of, verify_within
+    from toprope.workflows.session.old_failures import with_old_failures
 
     budget = budget_of(workspace, attempt.agent)
     verdict, too_slow = verify_within(workspace, attempt.at + budget - time.time())

@@ -8,7 +8,7 @@ from toprope.checks.review.cast import Cast
 from toprope.checks.review.models import Budget, caller
 from toprope.evidence.events import Delivery, EventType, Rank, Stop
 from toprope.evidence.policy.model import REVIEW
-from toprope.evidence.records import Authority, Kind, Status
+from toprope.evidence.records import Kind, Status
 from toprope.evidence.settings import Settings, models_named
 from toprope.evidence.verdict import Code, Outcome, Verdict
 from toprope.system.errors import Refusal
@@ -17,10 +17,10 @@ from toprope.system.git import GitFailed
 from toprope.system.process import interrupts_held
 from toprope.workflows.judgment import spoken
 from toprope.workflows.review import is_red, refused
-from toprope.workflows.session.memory import WORKER
 from toprope.workflows.solve.bench import bench_for
 from toprope.workflows.solve.journal import Journal, Listener
 from toprope.workflows.solve.loop import Job, Loop
+from toprope.workflows.workers import note_worker
 from toprope.workflows.workspace import Workspace
 
 
@@ -94,7 +94,7 @@ def _bring_records_home(home: Workspace, loop: Loop, applied: bool) -> None:
         if record.kind in kinds:
             loop.journal.keep(record, loop.judge)
     for name in loop.cast.worker if applied else ():
-        home.record(Kind.EVENT, WORKER, Authority.AGENT, source=name)
+        note_worker(home, name)
 
 
 def _rank(verdict: Verdict) -> Rank:

@@ -9,8 +9,7 @@ from toprope.checks.review.new_tests import place_for
 from toprope.checks.review.reply import Unreadable
 from toprope.evidence.records import Claim
 from toprope.evidence.reviews import Usage, total
-from toprope.evidence.rules.review import dependence
-from toprope.evidence.verdict import Code, Reason
+from toprope.evidence.verdict import Reason
 from toprope.workflows.trial import Ending, try_test
 from toprope.workflows.workspace import Workspace
 
@@ -36,12 +35,8 @@ def author_witness(judge: Workspace, task: str, claim: Claim | None, cast: Cast,
     for _ in range(ATTEMPTS):
         answer = ask(cast.witness, prompt, budget)
         usage = total([usage, answer.usage])
-        why = dependence(cast.worker, (cast.witness.model, *answer.served_by), cast.demands.independence)
-        if why and cast.demands.independent_witness:
-            fix = "name another model with --witness PROVIDER/MODEL"
-            return Authored(
-                usage, problem=why, objection=Reason(Code.WITNESS_NOT_INDEPENDENT, "witness author", why, fix)
-            )
+        if objection := next(cast.objections(answer.served_by), None):
+            return Authored(usage, problem=objection.message, objection=objection)
         if answer.problem:
             return Authored(usage, problem=answer.problem)
         try:
@@ -53,11 +48,7 @@ def author_witness(judge: Workspace, task: str, claim: Claim | None, cast: Cast,
             trial = try_test(judge, path, f"{written.text}\n", on_base=True)
             if trial.ending is Ending.FAILED or (trial.ending is Ending.MISSING_NAME and claim is not Claim.FIX):
                 return Authored(usage, path, f"{written.text}\n")
-            problem = (
-                "its test passes on the base"
-                if trial.ending is Ending.PASSED
-                else "its test shows no fault on the base"
-            )
+            problem = f"its test {'passes' if trial.ending is Ending.PASSED else 'shows no fault'} on the base"
             output = trial.output[-LONGEST_OUTPUT:]
         again = f"\n\nAn earlier answer was rejected: {problem}. Write a better one.\n{answer.text}\n{output}"
         prompt = replace(prompt, user=prompt.user + again)
