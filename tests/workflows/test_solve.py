@@ -64,6 +64,12 @@ def test_applying_refused_work_says_so_and_does_not_make_it_ready(repo):
     assert not repo.git("status", "--porcelain")
 
 
+def test_the_claim_that_the_work_was_started_with_holds_in_the_copy(repo):
+    assert repo.begin(policy()).run("start", "--claim", "fix").code == 0
+    answer = solve(repo, FIX, "--revisions", "0")
+    assert answer["claim"] == "fix" and answer.outcome != "ready"
+
+
 def test_doing_nothing_is_not_ready_although_the_gates_pass(repo):
     assert solve(repo.begin(policy()), "true", "--revisions", "0").codes == {"no-witness"}
 

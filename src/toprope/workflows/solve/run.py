@@ -9,6 +9,7 @@ from toprope.checks.review.models import Budget, caller
 from toprope.evidence.events import Delivery, EventType, Rank, Stop
 from toprope.evidence.policy.model import REVIEW
 from toprope.evidence.records import Kind, Status
+from toprope.evidence.rules.crossrun import claim_of
 from toprope.evidence.settings import Settings, models_named
 from toprope.evidence.verdict import Code, Outcome, Verdict
 from toprope.system.errors import Refusal
@@ -28,7 +29,7 @@ def solve(
     home: Workspace, job: Job, settings: Settings, listener: Listener, output: Path | None = None, apply: bool = False
 ) -> tuple[Verdict, Delivery | None]:
     """The verdict on the work, and where the work is. A run that is refused delivers nothing."""
-    job = replace(job, task=spoken(job.task, "solve needs a task"))
+    job = replace(job, task=spoken(job.task, "solve needs a task"), claim=job.claim or claim_of(home.case()))
     cast = Cast.of(settings, home.policy.review).with_worker(*models_named(job.agent))
     if objections := list(cast.objections()):
         return refused(home, objections), None
