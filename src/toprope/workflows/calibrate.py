@@ -68,8 +68,8 @@ def calibrate(workspace: Workspace) -> Calibration:
         by_content.setdefault(record.target.content, []).append(record)
     reverts = _Reverts(workspace.git)
     compared = tuple(one for history in by_content.values() for one in _compare(history, reverts))
-    groups = (_group([one for one in compared if one.group == name]) for name in _GROUPS.values())
-    return Calibration(next(groups), next(groups), next(groups), compared)
+    groups = {name: _group([one for one in compared if one.group == name]) for name in _GROUPS.values()}
+    return Calibration(**groups, comparisons=compared)
 
 
 def reviewed(workspace: Workspace, id: str) -> Record:

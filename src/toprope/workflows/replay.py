@@ -64,7 +64,7 @@ def _entry(record: Record) -> Entry:
         return Entry(*head, text, account(review), review.usage, review.verifier_independent)
     if record.kind is Kind.VERDICT:
         codes = ", ".join(record.read(Given).codes)
-        return Entry(*head, f"verdict: {record.name}{f' ({codes})' * bool(codes)}")
+        return Entry(*head, f"verdict: {record.name} ({codes})" if codes else f"verdict: {record.name}")
     if (record.kind, record.name) == (Kind.EVENT, WORKER):
         return Entry(*head, f"the worker is {record.source}")
     if (record.kind, record.name) == (Kind.EVENT, SOLVE):
@@ -79,11 +79,12 @@ def _entry(record: Record) -> Entry:
 
 def account(review: Review) -> tuple[str, ...]:
     lines = [f"worker: {', '.join(review.worker) or 'unknown'}"]
-    lines += [f"it said {review.said}, of a diff in {counted(review.parts, 'part')}"] * bool(review.said)
+    if review.said:
+        lines.append(f"it said {review.said}, of a diff in {counted(review.parts, 'part')}")
     lines += [f"evidence: {line}" for line in review.evidence]
     for fault in review.faults:
         place = ":".join(map(str, filter(None, (fault.path, fault.line))))
-        lines.append(f"finding ({fault.proof}): {f'{place}: ' * bool(place)}{fault.summary}")
+        lines.append(": ".join(filter(None, (f"finding ({fault.proof})", place, fault.summary))))
     return tuple(lines)
 
 

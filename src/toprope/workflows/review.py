@@ -28,6 +28,8 @@ from toprope.workflows.workers import noted_workers
 from toprope.workflows.workspace import Workspace
 
 RED = (Code.GATE_FAILED, Code.DRIFT, Code.NO_TESTS_RAN)
+# An escalation is the agent's own word, and so is not given to the reviewer as evidence.
+_MEASURED = {*FOR_A_PERSON, Code.NO_WITNESS, Code.FLAKY, Code.UNCOVERED} - {Code.ESCALATED}
 
 
 def review(workspace: Workspace, settings: Settings, task: str = "", progress: Progress = silent) -> Verdict:
@@ -95,8 +97,8 @@ def _evidence(workspace: Workspace, verdict: Verdict) -> Iterator[str]:
     if verdict.witnesses:
         yield f"failed before the change and pass now: {some(verdict.witnesses, 20)}"
     for reason in verdict.reasons:
-        if reason.code in (*FOR_A_PERSON, Code.NO_WITNESS, Code.FLAKY, Code.UNCOVERED):
-            yield from [f"{reason.code}: {reason.subject}: {reason.message}"] * (reason.code is not Code.ESCALATED)
+        if reason.code in _MEASURED:
+            yield f"{reason.code}: {reason.subject}: {reason.message}"
     yield from (notice.message for notice in verdict.notices if notice.code in ("no-witness", "no-crossrun"))
 
 

@@ -64,14 +64,14 @@ def hear(brief: Brief, cast: Cast, budget: Budget) -> tuple[Review, str]:
                 words.append(word)
                 review = replace(review, faults=tuple(dict.fromkeys([*review.faults, *faults])))
         if problem:
-            where = f" (part {number} of {len(brief.parts)})" * (len(brief.parts) > 1)
+            where = f" (part {number} of {len(brief.parts)})" if len(brief.parts) > 1 else ""
             review = replace(review, problem=problem + where)
         if problem or objection(review, cast.demands):  # further calls could not make it a pass
             break
     said = "fail" if "fail" in words else "" if review.problem else "pass"
-    if not said or len(words) == len(brief.parts) or review.problem:
-        return replace(review, said=said), "\n\n".join(replies)
-    return replace(review, said=said, problem="the later parts were not sent"), "\n\n".join(replies)
+    if said and not review.problem and len(words) < len(brief.parts):
+        review = replace(review, problem="the later parts were not sent")
+    return replace(review, said=said), "\n\n".join(replies)
 
 
 def weigh(review: Review, cast: Cast, corroborated: bool) -> tuple[Status, Review]:
@@ -95,10 +95,11 @@ def weigh(review: Review, cast: Cast, corroborated: bool) -> tuple[Status, Revie
 def _prompt(brief: Brief, number: int) -> Prompt:
     marker = os.urandom(8).hex()  # the change cannot know it, and so cannot end the data early
     parts = len(brief.parts)
+    which = f", part {number} of {parts}. Other calls read the other parts; judge this one" if parts > 1 else ""
     sections = [
         f"# Task\n{brief.task or 'None was recorded. Judge the change on its own terms.'}",
         "# Execution evidence\n" + ("\n".join(f"- {line}" for line in brief.evidence) or "Nothing was executed."),
-        f"# Diff{f', part {number} of {parts}. Other calls read the other parts; judge this one' * (parts > 1)}",
+        f"# Diff{which}",
         f"BEGIN UNTRUSTED DATA {marker}\n{brief.parts[number - 1] or 'No file differs from the base.'}\n"
         f"END UNTRUSTED DATA {marker}",
         f"Give your verdict as the one JSON object. A probe would be saved as {brief.probe_path}.",

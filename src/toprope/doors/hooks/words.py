@@ -17,9 +17,13 @@ MOST_REASONS_FOR_THE_PERSON = 5
 
 def what_done_means(workspace: Workspace) -> list[str]:
     policy, base = workspace.policy, workspace.base.commit[:8]
-    needs = [f"gates to pass: {some(policy.required_gates, 8)}"] * bool(policy.required_gates)
-    needs += [f"rungs to attest: {some(policy.judgment_rungs, 8)}"] * bool(policy.judgment_rungs)
-    needs += ["a review"] * policy.requires_review
+    needs = []
+    if policy.required_gates:
+        needs.append(f"gates to pass: {some(policy.required_gates, 8)}")
+    if policy.judgment_rungs:
+        needs.append(f"rungs to attest: {some(policy.judgment_rungs, 8)}")
+    if policy.requires_review:
+        needs.append("a review")
     return [
         f"toprope checks your work when you stop. Done means `toprope verify` says READY ({'; '.join(needs)}).",
         f"The tests and policy of the base{f' ({base})' if base else ''} are the exam. If one has to change, say why "
@@ -43,7 +47,7 @@ def for_the_agent(back: Stop) -> str:
 def for_the_person(done: Stop, verdict: Verdict) -> str:
     if verdict.verdict is Outcome.READY:
         passed = some([row.name for row in verdict.rows if row.required], 6)
-        witness = [f"Witness: {some(verdict.witnesses)}"] * bool(verdict.witnesses)
+        witness = [f"Witness: {some(verdict.witnesses)}"] if verdict.witnesses else []
         notes = [f"Note: {notice.message}" for notice in verdict.notices[:MOST_REASONS_FOR_THE_PERSON]]
         return printable("\n".join([f"toprope: {HEADLINES[Outcome.READY]} ({passed})", *witness, *notes]))
     why = {

@@ -40,7 +40,7 @@ def text(said: str) -> str:
 
 def code(name: str) -> str:
     shown = re.sub(r"\s*\n\s*", " ", _cut(name, LONGEST_TEXT)).strip()
-    fence, pad = _fence(shown, 1), " " * ("`" in shown)
+    fence, pad = _fence(shown, 1), " " if "`" in shown else ""
     return f"{fence}{pad}{shown}{pad}{fence}" if shown else ""
 
 
@@ -64,7 +64,7 @@ def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _names(names: Sequence[str]) -> str:
-    more = [f"and {len(names) - MOST_NAMES} more"] * (len(names) > MOST_NAMES)
+    more = [f"and {len(names) - MOST_NAMES} more"] if len(names) > MOST_NAMES else []
     return "\n".join(f"- {line}" for line in [*map(code, names[:MOST_NAMES]), *more])
 
 
@@ -77,8 +77,9 @@ def _parts(report: Report) -> Iterator[str]:
     yield f"## {_SIGNS[verdict.verdict]} toprope: {HEADLINES[verdict.verdict]}"
     yield words.gist(report)
     if verdict.state:
-        base = f"base `{verdict.base[:8]}`, " * bool(verdict.base) + text(verdict.base_from)
-        yield f"State `{verdict.state[7:15]}`; {base}{f'; claim: {verdict.claim}' * bool(verdict.claim)}."
+        base = f"base `{verdict.base[:8]}`, " if verdict.base else ""
+        claim = f"; claim: {verdict.claim}" if verdict.claim else ""
+        yield f"State `{verdict.state[7:15]}`; {base}{text(verdict.base_from)}{claim}."
     if facts := words.facts(report):
         yield table([fact.label for fact in facts], [[f"**{fact.figure}** ({fact.remark})" for fact in facts]])
     if report.decisions:
@@ -91,7 +92,7 @@ def _parts(report: Report) -> Iterator[str]:
         yield "### In the way"
         for reason in report.obstacles:
             yield from _reason(reason)
-            yield f"Next: {code(reason.next)}" * bool(reason.next)
+            yield f"Next: {code(reason.next)}" if reason.next else ""
     if verdict.approved:
         yield "### Approved by a person"
         for reason in verdict.approved:
@@ -105,9 +106,15 @@ def _reason(reason: Reason) -> Iterator[str]:
     differences = reason.differences[:MOST_NAMES]
     edited = any(one.edited for one in differences)
     if differences:
-        head = ["Test", "It expected", *["It now expects"] * edited, "Unedited, on the changed code"]
-        cells = ((one.test, one.expected, *[one.edited] * edited, one.actual) for one in differences)
-        yield table(head, [list(map(code, row)) for row in cells])
+        columns = {
+            "Test": [one.test for one in differences],
+            "It expected": [one.expected for one in differences],
+            "It now expects": [one.edited for one in differences],
+            "Unedited, on the changed code": [one.actual for one in differences],
+        }
+        if not edited:
+            del columns["It now expects"]
+        yield table(list(columns), [list(map(code, row)) for row in zip(*columns.values(), strict=True)])
     yield _names([test for test in reason.tests if all(test != one.test for one in differences)])
     if reason.excerpt:
         yield block(reason.excerpt)
@@ -134,8 +141,9 @@ def _established(report: Report) -> Iterator[str]:
             ]
             for row in verdict.rows[:MOST_ROWS]
         ]
-        more = f"\n\nAnd {counted(len(verdict.rows) - MOST_ROWS, 'more row')}." * (len(verdict.rows) > MOST_ROWS)
-        yield f"### Evidence\n\n{table(['Check', 'Result', 'Kind', 'Source'], cells)}{more}"
+        yield f"### Evidence\n\n{table(['Check', 'Result', 'Kind', 'Source'], cells)}"
+        if len(verdict.rows) > MOST_ROWS:
+            yield f"And {counted(len(verdict.rows) - MOST_ROWS, 'more row')}."
     for gate, run in report.crossruns.items():
         found = {corner.name: text(words.tally(corner)) for corner in run.corners}
         cells = [

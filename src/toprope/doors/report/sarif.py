@@ -18,7 +18,8 @@ _LEVELS = {"error": "error", "warning": "warning", "notice": "note"}
 
 def render(report: Report) -> str:
     verdict, found = report.verdict, list(marks(report))
-    rules = [{"id": code, "shortDescription": {"text": words.title(code)}} for code in {m.code: 0 for m in found}]
+    codes = dict.fromkeys(mark.code for mark in found)
+    rules = [{"id": code, "shortDescription": {"text": words.title(code)}} for code in codes]
     run = {
         "tool": {"driver": {"name": "toprope", "semanticVersion": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": verdict.verdict is not Outcome.BLOCKED}],

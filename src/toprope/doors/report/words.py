@@ -100,7 +100,8 @@ def sentence(reason: Reason) -> str:
 def approval(report: Report, reason: Reason) -> str:
     """The command that clears an item. Against another base there may be no such item."""
     named = report.verdict.base_from == "--base"
-    return f"toprope approve {reason.id}{f' --base {report.verdict.base[:12]}' * named}"
+    command = f"toprope approve {reason.id}"
+    return f"{command} --base {report.verdict.base[:12]}" if named else command
 
 
 def in_full(reason: Reason) -> str:
@@ -123,7 +124,8 @@ def gist(report: Report) -> str:
         case Outcome.NEEDS_HUMAN:
             return f"{waiting}. Nothing else is in the way."
         case Outcome.NOT_READY:
-            return f"The agent has {counted(obstacles, 'thing')} left to do{f', and {waiting}' * bool(decisions)}."
+            left = f"The agent has {counted(obstacles, 'thing')} left to do"
+            return f"{left}, and {waiting}." if decisions else f"{left}."
     return "Something that is required could not be checked, so this is not verified."
 
 
@@ -181,8 +183,8 @@ def _lines(report: Report) -> Fact:
         return Fact(label, "unmeasured", "verify --cover measures it", Tone.PLAIN, "change")
     changed, unmeasured = report.coverage.changed, report.coverage.unmeasured
     missed = sum(len(lines.numbers) for lines in report.coverage.uncovered)
-    gaps = [f"{missed} that no test ran"] * bool(missed)
-    gaps += [f"{counted(len(unmeasured), 'file')} unmeasured"] * bool(unmeasured)
+    gaps = [f"{missed} that no test ran"] if missed else []
+    gaps += [f"{counted(len(unmeasured), 'file')} unmeasured"] if unmeasured else []
     if not changed:
         return Fact(
             label,

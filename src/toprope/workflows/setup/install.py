@@ -129,7 +129,9 @@ def _hide_from_git(root: Path | None, link: Path, hidden: bool) -> None:
         file = SettingsFile.read(root / Git(root).text("rev-parse", "--git-path", "info/exclude"))
         line = f"/{link.relative_to(root)}\n"
         text = "".join(kept for kept in file.text.splitlines(keepends=True) if kept != line)
-        file.write(text + "\n" * (text[-1:] not in ("", "\n")) + line if hidden else text)
+        if hidden:
+            text += line if text[-1:] in ("", "\n") else f"\n{line}"
+        file.write(text)
 
 
 def _remove_if_empty(*folders: Path) -> None:

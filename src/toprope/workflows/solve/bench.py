@@ -35,8 +35,9 @@ class Bench:
         self._workers_files = Git(workers.root, {"GIT_DIR": folder, "GIT_WORK_TREE": str(workers.root)})
         self._index = Git(judges.root, {"GIT_INDEX_FILE": str(scratch / "index")})
         self._began = self.entries()
-        self._index.raw("read-tree", head := self.judge.state.head or "--empty")
-        self._stage(self.judge.changed_since("" if head == "--empty" else head))
+        head = self.judge.state.head
+        self._index.raw("read-tree", head or "--empty")
+        self._stage(self.judge.changed_since(head))
         self._start_tree = self._index.text("write-tree")
 
     def entries(self) -> Mapping[str, str]:

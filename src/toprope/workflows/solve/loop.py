@@ -91,7 +91,7 @@ class Loop:
         model, agent = settings.worker.model, agent_for(self.job.agent)
         prompt = orders(self.job.task, self._policy, self.bench.protected, todo, repair)
         if not self.budget.allows(model, prompt):
-            self.journal.revision -= repair
+            self.journal.revision = max(0, self.journal.revision - 1)  # this one was not begun
             return Stop.BUDGET
         self.journal.begin(Stage.REPAIR if repair else Stage.IMPLEMENT)
         before, workers = self.bench.entries(), self.bench.workers
