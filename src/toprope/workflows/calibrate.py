@@ -69,7 +69,7 @@ def calibrate(workspace: Workspace) -> Calibration:
     reverts = _Reverts(workspace.git)
     compared = tuple(one for history in by_content.values() for one in _compare(history, reverts))
     groups = {name: _group([one for one in compared if one.group == name]) for name in _GROUPS.values()}
-    return Calibration(**groups, comparisons=compared)
+    return Calibration(groups["independent"], groups["self_graded"], groups["unknown"], compared)
 
 
 def reviewed(workspace: Workspace, id: str) -> Record:
