@@ -37,6 +37,8 @@ def is_sent_back_and_finishes_ready(repo, agent):
 @pytest.mark.parametrize("name", NAMES)
 def test_an_installed_agent_is_sent_back_and_then_finishes_ready(repo, name):
     repo.begin(shop.GREEN)
+    if name == "gemini":
+        repo.write(".gemini/settings.json", "{\n  // a person's comment\n}\n")
     assert repo.run("install", name).code == 0
     with ModelServer() as server:
         agent = REAL_AGENTS[name](server, TURNS)
