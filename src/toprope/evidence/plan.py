@@ -89,6 +89,7 @@ class Grounds:
     witness: bool = False
     path: str = ""
     entry: str = ""  # that file's mode and blob
+    commit: str = ""
 
 
 @dataclass(frozen=True)

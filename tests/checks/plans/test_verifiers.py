@@ -111,6 +111,8 @@ def test_a_commit_must_be_made_during_the_plan_on_this_branch(repo):
     assert "during this plan" in plan.fails("s1", commit_sha=side)
     assert "does not hold 'fix'" in plan.fails("s1", commit_sha=repo.commit("wip"), expected_subject_contains="wip")
     plan.passes("s1", commit_sha=repo.commit("fix it")[:10])
+    repo.git("reset", "-q", repo.base)
+    assert "was undone" in repo.status().reason("step-incomplete")["message"]
 
 
 def test_an_old_commit_stays_old_until_new_work_goes_into_it(repo):

@@ -54,6 +54,8 @@ def why_stale(case: Case, run: Run, step: Step) -> str:
         return ""
     if grounds.path and not case.state.entry(grounds.path):
         return f"{grounds.path} is gone"
+    if grounds.commit and case.state.head in run.older:
+        return f"commit {grounds.commit[:12]} was undone: HEAD is a commit from before the plan"
     if any(later.edits for later in run.steps[run.steps.index(step) + 1 :]):
         return _lost_in_the_end(case, run, step) if run.status is RunStatus.COMPLETED else ""
     if grounds.path and case.state.entry(grounds.path) != grounds.entry:

@@ -69,7 +69,7 @@ def git_commit(evidence: Commit, expect: WhichCommit, inquiry: Inquiry) -> Resul
         raise Failed(f"the subject {subject!r} does not hold {expect.expected_subject_contains!r}, as the plan asks")
     if expect.clean and (left := inquiry.changed_since(commit)):
         raise Failed(f"{counted(len(left), 'file')} not in commit {commit[:12]}, such as {left[0]}", commit_it)
-    grounds = Grounds(content=state.content if expect.clean else "")
+    grounds = Grounds(content=state.content if expect.clean else "", commit=commit)
     return passed(f"commit {commit[:12]} was made during this plan: {subject}", grounds)
 
 
