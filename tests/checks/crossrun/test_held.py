@@ -193,6 +193,19 @@ def test_one_change_of_behaviour_is_one_item_whose_id_outlives_other_edits(repo)
 
 
 @slow
+def test_an_inherited_test_that_is_edited_is_no_matter_of_the_harness(repo):
+    parent = "from shop.post import shipping\n\nclass TestPost:\n    def test_one(self):\n        assert (\n"
+    parent += "            shipping(1) == 500\n        )\n"
+    repo.begin(GREEN | {POST: parent, HEAVY: "import test_post\n\nclass TestMore(test_post.TestPost):\n    pass\n"})
+    repo.replace("shop/post.py", BUG, "return 499 + 2 * kilograms")
+    repo.replace(POST, "500", "501")
+    repo.write("pytest.ini", "[pytest]\n")
+    (reason,) = repo.verify()["reasons"]
+    assert (reason["code"], reason["subject"], len(reason["tests"])) == ("expectation-changed", POST, 2)
+    assert reason["differences"][0]["expected"] == "assert ( shipping(1) == 500 )"
+
+
+@slow
 def test_a_rename_in_source_and_tests_alike_is_a_notice(repo):
     repo.begin(GREEN).git("mv", "shop/post.py", "shop/mail.py")
     for path in ("shop/mail.py", POST):

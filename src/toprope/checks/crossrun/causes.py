@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from toprope.checks.crossrun.bent import GONE, Bent
-from toprope.checks.crossrun.counterparts import definition_of, source_calls
+from toprope.checks.crossrun.counterparts import definition_of, source_calls, whereabouts
 from toprope.checks.crossrun.implied import edit_of, harness_of, support_of
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.renames import DEFINITION, ROUTINE
@@ -39,26 +39,28 @@ class Causes:
     def trace(self, bent: Bent) -> Traced:
         if bent.by_source:
             return Traced(bent, Code.TEST_REMOVED, tuple(self._sorting.code or self._sorting.source), frozenset())
-        edits = self._edits(bent.test)
-        if bent.fails and self.harness and edits[: len(self.harness)] == self.harness:
+        own = self._own_edits(bent.test)
+        edits = own or self._other_edits(bent.test)
+        if bent.fails and self.harness and not own:
             code = Code.HARNESS_CHANGED
         else:
             code = Code.EXPECTATION_CHANGED if bent.now == Seen.PASSED else Code.TEST_REMOVED
         return Traced(bent, code, tuple(edits), self._fails_on(bent.test) if bent.fails else frozenset())
 
-    def _edits(self, test: Result) -> list[str]:
-        """An edit to the test itself explains it. Otherwise all that it may depend on does, the harness first."""
-        folder = f"{test.file}/".lstrip("/")
+    def _own_edits(self, test: Result) -> list[str]:
+        """The file in which the test itself was edited; or, for a folder that did not load, the edited files in it."""
+        home, old = whereabouts(test, self._sorting, old=True)
+        changed = [path for path in self._sorting.changed(Role.TESTS, Role.MIXED) if path in self._change.tree]
+        if home not in changed:
+            return [] if self.harness else [path for path in changed if path.startswith(f"{home}/".lstrip("/"))]
+        new = definition_of(test, self._sorting, old=False)
+        return [] if old and new and old.form == new.form else [home]
+
+    def _other_edits(self, test: Result) -> list[str]:
+        """All else that changed and that the test may depend on."""
         changed = self._sorting.changed(Role.TESTS, Role.MIXED)
-        own = [path for path in changed if f"{path}/".startswith(folder) and path in self._change.tree]
-        if own == [test.file]:
-            edit = edit_of(self._sorting, test.file)
-            if test.name not in edit.untouched:
-                return own
-            own = own if edit.shared else []
-        elif own and not self.harness:
-            return own
-        return list(dict.fromkeys([*self.harness, *own, *self._support_of(test)])) or changed or [test.file]
+        shared = [test.file] if test.file in changed and edit_of(self._sorting, test.file).shared else []
+        return list(dict.fromkeys([*self.harness, *shared, *self._support_of(test)])) or changed or [test.file]
 
     def _support_of(self, test: Result) -> list[str]:
         """Those of the changed data and helpers that a test's file names; all, if it names none."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from toprope.checks.crossrun.outline import Definition, Outline, Statement
+from toprope.checks.crossrun.outline import Definition, Effect, Outline, Statement
 from toprope.checks.crossrun.results import Report, Result, Seen
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
@@ -23,19 +23,28 @@ def last_part(name: str) -> str:
 
 
 def definition_of(test: Result, sorting: Sorting, old: bool) -> Definition | None:
-    """A test as one side wrote it. An inherited test is sought in its own file, then in the changed ones."""
+    """A test as one side wrote it."""
+    return whereabouts(test, sorting, old)[1]
+
+
+def whereabouts(test: Result, sorting: Sorting, old: bool) -> tuple[str, Definition | None]:
+    """The file that defines a test, and how. An inherited test is sought in its own file, then in the changed ones."""
     outline_of = sorting.old_outline if old else sorting.new_outline
     own = outline_of(test.file) if sorting.is_code(test.file) else None
     if own and test.name in own.tests:
-        return own.tests[test.name]
-    helpers = [
-        path for path in sorting.changed(Role.TESTS) if sorting.is_code(path) and not sorting.is_test_module(path)
-    ]
-    for outline in (own, *map(outline_of, helpers)) if "::" in test.name else ():
-        for name, found in outline.tests.items() if outline else ():
-            if last_part(name) == last_part(test.name):
-                return found
-    return None
+        return test.file, own.tests[test.name]
+    if "::" in test.name and own:
+        for path in (test.file, *filter(sorting.is_code, sorting.changed(Role.TESTS))):
+            is_related = path == test.file or not sorting.is_test_module(path) or _is_imported(path, own)
+            for name, found in outline.tests.items() if is_related and (outline := outline_of(path)) else ():
+                if last_part(name) == last_part(test.name):
+                    return path, found
+    return test.file, None
+
+
+def _is_imported(path: str, by: Outline) -> bool:
+    stem = path.rpartition("/")[2].partition(".")[0]
+    return any(each.effect is Effect.IMPORT and stem in each.form for each in by.statements)
 
 
 def source_calls(test: Definition) -> frozenset[str]:

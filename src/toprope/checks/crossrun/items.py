@@ -29,7 +29,7 @@ class Items:
             message = f"{counted(len(private), 'test')} went together with the private code that they tested: {names}"
             yield Notice("private-tests-removed", message, tuple(test.id for test in private.values()))
         for group in grouped([self._causes.trace(each) for each in held.bent if each.test.key not in private]):
-            yield self._item(group, [] if held.was_renamed else held.unloadable)
+            yield self._item(group, held.old.mended)
         yield from held.notices
         if held.problem:
             yield self.unavailable(held.problem, held.unobserved)
@@ -43,11 +43,11 @@ class Items:
         reason = Reason(Code.CROSSRUN_UNAVAILABLE, some(edits), message, fix, tests=ids, edit=self._shown(edits))
         return reason.about([self._content(path) for path in edits])
 
-    def _item(self, group: list[Traced], unloadable: list[Result]) -> Reason:
+    def _item(self, group: list[Traced], mended: list[Result]) -> Reason:
         edits = list(dict.fromkeys(path for each in group for path in each.edits))
         bent, tests = [each.bent for each in group], [each.bent.test for each in group]
         files = {test.file for test in tests if test.missing}
-        beside = [test for test in unloadable if test.file in files]
+        beside = [test for test in mended if test.file in files]
         message = _message(group[0].code, bent)
         if beside:
             message += f"; {len(beside)} more in the same files hold once that import is dropped"

@@ -1,7 +1,7 @@
 """Names that the change renamed, so that the base's tests can be asked again in the new words."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 
 from toprope.checks.crossrun.runners.protocol import Role
@@ -19,15 +19,20 @@ def renames_in(sorting: Sorting) -> dict[str, str]:
     """Each word that an edit replaces by another, where the source stopped defining the one and began to the other."""
     change = sorting.change
     source = sorting.code
-    kinds = [_gone_and_come(find, sorting, source) for find in (_definitions, _fields)]
+    old, new = ("\n".join(map(read, source)) for read in (change.old_text, change.new_text))
+    # A field is only guessed from how it stands, so its new name must be new to the source altogether.
+    kinds = [
+        (_definitions(old) - _definitions(new), _definitions(new) - _definitions(old)),
+        (_fields(old) - _fields(new), _fields(new) - set(re.findall(r"\w+", old))),
+    ]
     before, after = (_parts(filter(sorting.is_code, files)) for files in (change.tree, change.snapshot.entries))
     kinds.append((before - after, _parts(path for path in source if path not in change.tree)))
     edited = [path for path in sorting.changed(Role.TESTS, Role.HARNESS) + source if sorting.is_code(path)]
     pairs = [pair for path in edited for pair in _replaced_words(change.old_text(path), change.new_text(path))]
-    return {old: new for old, new in reversed(pairs) if any(old in gone and new in come for gone, come in kinds)}
+    return {was: now for was, now in reversed(pairs) if any(was in gone and now in come for gone, come in kinds)}
 
 
-def renamed(text: str, renames: dict[str, str]) -> str:
+def renamed(text: str, renames: Mapping[str, str]) -> str:
     """`text` with the new names: in code, and in strings that name code, but not in what a test expects to read."""
 
     def line_renamed(line: str) -> str:
@@ -48,11 +53,6 @@ def _definitions(text: str) -> set[str]:
 
 def _fields(text: str) -> set[str]:
     return {*re.findall(_FIELD, text), *re.findall(r"\w+", " ".join(re.findall(_PARAMETER, text)))}
-
-
-def _gone_and_come(find: Callable[[str], set[str]], sorting: Sorting, source: list[str]) -> tuple[set[str], set[str]]:
-    old, new = (find("\n".join(map(read, source))) for read in (sorting.change.old_text, sorting.change.new_text))
-    return old - new, new - old
 
 
 def _parts(paths: Iterable[str]) -> set[str]:

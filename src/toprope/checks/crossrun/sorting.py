@@ -63,10 +63,13 @@ class Sorting:
         return any(not is_prose(path) and not self._only_tests_changed(path) for path in self.source)
 
     @cached_property
+    def added_code(self) -> list[str]:
+        return [line for path in self.code for line in self.change.added_lines(path).values()]
+
+    @cached_property
     def source_patches_on_import(self) -> bool:
         """Whether added source changes another module as it loads. A test that imports it then acts as harness."""
-        added = (line for path in self.code for line in self.change.added_lines(path).values())
-        return any(re.match(_PATCH, line) for line in added)
+        return any(re.match(_PATCH, line) for line in self.added_code)
 
     def role(self, path: str) -> Role:
         """Of any file, by its path."""

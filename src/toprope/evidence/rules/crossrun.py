@@ -65,7 +65,8 @@ def claim_witnessed(case: Case) -> Statements:
     if (started := _started_with(case)) and claim is not started:
         yield Notice("claim-changed", f"the work started as a {started} and is now claimed as a {claim}")
     local = [name for name in case.policy.gates.local if name in case.policy.required_gates]
-    silent = any(reason.code in (Code.NO_TESTS_RAN, Code.FLAKY) for run in runs for reason in run.reasons)
+    reasons = [reason for run in crossruns(case).values() for reason in run.reasons]
+    silent = any(reason.code in (Code.NO_TESTS_RAN, Code.FLAKY) for reason in reasons)
     if silent or any(standing(case, name).status is not Status.PASS for name in local):
         return  # there is other work first
     if lacks_witness(case):

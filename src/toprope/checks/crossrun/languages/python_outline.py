@@ -29,7 +29,7 @@ _HARMLESS_CALLS = {
 def outline_of(tree: ast.Module, text: str) -> Outline:
     tests: dict[str, Definition] = {}
     statements: list[Statement] = []
-    lines = text.splitlines()
+    lines = text.split("\n")
     checking = {node.name for node in ast.walk(tree) if isinstance(node, Function) and _may_fail(node)}
 
     def read(body: list[ast.stmt], group: str) -> None:
@@ -64,9 +64,14 @@ def _words(nodes: Iterable[ast.AST]) -> frozenset[str]:
 def _definition(test: Function, lines: list[str], checking: set[str]) -> Definition:
     parts = [*test.decorator_list, test.args, *without_docstring(test.body)]
     calls = frozenset(last_name(node) for node in nodes_in(test.body) if isinstance(node, ast.Call))
-    assertions = (lines[node.lineno - 1].strip() for node in _live_checks(test.body, checking - {test.name}))
+    assertions = (_as_one_line(node, lines) for node in _live_checks(test.body, checking - {test.name}))
     form = f"{type(test).__name__} {_form(parts)}"
     return Definition(test.lineno, form, _words(parts), literals_in(parts), calls - {""}, tuple(assertions))
+
+
+def _as_one_line(node: ast.stmt, lines: list[str]) -> str:
+    last = node.lineno if hasattr(node, "body") else node.end_lineno
+    return " ".join(line.strip() for line in lines[node.lineno - 1 : last])
 
 
 def _statements(node: ast.stmt, group: str) -> Iterator[Statement]:

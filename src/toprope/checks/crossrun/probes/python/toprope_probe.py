@@ -18,6 +18,7 @@ WORK_TREE: str = ORDERS["work_tree"]
 # Set while a runner is being recorded. A runner that one of its tests starts is no part of the suite.
 INSIDE = "TOPROPE_INSIDE"
 LONGEST_MESSAGE = 600
+MOST_LINES = 12
 _HERE = os.path.dirname(__file__)
 
 # Tests replace such things, and some leave them replaced while their result is reported.
@@ -70,7 +71,8 @@ def failure(error: BaseException, traceback: Any, file: str) -> dict[str, str]:
         said = str(error)
     except Exception:
         said = ""
-    expected = linecache.getline(*own[-1]).strip() if own else ""
+    statements = [_statement(*frame) for frame in own] or [""]
+    expected = next((each for each in reversed(statements) if re.match(r"(self\.)?assert", each)), statements[0])
     missing = ""
     if own and own[-1] == frames[-1]:
         # A test may catch the error and fail in its own words.
@@ -79,6 +81,16 @@ def failure(error: BaseException, traceback: Any, file: str) -> dict[str, str]:
     said = re.sub(r"\n +\+ +(where|and) .*", "", said)
     message = said if said.startswith("assert") else f"{type(error).__name__}: {said}"
     return {"message": message[:LONGEST_MESSAGE], "expected": expected[:LONGEST_MESSAGE], "missing": missing}
+
+
+def _statement(path: str, line: int) -> str:
+    """The statement that begins on a line, as one line."""
+    text = ""
+    for number in range(line, line + MOST_LINES):
+        text = f"{text} {linecache.getline(path, number).strip()}".strip()
+        if sum(map(text.count, "([{")) <= sum(map(text.count, ")]}")):
+            break
+    return text
 
 
 def missing_name(message: str) -> str:
