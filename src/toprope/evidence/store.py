@@ -13,7 +13,7 @@ from toprope.system.files import locked, user_folder, write_atomically
 from toprope.system.process import STARTED_BY
 
 FOLDER = ".verification"
-LOGS, CACHES = "logs", "cache"  # the folders that gc bounds
+LOGS, CACHES, BUILDS = "logs", "cache", "builds"  # the folders that gc bounds
 LEDGER_FILE = "ledger.db"
 KEY_BYTES = 32
 _SEAL_LENGTH = 64

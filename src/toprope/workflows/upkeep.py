@@ -1,12 +1,13 @@
 """Looking after the store: setting a ledger aside, and bounding logs and caches."""
 
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from toprope.evidence.ledger import SET_ASIDE
-from toprope.evidence.store import CACHES, FOLDER, LOGS
+from toprope.evidence.store import BUILDS, CACHES, FOLDER, LOGS
 from toprope.system.errors import Refusal
 from toprope.values import dataclass
 from toprope.workflows.workspace import Workspace, holds_ledger
@@ -52,14 +53,15 @@ def collect_garbage(workspace: Workspace, most_bytes: float, most_days: float) -
             case = workspace.case()
             latest = {(r.kind, r.name, r.authority): r for r in case.records if case.speaks_of_state(r)}
             needed = {folder / record.log for record in latest.values()}
-        for written, size, path in sorted(_files(folder), key=lambda file: (file[2] in needed, file), reverse=True):
+        found = [*_files(folder), *_builds(folder)]
+        for written, size, path in sorted(found, key=lambda file: (file[2] in needed, file), reverse=True):
             full = full or kept_bytes + size > most_bytes
             if path.name.endswith(".draft"):  # left by a kill, or being written just now
                 goes = now - written > _ABANDONED_AFTER_SECONDS
             else:
                 goes = path not in needed and (full or now - written > most_days * DAY_SECONDS)
             if goes:
-                path.unlink(missing_ok=True)
+                _remove(path)
                 removed.append(size)
             else:
                 kept_bytes += size
@@ -74,6 +76,20 @@ def _files(folder: Path) -> Iterator[tuple[float, int, Path]]:
         with suppress(FileNotFoundError):
             if not path.is_dir():
                 yield (status := path.lstat()).st_mtime, status.st_size, path
+
+
+def _builds(folder: Path) -> Iterator[tuple[float, int, Path]]:
+    """A build goes whole or not at all: its tool trusts the parts to belong together."""
+    for build in (folder / BUILDS).glob("*") if not (folder / BUILDS).is_symlink() else ():
+        parts = [path.lstat() for path in (build, *build.rglob("*"))]
+        yield max(part.st_mtime for part in parts), sum(part.st_size for part in parts), build
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _is_committed(workspace: Workspace) -> bool:

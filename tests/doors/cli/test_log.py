@@ -70,3 +70,10 @@ def test_gc_bounds_the_age_and_clears_what_a_kill_left(logged):
     assert logged.run("gc", "--json").json["removed_files"] == 2
     assert kept(logged) == ["", "run 1", "run 2"]
     assert (store / ".new.draft").exists() and (store / "mine.json").exists()
+
+
+def test_gc_removes_a_build_whole(logged):
+    logged.write(".verification/builds/tests/debug/deps/libdependency.rlib", "x" * 2000)
+    assert logged.run("gc", "--json").json["removed_files"] == 0
+    logged.run("gc", "--max-mib", "0.001")
+    assert not list((logged.root / ".verification/builds").iterdir())

@@ -1,6 +1,5 @@
 """The held corner: does the new source meet the old exam, and does the new exam still ask all that the old one did?"""
 
-
 from toprope.checks.crossrun.baseline import Baseline
 from toprope.checks.crossrun.bent import GONE, NO_ASSERTIONS, Bent
 from toprope.checks.crossrun.corners import Corners, Place

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from toprope.checks.crossrun.runners.compiled import Orders, text_at, value_of
-from toprope.evidence.store import FOLDER
+from toprope.evidence.store import BUILDS, FOLDER
 from toprope.system.errors import Refusal
 from toprope.system.process import capture
 from toprope.values import dataclass
@@ -26,7 +26,7 @@ class Workspace:
         """The variables that give a copy its own builds. They outlast it only where there are dependencies to keep."""
         folder = Path(orders.lasting, "cargo")
         if "\nsource = " in text_at(self.root / "Cargo.lock") and os.access(Path(orders.work_tree, FOLDER), os.W_OK):
-            folder = Path(orders.work_tree, FOLDER, "builds", orders.gate)
+            folder = Path(orders.work_tree, FOLDER, BUILDS, orders.gate)
         folder = folder / orders.inside(self.root).replace("/", "-")
         folder.mkdir(parents=True, exist_ok=True)
         self.forget_stale_builds(folder)
