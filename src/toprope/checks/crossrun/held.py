@@ -19,11 +19,12 @@ _NOT_GREEN = (Seen.FAILED, Seen.CUT_OFF)
 class Held:
     def __init__(self, corners: Corners, baseline: Baseline, full: bool) -> None:
         self._corners, self._baseline, self._gate, self._sorting = corners, baseline, corners.gate, corners.sorting
-        self._selection = {} if not _base_has_tests(self._sorting) else None if full else for_held(self._sorting)
+        self._selection = None if full else for_held(self._sorting)
         self.old = run_old_tests(corners, baseline, self._selection, full)
         self.bent: list[Bent] = []
         self.notices: list[Notice] = []
-        self.problem = self.old.problem  # why it cannot be said whether some tests hold
+        # Why it cannot be said whether some tests hold. A base without tests need not be able to run them.
+        self.problem = self.old.problem if self.old.problem and _base_has_tests(self._sorting) else ""
         self.unobserved: list[Result] = []
 
     def examine(self) -> None:
@@ -129,4 +130,6 @@ def _base_has_tests(sorting: Sorting) -> bool:
     tree = sorting.change.tree
     if any(path in tree for path in sorting.changed(Role.MIXED, Role.TESTS)):
         return True
+    if sorting.runner.builds_all:  # any of its source may hold some
+        return any(map(sorting.is_code, tree))
     return any(sorting.is_test_module(path) or sorting.role(path) is Role.TESTS for path in tree)
