@@ -42,16 +42,18 @@ def measures(bench):
     (harness / "tests/conftest.py").write_text(FIXTURE)
     beside = fixed(bench, "beside", files | {"verification.toml": POLICY + "[crossrun]\nparallel = true\n"})
     (beside / "tests/conftest.py").write_text(FIXTURE)
-    large = fixed(bench, "large", files | {f"data/{n // 100}/{n}.txt": f"{n}\n" for n in range(50_000)})
     calls = {
         "verify, fix with a new test": (plain, 1.5, 1.1),
-        "the same in 50,000 files": (large, 1.5, None),
         "the same when the harness changed too": (harness, 2.5, None),
         "that with corners beside the gate": (beside, 2.5, None),
     }
     bare, *costs = bench.medians(Call(SUITE, plain), *(verify(root) for root, _, _ in calls.values()), rounds=ROUNDS)
     for (what, (_, limit, aim)), cost in zip(calls.items(), costs, strict=True):
         yield Ratio(what, cost.ms, "the bare suite", bare.ms, limit, aim)
+
+    large = fixed(bench, "large", files | {f"data/{n // 100}/{n}.txt": f"{n}\n" for n in range(50_000)})
+    bare, verified = bench.medians(Call(SUITE, large), verify(large), rounds=ROUNDS)
+    yield Ratio("verify, fix with a new test, 50,000 files", verified.ms, "the bare suite", bare.ms, 1.5)
 
     usual = fixed(bench, "usual", project(100, 5, seconds=0), parts=10)
     tenfold = {

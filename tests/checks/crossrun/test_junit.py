@@ -139,7 +139,7 @@ def test_surefire_finds_a_witness_beside_a_test_that_does_not_compile_on_the_bas
     assert "post.PostTest#heavy" in answer["witnesses"]
 
 
-@slow
+@pytest.mark.optin
 def test_surefire_tests_bent_by_an_edit_and_by_the_pom(repo, maven):
     tests = suite(method("light", 1, 500), method("heavy"), method("ignored", 5, 980))
     bulk = {"src/test/java/post/BulkTest.java": suite(method("bulk", 11, 1700), name="BulkTest")}

@@ -52,13 +52,21 @@ def _file_of(node: Any) -> str:
     return probe.in_repository(getattr(node, "path", None) or node.fspath) or ""
 
 
+def _leads_to_wanted(path: str) -> bool:
+    """Whether a file or folder is to be looked into. Before pytest 8, a package's `__init__.py` stands for it."""
+    if not path or path.endswith("__init__.py") or probe.is_wanted(path):
+        return True
+    return any(file.startswith(path + "/") for file in probe.ORDERS["selection"])
+
+
 class Selector:
     """The part that runs where the tests run: in xdist's workers too."""
 
     @hook(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
         is_file = any(kind.__name__ == "File" for kind in type(collector).__mro__)
-        if is_file and not _file_of(collector).endswith("__init__.py") and not probe.is_wanted(_file_of(collector)):
+        is_folder = any(kind.__name__ == "Directory" for kind in type(collector).__mro__)
+        if (is_file or is_folder) and not _leads_to_wanted(_file_of(collector)):
             collector.collect = list
         report = (yield).get_result()
         report.toprope = {"file": _file_of(collector)}
