@@ -159,7 +159,7 @@ def test_a_bent_test_is_not_ready(repo):
     ids=len,
 )
 def test_a_file_that_is_no_record_is_refused_by_every_reader(v2, text):
-    v2.write("../bad.json", text)
+    v2.write("../bad.json", text.encode())
     for command in ("compose", "check", "compare", "qualify", "activate"):
         refused(v2.run(command, "../bad.json"), 2, "bad.json")
 

@@ -31,7 +31,9 @@ class Held:
         if modules := list(filter(self._sorting.change.is_submodule, self._sorting.changed(Role.TESTS))):
             self.problem = f"the base's version of the submodule {some(modules)} cannot be put in a copy"
         if self.old.mended and self.old.renames_used:
-            message = f"renamed in source and tests alike: {some(self.old.renames_used)}; the base's tests hold so"
+            message = (
+                f"renamed in source and tests alike: {some(self.old.renames_used)}; the old tests hold with these names"
+            )
             self.notices.append(Notice("renamed", message, tuple(test.id for test in self.old.mended)))
         counterparts = Counterparts(self._sorting, self._gate, self.old.results, self.old.renames)
         tests = [test for test in self.old.results if self._gate.seen(test) not in _NOT_GREEN]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from toprope.checks.crossrun.languages import language_of
-from toprope.checks.crossrun.outline import Shortcut, Trick
+from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
 from toprope.evidence.verdict import Code, Reason
@@ -47,19 +47,21 @@ class SpecialCases:
         lines = text.split("\n")
         places = self._places(path, text)
         for place in [*places, *self._reads_of_test_files(added)]:
-            if isinstance(place, Shortcut) and not added.keys().isdisjoint(place.lines):
-                place = replace(place, bypasses=place.bypasses or self._stands_for_a_rule(path, place, places))
-            is_added = not added.keys().isdisjoint(place.lines)
-            if not is_added or not (isinstance(place, Trick) or _may_be_special(place)):
-                continue
-            if _spelling(place, lines) in self._on_base:  # moved or reformatted
+            # What the base has too was only moved or reformatted.
+            if added.keys().isdisjoint(place.lines) or _spelling(place, lines) in self._on_base:
                 continue
             if isinstance(place, Trick):
                 yield from [] if self._is_test_tool(path) else [(place, place.what, "")]
-            elif (place.inputs or place.bypasses or self._computed_before(path, place)) and (
-                test := self._test_of(path, place)
-            ):
+            elif test := self._answered_by(path, place, places):
                 yield place, f"in {place.function} gives a test's own answer for that test's input", test
+
+    def _answered_by(self, path: str, place: Shortcut, places: list[Shortcut | Trick]) -> str:
+        """The test that a shortcut is there for, if any."""
+        place = replace(place, bypasses=place.bypasses or self._stands_for_a_rule(path, place, places))
+        could_answer = _answers(place, known=place.inputs | place.outputs)
+        if could_answer and (place.inputs or place.bypasses or self._computed_before(path, place)):
+            return self._test_of(path, place)
+        return ""
 
     def _reads_of_test_files(self, added: Mapping[int, str]) -> Iterator[Trick]:
         for number, line in added.items():
@@ -108,13 +110,9 @@ class SpecialCases:
             text = re.sub(r"(?<=\d)_(?=\d)", "", self._change.new_text(file))
             if is_plain and not any(clue in text for clue in clues):
                 continue
-            outline = self._sorting.new_outline(file)
-            for name, test in outline.tests.items() if outline else ():
-                known = (
-                    test.literals.union(*(s.words for s in outline.statements if s.binds & test.words))
-                    if outline
-                    else frozenset()
-                )
+            outline = self._sorting.new_outline(file) or Outline({})
+            for name, test in outline.tests.items():
+                known = test.literals.union(*(each.words for each in outline.statements if each.binds & test.words))
                 if _answers(place, known) and (place.inputs or place.function in test.calls):
                     return self._sorting.id_of(file, name)
         return ""
@@ -129,10 +127,6 @@ def _spelling(place: Shortcut | Trick, lines: list[str]) -> object:
 def _is_data(value: str) -> bool:
     """A number or a phrase. A single word is far more often a name in a table, or an irregular case."""
     return value not in _ORDINARY and not re.fullmatch(r'"(\W{0,3}|\W{0,2}[^\W\d][\w-]*)', value)
-
-
-def _may_be_special(place: Shortcut) -> bool:
-    return _answers(place, place.inputs | place.outputs)
 
 
 def _answers(place: Shortcut, known: frozenset[str]) -> bool:
