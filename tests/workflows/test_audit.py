@@ -14,6 +14,7 @@ from tests.shop import GREEN, fix_with_test
 
 POST = "tests/test_post.py"
 OUTCOMES = ["witnessed", "unwitnessed", "needs_human", "blocked"]
+LINT = {"Makefile": "lint:\n\tpython missing_linter.py\n"}  # a gate of init's that is no part of an audit
 slow = pytest.mark.slow
 
 
@@ -22,7 +23,7 @@ def history(repo, tmp_path):
     """Four commits, one of each outcome, and no policy. Each run of the suite adds to the file `runs`."""
     counting = f"def test_counted():\n    open({str(tmp_path / 'runs')!r}, 'a').write('x')\n"
     files = {name: text for name, text in GREEN.items() if name != "verification.toml"}
-    repo.begin(files | {"tests/test_counted.py": counting, "pytest.ini": "[pytest]\n"}, branch="main")
+    repo.begin(files | {"tests/test_counted.py": counting, "pytest.ini": "[pytest]\n"} | LINT, branch="main")
     fix_with_test(repo)
     repo.commit("Charge <b>by</b> weight")
     repo.write("README.md", "Shop\n")

@@ -193,6 +193,16 @@ def test_one_change_of_behaviour_is_one_item_whose_id_outlives_other_edits(repo)
 
 
 @slow
+def test_tests_that_reach_one_change_through_other_source_are_one_item(repo):
+    source = "def _rate():\n    return 5\n\n\ndef net():\n    return _rate()\n\n\ndef gross():\n    return _rate()\n"
+    tests = {f"test_{n}.py": f"import tax\n\ndef test_it():\n    assert tax.{n}() == 5\n" for n in ("net", "gross")}
+    repo.begin(policy("python -m pytest -q") | {"tax.py": source} | tests)
+    for path in ("tax.py", *tests):
+        repo.replace(path, "5", "7")
+    assert len(repo.verify().reason("expectation-changed")["tests"]) == 2
+
+
+@slow
 def test_an_inherited_test_that_is_edited_is_no_matter_of_the_harness(repo):
     parent = "from shop.post import shipping\n\nclass TestPost:\n    def test_one(self):\n        assert (\n"
     parent += "            shipping(1) == 500\n        )\n"

@@ -21,7 +21,7 @@ class Traced:
     bent: Bent
     code: Code
     edits: tuple[str, ...]  # the files, or `$VARIABLES`, whose change hid it
-    fails_on: frozenset[str]  # names in the changed source
+    fails_on: frozenset[str]  # names in the changed source, or else its files
 
 
 class Causes:
@@ -69,7 +69,8 @@ class Causes:
 
     def _fails_on(self, test: Result) -> frozenset[str]:
         old = definition_of(test, self._sorting, old=True)
-        return (old.calls & self._changed_routines if old else frozenset()) | ({test.missing} - {""})
+        named = (old.calls & self._changed_routines if old else frozenset()) | ({test.missing} - {""})
+        return named or frozenset(self._sorting.code)  # it reaches the change only through other source
 
     @cached_property
     def _changed_routines(self) -> frozenset[str]:

@@ -6,14 +6,14 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from toprope.checks.crossrun.commands import installs
 from toprope.checks.crossrun.recognition import recognise
 from toprope.evidence.decide import FOR_A_PERSON
 from toprope.evidence.policy.exam import Exam
-from toprope.evidence.policy.model import Gate, Gates, Policy
+from toprope.evidence.policy.model import Gates, Policy
 from toprope.evidence.policy.parse import POLICY_FILE, read_policy
 from toprope.evidence.records import Claim
 from toprope.evidence.rules.crossrun import crossruns
@@ -119,13 +119,15 @@ class _Audit(Workspace):
 
     @cached_property
     def exam(self) -> Exam:
-        policy, tests = self._policy(), dict[str, Gate]()
-        for name, gate in policy.gates.local.items():
-            found = recognise(gate, lambda path: read_file(self.root, path))
-            if found.suites and self._job.repository and installs(found.calls, own_environment=False):
+        policy, read = self._policy(), partial(read_file, self.root)
+        found = {name: recognise(gate, read) for name, gate in policy.gates.local.items()}
+        # A gate such as `npm run lint` may start a runner unseen, but only its name says whether it is meant to.
+        seen = [name for name, each in found.items() if any(suite.certain or "test" in name for suite in each.suites)]
+        tests = {name: found[name].gate for name in seen or found if found[name].suites}
+        for name in tests:
+            if self._job.repository and installs(found[name].calls, own_environment=False):
                 message = f"gate {name} installs packages, and would change the environment that it borrows"
                 raise Refusal(message, 'toprope audit --command "what runs only the tests"')
-            tests |= {name: gate} if found.suites else {}
         if not tests:
             raise Refusal("no gate has a recognised test runner", "toprope audit --command ...", "crossrun-unavailable")
         only_tests = Policy(tuple(tests), gates=Gates(tests), crossrun=replace(policy.crossrun, coverage_floor=None))
