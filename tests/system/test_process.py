@@ -51,6 +51,10 @@ def test_nothing_outlives_toprope(tmp_path, number):
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, stderr=subprocess.DEVNULL) as toprope:
         wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
         toprope.send_signal(number)
+        try:
+            toprope.wait(30)
+        finally:
+            toprope.kill()
     wait_until(lambda: has_ended(tmp_path / "pid") and not Path((tmp_path / "place").read_text().strip()).exists())
 
 

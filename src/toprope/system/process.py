@@ -213,11 +213,15 @@ def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
     if len(jobs) == 1:
         jobs[0]()
         return
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor, wait
 
     with ThreadPoolExecutor(max(len(jobs), 1)) as pool:
-        futures = [pool.submit(job) for job in jobs]
+        futures: list[Future[None]] = []
         try:
+            with interrupts_held():  # one that came now would leave a job that nobody ends
+                futures += [pool.submit(job) for job in jobs]
+            while wait(futures, _POLL_SECONDS).not_done:
+                pass  # a signal that another thread receives does not wake this one from a wait without end
             for future in futures:
                 future.result()
         except KeyboardInterrupt:
