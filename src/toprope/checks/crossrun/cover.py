@@ -45,7 +45,7 @@ def read_hits(reports: Sequence[Path]) -> Hits:
     for report in reports:
         text = read_text(report, LARGEST_REPORT_BYTES)
         for file, line, ran in _cobertura(report, text) if text.lstrip().startswith("<") else _lcov(text):
-            lines = hits.setdefault(os.path.normpath(file.replace("\\", "/")), {})
+            lines = hits.setdefault(os.path.normpath(file.strip().replace("\\", "/")), {})
             if line:
                 lines[line] = lines.get(line, False) or ran
     return hits
