@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from toprope.checks.crossrun.depth import Depth
 from toprope.checks.gates.run import judge
 from toprope.compat.checkout import Checkout
 from toprope.compat.formats import Json
@@ -17,7 +18,7 @@ from toprope.evidence.rules.crossrun import claim_of
 from toprope.system.errors import Refusal
 from toprope.system.process import Finished
 from toprope.values import replace
-from toprope.workflows.execute import Depth, execute
+from toprope.workflows.execute import execute
 from toprope.workflows.progress import Progress
 from toprope.workflows.verify import exclusive
 

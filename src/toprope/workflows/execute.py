@@ -4,6 +4,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
+from toprope.checks.crossrun.depth import Depth
 from toprope.checks.crossrun.recognition import recognise
 from toprope.checks.gates.bytecode import drop_stale_bytecode
 from toprope.checks.gates.drift import DriftWatch
@@ -11,12 +12,12 @@ from toprope.checks.gates.run import judge, run_gate, useful_lines
 from toprope.evidence.codec import encode
 from toprope.evidence.details import Execution
 from toprope.evidence.policy.model import Policy
-from toprope.evidence.records import Authority, Claim, Kind, Record, Status
+from toprope.evidence.records import Authority, Kind, Record, Status
 from toprope.evidence.snapshot import Snapshot
 from toprope.evidence.surroundings import artifacts_made
 from toprope.system.output import masked, printable
 from toprope.system.process import project_environment
-from toprope.values import dataclass, replace
+from toprope.values import replace
 from toprope.workflows.progress import Progress, silent, stage
 from toprope.workflows.workspace import Workspace
 
@@ -24,16 +25,6 @@ if TYPE_CHECKING:
     from toprope.checks.crossrun.examination import Examination
 
 MOST_MOVED_PATHS = 100
-
-
-@dataclass(frozen=True)
-class Depth:
-    """How much the cross-run does beyond what the change implies."""
-
-    full: bool = False
-    cover: bool = False
-    claim: Claim | None = None  # for a fix or feature, a witness is sought among all tests if need be
-    afresh: bool = False  # nothing that is remembered of the base is used
 
 
 def runners_of(workspace: Workspace, name: str) -> str:
@@ -50,13 +41,12 @@ def execute(
         return _execute(workspace, policy, name, progress, found.names)[0]
 
     from toprope.checks.crossrun.change import Change
-    from toprope.checks.crossrun.examination import Examination, Questions
+    from toprope.checks.crossrun.examination import Examination
     from toprope.system.scratch import scratch_folder
 
     with scratch_folder() as folder:
         change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
-        questions = Questions(depth.claim, depth.full, depth.cover, depth.afresh)
-        examination = Examination(found, change, policy.crossrun, questions, workspace.store, folder)
+        examination = Examination(found, change, policy.crossrun, depth, workspace.store, folder)
         record, after = _execute(workspace, policy, name, progress, examination=examination)
         if record.status in (Status.PASS, Status.FAIL) and record.read(Execution).runner:
             with stage(progress, f"{name}: cross-run"):

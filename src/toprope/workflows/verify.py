@@ -6,18 +6,19 @@ from functools import partial
 from itertools import groupby
 
 from toprope.checks.crossrun.ambient import ambient_digest
+from toprope.checks.crossrun.depth import Depth
 from toprope.checks.gates.bytecode import date_compiled_sources
 from toprope.evidence.case import Case
 from toprope.evidence.codec import did_you_mean
 from toprope.evidence.details import Execution
 from toprope.evidence.records import Authority, Claim, Kind, Status
-from toprope.evidence.rules.crossrun import claim_of, crossruns, lacks_witness
-from toprope.evidence.rules.gates import is_replaced, standing
+from toprope.evidence.rules.crossrun import claim_of, lacks_witness
+from toprope.evidence.rules.gates import crossrun_of, is_replaced, standing
 from toprope.evidence.verdict import Code, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.process import side_by_side
 from toprope.values import dataclass, replace
-from toprope.workflows.execute import Depth, execute
+from toprope.workflows.execute import execute
 from toprope.workflows.progress import Progress, silent
 from toprope.workflows.start import follow_base
 from toprope.workflows.status import note_verdict
@@ -67,7 +68,7 @@ def _is_settled(workspace: Workspace, case: Case, name: str, request: Request) -
         return False
     if not local.record.read(Execution).runner:
         return True
-    if not (run := crossruns(case).get(name)) or run.ambient != ambient_digest(workspace.root, run.hidden):
+    if not (run := crossrun_of(case, local.record)) or run.ambient != ambient_digest(workspace.root, run.hidden):
         return False
     wants_cover = request.depth.cover or case.policy.crossrun.coverage_floor is not None
     is_silent = any(reason.code is Code.NO_TESTS_RAN for reason in run.reasons)

@@ -22,7 +22,7 @@ Hits = dict[str, dict[int, bool]]
 def measure(corners: Corners, gate_began_ns: int) -> Coverage:
     """From the report that the gate is declared to write, or else from a measured run in the copy."""
     sorting, bench, root = corners.sorting, corners.bench, corners.bench.change.root
-    files = [path for path in sorting.source if sorting.is_code(path) and path in bench.change.snapshot.entries]
+    files = [path for path in sorting.code if path in bench.change.snapshot.entries]
     reports: list[Path] = []
     if named := bench.gate.coverage:
         reports = [file for file in root.glob(named) if file.stat().st_ctime_ns >= gate_began_ns - _CLOCK_TICK_NS]

@@ -10,6 +10,7 @@ from toprope.checks.crossrun.baseline import Baseline
 from toprope.checks.crossrun.bench import Bench
 from toprope.checks.crossrun.change import Change
 from toprope.checks.crossrun.corners import Corners, Place
+from toprope.checks.crossrun.depth import Depth
 from toprope.checks.crossrun.held import Held
 from toprope.checks.crossrun.implied import for_held, for_witness
 from toprope.checks.crossrun.items import Items
@@ -28,17 +29,7 @@ from toprope.evidence.records import Claim
 from toprope.evidence.store import Store
 from toprope.evidence.verdict import Code, Notice, Reason, counted, some
 from toprope.system.process import Finished, side_by_side
-from toprope.values import dataclass, replace
-
-
-@dataclass(frozen=True)
-class Questions:
-    """What is asked beyond whether the tests were bent."""
-
-    claim: Claim | None = None
-    full: bool = False
-    cover: bool = False
-    afresh: bool = False  # use nothing that is remembered
+from toprope.values import replace
 
 
 class Examination:
@@ -47,11 +38,11 @@ class Examination:
         found: Recognition,
         change: Change,
         policy: CrossRunPolicy,
-        questions: Questions,
+        depth: Depth,
         store: Store,
         folder: Path,
     ) -> None:
-        self._questions = questions
+        self._depth = depth
         self._found, self._change, self._policy, self._store = found, change, policy, store
         self.bench = Bench(change, found.gate, found.calls, found.suites, folder)
         self._heard: dict[str, Report] = {}
@@ -80,11 +71,9 @@ class Examination:
     def _run_early(self, suites: Sequence[Suite]) -> None:
         for suite in suites if self._change.paths else ():
             corners = self._early[suite.module] = self.corners(suite, Report())
-            corners.run_early(Place.HELD, None if self._questions.full else for_held(corners.sorting))
+            corners.run_early(Place.HELD, None if self._depth.full else for_held(corners.sorting))
             if corners.sorting.source:
-                corners.run_early(
-                    Place.WITNESS, None if self._questions.full else for_witness(corners.sorting, Report())
-                )
+                corners.run_early(Place.WITNESS, None if self._depth.full else for_witness(corners.sorting, Report()))
 
     def describe(self, run: Execution) -> Execution:
         """The gate's execution, with what its runners said."""
@@ -115,7 +104,7 @@ class Examination:
         return Corners(self.bench, suite, sorting, gate)
 
     def conclude(self, execution: str, passed: bool) -> CrossRun:
-        run = CrossRun(execution, full=self._questions.full, searched_all=True)
+        run = CrossRun(execution, full=self._depth.full, searched_all=True)
         try:
             for suite in self.bench.suites:
                 run = joined(run, self._examine(suite, passed))
@@ -144,7 +133,7 @@ class Examination:
             corners.take_early(early)
         gate, sorting = corners.gate, corners.sorting
         hidden = (*sorting.hidden_files, *(f"${name}" for name in sorting.hidden_variables))
-        baseline = Baseline(corners, self._store, self._questions.afresh)
+        baseline = Baseline(corners, self._store, self._depth.afresh)
         if not self._change.paths and not hidden and gate.started:
             baseline.learn(gate)
         run = CrossRun("", source_changed=sorting.needs_witness, hidden=hidden, searched_all=True)
@@ -154,13 +143,13 @@ class Examination:
         base = baseline.about(failures) if self._change.paths else gate
         run = replace(run, failed_on_base=tuple(test.id for test in failures if base.seen(test) is Seen.FAILED))
         if gate.started and not gate.problem and (self._change.paths or hidden):
-            held = Held(corners, baseline, self._questions.full)
+            held = Held(corners, baseline, self._depth.full)
             held.examine()
             run = joined(run, saying([*Items(sorting).all(held), *SpecialCases(sorting).all()]))
         has_only_old_failures = 0 < len(run.failed_on_base) == len(gate.having(Seen.FAILED)) and not gate.problem
         if passed or has_only_old_failures:
             run = joined(run, self._witnessed(corners, baseline))
-            if self._questions.cover or self._policy.coverage_floor is not None:
+            if self._depth.cover or self._policy.coverage_floor is not None:
                 from toprope.checks.crossrun.cover import measure
 
                 run = replace(run, coverage=measure(corners, self._began))
@@ -179,11 +168,11 @@ class Examination:
         return heard
 
     def _witnessed(self, corners: Corners, baseline: Baseline) -> CrossRun:
-        demand = self._questions.claim if self._questions.claim in (Claim.FIX, Claim.FEATURE) else None
+        demand = self._depth.claim if self._depth.claim in (Claim.FIX, Claim.FEATURE) else None
         if self._policy.witness is WitnessDemand.ALWAYS and corners.sorting.needs_witness:
             demand = demand or Claim.FEATURE
         witnesses = Witnesses(corners, baseline)
-        witnesses.seek(demand, self._questions.full)
+        witnesses.seek(demand, self._depth.full)
         return replace(
             saying(witnesses.statements),
             witnesses=tuple(test.id for test in witnesses.found if not test.missing),

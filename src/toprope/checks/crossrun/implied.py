@@ -36,8 +36,9 @@ def _shared_changed(old: Outline, new: Outline) -> bool:
         return statement.group, statement.form
 
     before, after = set(map(identity, old.statements)), set(map(identity, new.statements))
+    common = before & after
     kept = [
-        [identity(s) for s in side.statements if s.effect is not Effect.IMPORT and identity(s) in before & after]
+        [identity(s) for s in side.statements if s.effect is not Effect.IMPORT and identity(s) in common]
         for side in (old, new)
     ]
     if before - after or kept[0] != kept[1]:
@@ -158,9 +159,8 @@ def _imported_by_others(sorting: Sorting, modules: list[str]) -> list[str]:
     )
     for path in sorting.test_files(sorting.change.tree):
         text = sorting.change.old_text(path) if path in sorting.roles else sorting.change.new_text(path)
-        found |= {
-            module for module, names in helpers.items() if module != path and names & set(re.findall(r"\w+", text))
-        }
+        words = set(re.findall(r"\w+", text)) if helpers else set()
+        found |= {module for module, names in helpers.items() if module != path and names & words}
         if any(stem in text for stem in stems):
             found |= {stems[stem] for stem in imports.findall(text)} - {path}
     return sorted(found)

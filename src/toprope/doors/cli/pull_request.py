@@ -3,13 +3,13 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
+from toprope.checks.crossrun.depth import Depth
 from toprope.doors import terminal
 from toprope.doors.cli import common
 from toprope.doors.report import FORMATS, markdown, render, runner, save
 from toprope.evidence.codec import encode
 from toprope.evidence.verdict import Outcome
 from toprope.system.errors import Refusal
-from toprope.workflows.execute import Depth
 from toprope.workflows.pull_request import verify_pull_request
 from toprope.workflows.report import Report
 from toprope.workflows.verify import Request

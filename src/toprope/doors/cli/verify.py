@@ -1,10 +1,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from toprope.checks.crossrun.depth import Depth
 from toprope.doors.cli import common
 from toprope.doors.live import live_progress
 from toprope.evidence.verdict import Verdict
-from toprope.workflows.execute import Depth
 from toprope.workflows.verify import Request, verify
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from toprope.checks.crossrun.depth import Depth
 from toprope.evidence.codec import encode
 from toprope.evidence.records import Claim, Record
 from toprope.evidence.verdict import Verdict
@@ -14,7 +15,6 @@ from toprope.workflows import findings as finding
 from toprope.workflows import judgment
 from toprope.workflows import status as reading
 from toprope.workflows import verify as running
-from toprope.workflows.execute import Depth
 from toprope.workflows.next_action import next_action
 from toprope.workflows.progress import Progress, silent
 from toprope.workflows.workspace import Workspace

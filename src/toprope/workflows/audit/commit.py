@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from toprope.checks.crossrun.commands import installs
+from toprope.checks.crossrun.depth import Depth
 from toprope.checks.crossrun.recognition import recognise
 from toprope.evidence.decide import FOR_A_PERSON
 from toprope.evidence.policy.exam import Exam
@@ -26,7 +27,7 @@ from toprope.system.process import project_environment
 from toprope.system.scratch import scratch_folder
 from toprope.values import dataclass, replace
 from toprope.workflows.copies import IsolatedCopy, checked_out
-from toprope.workflows.execute import Depth, execute
+from toprope.workflows.execute import execute
 from toprope.workflows.init import policy_text
 from toprope.workflows.workspace import Workspace
 
