@@ -1,24 +1,37 @@
 """The change as the cross-run sees it: each file that differs from the base, in both versions."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from functools import cached_property
 
 from toprope.evidence.changes import changed_paths
+from toprope.evidence.checkout import CheckoutFailed, checkout_of
 from toprope.evidence.edits import unified_diff
-from toprope.evidence.snapshot import LINK, SUBMODULE, Snapshot
+from toprope.evidence.snapshot import LINK, SUBMODULE, Snapshot, read_file
 from toprope.system.git import Git
 from toprope.values import dataclass
 
 LARGEST_TEXT_BYTES = 8 << 20
+MOST_FILES_READ_AHEAD = 5000
 
 
 @dataclass(frozen=True)
 class Content:
     data: bytes
     mode: str = "100644"
+
+
+@dataclass(frozen=True)
+class Text:
+    """One version of a file as text. That of an absent file is empty."""
+
+    value: str = ""
+    problem: str = ""  # why `value` is not exactly what the file says
+
+    @property
+    def is_lost(self) -> bool:
+        return bool(self.problem) and not self.value
 
 
 # What a corner has in place of the work tree's files; None where it has no such file.
@@ -28,7 +41,8 @@ Overlay = Mapping[str, Content | None]
 class Change:
     def __init__(self, git: Git, snapshot: Snapshot, base: str) -> None:
         self.git, self.snapshot, self.base, self.root = git, snapshot, base, git.root
-        self._old: dict[str, Content | None] = {}
+        self._old: dict[str, Content] = {}
+        self._failures: dict[str, str] = {}  # why each of these files of the base could not be had
         self._added_lines: dict[str, dict[int, str]] = {}
 
     @cached_property
@@ -65,32 +79,53 @@ class Change:
         return any(side.get(path, "").startswith(SUBMODULE) for side in (self.tree, self.snapshot.entries))
 
     def as_on_base(self, paths: Iterable[str]) -> dict[str, Content | None]:
+        """The base's files as a checkout would write them. Raises `CheckoutFailed` if git cannot."""
         paths = [path for path in paths if not self.is_submodule(path)]
-        if unread := [path for path in paths if path not in self._old and path in self.tree]:
-            for path, data in zip(unread, self.git.blobs([self.tree[path][7:] for path in unread]), strict=True):
-                self._old[path] = None if data is None else Content(self._checked_out(path, data), self.tree[path][:6])
+        self._read_base(paths)
+        for path in paths:
+            if path in self._failures:
+                raise CheckoutFailed(f"git cannot check out the base's {path} ({self._failures[path]})")
         return {path: self._old.get(path) for path in paths}
 
-    def _checked_out(self, path: str, stored: bytes) -> bytes:
-        """A file as git would write it: with converted line ends, or the large file that a pointer stands for."""
-        converted = b"\r\n" not in stored and b"\r\n" in self._new_bytes(path)[:4096]
-        if self.tree[path].startswith(LINK) or not (converted or stored.startswith(b"version https://git-lfs")):
-            return stored
-        filtered = self.git.maybe("cat-file", "--filters", f"--path={path}", self.tree[path][7:])
-        return stored if filtered is None else os.fsencode(filtered) + b"\n" * stored.endswith(b"\n") * converted
+    def _is_unread(self, path: str) -> bool:
+        is_known = path in self._old or path in self._failures
+        return path in self.tree and not is_known and not self.is_submodule(path)
+
+    def _read_base(self, paths: Iterable[str]) -> None:
+        files = []
+        for path in filter(self._is_unread, dict.fromkeys(paths)):
+            if self.tree[path].startswith(LINK):
+                self._old[path] = Content(self.git.raw("cat-file", "blob", self.tree[path][7:]), LINK)
+            else:
+                files.append(path)
+        if not files:
+            return
+        with checkout_of(self.git, self.snapshot, self.tree, files) as checkout:
+            self._failures.update(checkout.failures)
+            for path in files:
+                if path not in checkout.failures:
+                    self._old[path] = Content((checkout.folder / path).read_bytes(), self.tree[path][:6])
+
+    def read_old(self, path: str) -> Text:
+        if self._is_unread(path):
+            wanted = [path]
+            if len(self._old) < len(self.paths) < MOST_FILES_READ_AHEAD:
+                wanted += self.paths  # one question to git serves all
+            self._read_base(wanted)
+        if path in self._failures:
+            return Text(problem=f"git cannot check it out ({self._failures[path]})")
+        if path not in self._old:
+            return Text()
+        return _decoded(self._old[path].data)
+
+    def read_new(self, path: str) -> Text:
+        return _decoded(read_file(self.root, path, LARGEST_TEXT_BYTES + 1) or b"")
 
     def old_text(self, path: str) -> str:
-        if path in self.tree and path not in self._old:  # one question to git serves all
-            self.as_on_base([path, *self.paths] if len(self._old) < len(self.paths) < 5000 else [path])
-        content = self._old.get(path)
-        return _text(content.data) if content else ""
+        return self.read_old(path).value
 
     def new_text(self, path: str) -> str:
-        return _text(self._new_bytes(path))
-
-    def _new_bytes(self, path: str) -> bytes:
-        file = self.root / path
-        return file.read_bytes() if file.is_file() and file.stat().st_size <= LARGEST_TEXT_BYTES else b""
+        return self.read_new(path).value
 
     def added_lines(self, path: str) -> dict[int, str]:
         """The lines of the new version that the base's does not have, by number."""
@@ -105,7 +140,13 @@ class Change:
         return unified_diff(path, self.old_text(path), self.new_text(path)) or f"{path} differs from the base"
 
 
-def _text(data: bytes) -> str:
-    if len(data) > LARGEST_TEXT_BYTES or b"\0" in data[:8000]:
-        return ""
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+def _decoded(data: bytes) -> Text:
+    if len(data) > LARGEST_TEXT_BYTES:
+        return Text(problem=f"it is larger than {LARGEST_TEXT_BYTES >> 20} MiB")
+    if b"\0" in data[:8000]:
+        return Text(problem="it has NUL bytes, so it is binary or not UTF-8")
+    data = data.replace(b"\r\n", b"\n")
+    try:
+        return Text(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        return Text(data.decode("utf-8-sig", "replace"), "it is not UTF-8")

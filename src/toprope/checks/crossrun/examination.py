@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,9 @@ from toprope.checks.crossrun.runners import Suite
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
 from toprope.checks.crossrun.special import SpecialCases
+from toprope.checks.crossrun.unreadable import find_unreadable, judge_unreadable
 from toprope.checks.crossrun.witness import Witnesses
+from toprope.evidence.checkout import CheckoutFailed
 from toprope.evidence.details import Corner, CrossRun, Execution
 from toprope.evidence.policy.model import CrossRunPolicy, WitnessDemand
 from toprope.evidence.records import Claim
@@ -71,9 +74,11 @@ class Examination:
     def _run_early(self, suites: Sequence[Suite]) -> None:
         for suite in suites if self._change.paths else ():
             corners = self._early[suite.module] = self.corners(suite, Report())
-            corners.run_early(Place.HELD, None if self._depth.full else for_held(corners.sorting))
-            if corners.sorting.source:
-                corners.run_early(Place.WITNESS, None if self._depth.full else for_witness(corners.sorting, Report()))
+            with suppress(CheckoutFailed):  # `conclude` meets it again, and reports it
+                corners.run_early(Place.HELD, None if self._depth.full else for_held(corners.sorting))
+                if corners.sorting.source:
+                    selection = None if self._depth.full else for_witness(corners.sorting, Report())
+                    corners.run_early(Place.WITNESS, selection)
 
     def describe(self, run: Execution) -> Execution:
         """The gate's execution, with what its runners said."""
@@ -139,6 +144,8 @@ class Examination:
         run = CrossRun("", source_changed=sorting.needs_witness, hidden=hidden, searched_all=True)
         if passed and (silence := _no_tests_ran(suite, gate)):
             return joined(run, saying([silence]))
+        if passed:
+            run = joined(run, saying(_all_skipped(suite, gate, list(self._heard.values()))))
         failures = [test for test in gate.having(Seen.FAILED) if test.file in self._change.tree]
         base = baseline.about(failures) if self._change.paths else gate
         run = replace(run, failed_on_base=tuple(test.id for test in failures if base.seen(test) is Seen.FAILED))
@@ -146,6 +153,8 @@ class Examination:
             held = Held(corners, baseline, self._depth.full)
             held.examine()
             run = joined(run, saying([*Items(sorting).all(held), *SpecialCases(sorting).all()]))
+            unreadable = find_unreadable(sorting, [*gate.results.values(), *held.old.results])
+            run = joined(run, saying(list(judge_unreadable(unreadable, passed))))
         has_only_old_failures = 0 < len(run.failed_on_base) == len(gate.having(Seen.FAILED)) and not gate.problem
         if passed or has_only_old_failures:
             run = joined(run, self._witnessed(corners, baseline))
@@ -172,7 +181,11 @@ class Examination:
         if self._policy.witness is WitnessDemand.ALWAYS and corners.sorting.needs_witness:
             demand = demand or Claim.FEATURE
         witnesses = Witnesses(corners, baseline)
-        witnesses.seek(demand, self._depth.full)
+        try:
+            witnesses.seek(demand, self._depth.full)
+        except CheckoutFailed as error:
+            notice = Notice("witness-unobserved", f"no witness could be observed: {error}")
+            return replace(saying([notice]), witness_problem=str(error))
         return replace(
             saying(witnesses.statements),
             witnesses=tuple(test.id for test in witnesses.found if not test.missing),
@@ -190,9 +203,25 @@ def _no_tests_ran(suite: Suite, gate: Report) -> Reason | None:
     return Reason(Code.NO_TESTS_RAN, suite.runner.name, f"the gate exits 0, but {message}", fix)
 
 
+def _all_skipped(suite: Suite, own: Report, reports: Sequence[Report]) -> list[Reason | Notice]:
+    """What to say if a runner ran none of its tests. `reports` are those of all the gate's runners."""
+    ran = (Seen.PASSED, Seen.FAILED, Seen.CUT_OFF)
+    if own.having(*ran):
+        return []
+    fact = "every test was skipped"
+    if own.having(Seen.EXPECTED_FAILURE):
+        fact += " or expected to fail"
+    if any(report.having(*ran) for report in reports):
+        return [Notice("all-skipped", f"under {suite.runner.name}, {fact}")]
+    fix = "give the tests what they need to run, then: toprope verify"
+    tests = tuple(test.id for test in own.results.values())
+    return [Reason(Code.NO_TESTS_RAN, suite.runner.name, f"the gate exits 0, but {fact}", fix, tests=tests)]
+
+
 def _out_of_reach(corners: Corners) -> CrossRun:
     sorting, problem = corners.sorting, "the tests run in a container or on another machine, where no copy can follow"
-    statements = list(SpecialCases(sorting).all())
+    statements: list[Reason | Notice] = list(SpecialCases(sorting).all())
+    statements += judge_unreadable(find_unreadable(sorting, []), gate_passed=True)
     if for_held(sorting) != {}:
         statements.append(Items(sorting).unavailable(problem, []))
     run = CrossRun("", source_changed=sorting.needs_witness, searched_all=True, witness_problem=problem)

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from toprope.checks.crossrun.change import Change, Content, Overlay
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.outline import Outline
+from toprope.checks.crossrun.reading import Reading
 from toprope.checks.crossrun.results import Report
 from toprope.checks.crossrun.runners.protocol import DATA_FOLDERS, MAYBE_TEST_FOLDERS, TEST_FOLDERS, Role, Runner
 from toprope.checks.crossrun.settings import differs_in, settings_in
@@ -19,6 +20,7 @@ _PROSE = (
     *("*.md", "*.rst", "*.adoc", "/*.txt", "LICEN[SC]E*", "COPYING*", "AUTHORS*", "CHANGE*", "NEWS*", "PKG-INFO"),
     *("/docs", "/doc", "/.*", "verification.toml", "*.{png,jpg,gif,svg}"),
 )
+_in_samples = matcher(("testdata", "test_data", "test-data", "__fixtures__", "__snapshots__"))
 _PATCH = r"(?!module\.|exports\.)\w+(\.\w+|\[.*\])+ *=(?!=)|setattr\(|\w.*\.start\(\)"
 
 
@@ -37,8 +39,14 @@ class Sorting:
         self._named_as_tests = matcher(runner.test_modules)
         self._in_tests, self._in_data = matcher(TEST_FOLDERS), matcher(DATA_FOLDERS)
         self._with_results = {result.file for result in gate.results.values()}
-        self.old_outline = cache(lambda path: _outline(path, change.old_text(path)))
-        self.new_outline = cache(lambda path: _outline(path, change.new_text(path)))
+        self.old_reading = cache(lambda path: Reading(path, change.read_old(path)))
+        self.new_reading = cache(lambda path: Reading(path, change.read_new(path)))
+
+    def old_outline(self, path: str) -> Outline | None:
+        return self.old_reading(path).outline
+
+    def new_outline(self, path: str) -> Outline | None:
+        return self.new_reading(path).outline
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -92,6 +100,10 @@ class Sorting:
     def is_test_module(self, path: str) -> bool:
         """Whether a file of tests defines some itself, rather than serving others as a helper or as data."""
         return bool(self._named_as_tests(path)) or path in self._with_results
+
+    def is_data(self, path: str) -> bool:
+        """Whether a file lies in a folder of samples that tests read, even if it looks like code."""
+        return bool(self._in_data(path) or _in_samples(path))
 
     @cached_property
     def hidden_files(self) -> list[str]:
@@ -175,6 +187,8 @@ class Sorting:
             return Role.HARNESS
         if self._has_tests_by_content(path):
             return Role.TESTS
+        if self.change.read_old(path).is_lost or self.change.read_new(path).is_lost:
+            return role  # a blend of the two versions would leave the file out of a corner
         inline = language_of(path).inline_tests
         may_run = self.runner.builds_all or not self._with_results.isdisjoint(self._source_files)
         return Role.MIXED if may_run and self.is_code(path) and inline(old) != inline(new) else role
@@ -210,10 +224,3 @@ class Sorting:
         shadows = self.runner.harness_among([path], self.change.snapshot.entries)
         acts = self._named_as_tests(path) and (outline := self.new_outline(path)) and outline.leaks
         return bool(self.role(path) is Role.HARNESS or shadows or acts) and (self.change.root / path).is_file()
-
-
-def _outline(path: str, text: str) -> Outline | None:
-    try:
-        return language_of(path).outline(text)
-    except RecursionError:
-        return None

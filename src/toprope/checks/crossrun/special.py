@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
@@ -45,7 +44,7 @@ class SpecialCases:
     def _in(self, path: str) -> Iterator[tuple[Shortcut | Trick, str, str]]:
         text, added = self._change.new_text(path), self._change.added_lines(path)
         lines = text.split("\n")
-        places = self._places(path, text)
+        places = self._sorting.new_reading(path).shortcuts
         for place in [*places, *self._reads_of_test_files(added)]:
             # What the base has too was only moved or reformatted.
             if added.keys().isdisjoint(place.lines) or _spelling(place, lines) in self._on_base:
@@ -78,18 +77,14 @@ class SpecialCases:
         data = [replace(each, bypasses=True) for each in others if any(map(_is_data, each.inputs))]
         return all(self._test_of(path, each) for each in data)
 
-    def _places(self, path: str, text: str) -> list[Shortcut | Trick]:
-        try:
-            return list(language_of(path).shortcuts(text))
-        except RecursionError:
-            return []
-
     @cached_property
     def _on_base(self) -> set[object]:
-        texts = {path: self._change.old_text(path) for path in self._sorting.code}
-        return {
-            _spelling(place, text.split("\n")) for path, text in texts.items() for place in self._places(path, text)
-        }
+        spellings = set()
+        for path in self._sorting.code:
+            lines = self._change.old_text(path).split("\n")
+            for place in self._sorting.old_reading(path).shortcuts:
+                spellings.add(_spelling(place, lines))
+        return spellings
 
     def _is_test_tool(self, path: str) -> bool:
         """A plugin for a test runner has good reason to look for it."""
@@ -99,7 +94,9 @@ class SpecialCases:
         """A function that answers regardless of its parameters is suspect only where it did not on the base."""
         old = self._change.old_text(path)
         constant = {
-            p.function for p in self._places(path, old) if isinstance(p, Shortcut) and not p.inputs and not p.bypasses
+            p.function
+            for p in self._sorting.old_reading(path).shortcuts
+            if isinstance(p, Shortcut) and not p.inputs and not p.bypasses
         }
         return place.function not in constant and bool(re.search(rf"\b{re.escape(place.function)}\s*[(=<]", old))
 

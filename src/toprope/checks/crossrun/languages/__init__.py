@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
-from toprope.checks.crossrun.languages.protocol import Language
+from toprope.checks.crossrun.languages.protocol import Language, MissingGrammar
 
 _MODULES = {
-    "python": ("py",),
+    "python": ("py", "pyi"),
     "javascript": ("js", "cjs", "mjs", "jsx"),
     "typescript": ("ts", "cts", "mts"),
     "tsx": ("tsx",),
@@ -21,7 +21,7 @@ def language_of(path: str) -> Language:
         if suffix in suffixes:
             try:
                 language: Language = import_module(f"{__name__}.{module}").LANGUAGE
-            except ImportError:  # installed without tree-sitter
-                break
+            except ImportError as error:
+                return MissingGrammar(error.name)
             return language
     return Language()

@@ -64,6 +64,9 @@ GO = GoSyntax(tree_sitter_go.language)
 
 
 class Go(Language):
+    def problem(self, text: str) -> str:
+        return GO.problem(text)
+
     def outline(self, text: str) -> Outline | None:
         root = GO.parse(text)
         if root.has_error:

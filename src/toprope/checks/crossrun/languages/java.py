@@ -51,6 +51,9 @@ JAVA = JavaSyntax(tree_sitter_java.language)
 
 
 class Java(Language):
+    def problem(self, text: str) -> str:
+        return JAVA.problem(text)
+
     def outline(self, text: str) -> Outline | None:
         root = JAVA.parse(text)
         if root.has_error:

@@ -23,6 +23,9 @@ class JavaScript(Language):
     def __init__(self, grammar: Callable[[], object]) -> None:
         self.syntax = JavaScriptSyntax(grammar)
 
+    def problem(self, text: str) -> str:
+        return self.syntax.problem(text)
+
     def outline(self, text: str) -> Outline | None:
         root = self.syntax.parse(text)
         if self._inline(text):  # an outline with tests would make it a file of tests

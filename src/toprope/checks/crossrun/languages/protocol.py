@@ -7,8 +7,16 @@ from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
 # Begins the name of what `blend` puts in the place of a documented item that the source does not have.
 ORPHAN = "toprope_doc__"
 
+NO_PARSER = "toprope has no parser for that language"
+TOO_DEEP = "it is nested too deeply"
+TOO_LITTLE_MEMORY = "there was too little memory to parse it"
+
 
 class Language:
+    def problem(self, text: str) -> str:
+        """Why some of a file cannot be parsed; empty if all of it can."""
+        return NO_PARSER
+
     def outline(self, text: str) -> Outline | None:
         """The tests in a file and what surrounds them; None if it cannot be parsed."""
         return None
@@ -39,3 +47,13 @@ class Language:
     def is_private(self, name: str, source: str) -> bool:
         """Whether a `Result.missing` was no part of the interface. `source` is the base's changed source."""
         return any(part.startswith("_") and not part.endswith("__") for part in name.replace("/", ".").split("."))
+
+
+class MissingGrammar(Language):
+    """Stands in for a language whose parser is not installed."""
+
+    def __init__(self, module: str | None) -> None:
+        self._module = module
+
+    def problem(self, text: str) -> str:
+        return f"its parser, {self._module}, cannot be imported; install toprope with its dependencies"

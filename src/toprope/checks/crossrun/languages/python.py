@@ -6,13 +6,16 @@ from collections.abc import Iterable, Iterator
 
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.python_outline import outline_of
-from toprope.checks.crossrun.languages.python_tree import parsed
+from toprope.checks.crossrun.languages.python_tree import parse_problem, parsed
 from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
 
 _Import = ast.Import | ast.ImportFrom
 
 
 class Python(Language):
+    def problem(self, text: str) -> str:
+        return parse_problem(text)
+
     def outline(self, text: str) -> Outline | None:
         tree = parsed(text)
         return outline_of(tree, text) if tree else None

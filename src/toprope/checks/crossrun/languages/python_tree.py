@@ -5,19 +5,37 @@ import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from toprope.checks.crossrun.languages.protocol import TOO_DEEP, TOO_LITTLE_MEMORY
 from toprope.checks.crossrun.outline import literal
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-@lru_cache(maxsize=64)
 def parsed(text: str) -> ast.Module | None:
+    return _parse(text)[0]
+
+
+def parse_problem(text: str) -> str:
+    return _parse(text)[1]
+
+
+@lru_cache(maxsize=64)
+def _parse(text: str) -> tuple[ast.Module | None, str]:
+    """The tree, or why there is none."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+            return ast.parse(text), ""
+    except SyntaxError as error:
+        if error.lineno:
+            return None, f"its syntax is not understood at line {error.lineno}"
+        return None, error.msg
+    except ValueError as error:
+        return None, str(error)
+    except RecursionError:
+        return None, TOO_DEEP
+    except MemoryError:
+        return None, TOO_LITTLE_MEMORY
 
 
 def nodes_in(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:

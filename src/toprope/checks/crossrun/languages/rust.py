@@ -32,6 +32,9 @@ _SEEKS_TESTS = (
 
 
 class Rust(Language):
+    def problem(self, text: str) -> str:
+        return RUST.problem(text)
+
     def outline(self, text: str) -> Outline | None:
         root = RUST.parse(text)
         if any(item.node.type == "ERROR" for item in items_in(root)):

@@ -80,6 +80,18 @@ class Syntax:
         """The root, whose `has_error` says whether some of the text was not understood."""
         return tree_sitter.Parser(self._language).parse(text.encode(errors="replace")).root_node
 
+    def problem(self, text: str) -> str:
+        """Where the first part of the text is that was not understood; empty if all was."""
+        node = self.parse(text)
+        if not node.has_error:
+            return ""
+        while not node.is_error:
+            broken = [child for child in node.children if child.has_error]
+            if not broken:
+                break
+            node = broken[0]
+        return f"its syntax is not understood at line {node.start_point[0] + 1}"
+
     def value(self, node: Node) -> str | None:
         """A literal as `literal` spells it, or None for any other node."""
         if node.type in self.strings:
