@@ -11,10 +11,11 @@ def test_ctrl_c_while_a_process_starts_still_ends_it(tmp_path, monkeypatch):
     started, start = [], subprocess.Popen
 
     def start_and_interrupt(*args, **options):
-        started.append(start(*args, **options))
-        if len(started) == 1:
+        child = start(*args, **options)
+        if child.args[0] == "sleep":
+            started.append(child)
             signal.raise_signal(signal.SIGINT)
-        return started[-1]
+        return child
 
     monkeypatch.setattr(subprocess, "Popen", start_and_interrupt)
     with pytest.raises(KeyboardInterrupt):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from toprope.system.cancellation import stop_if_cancelled
 from toprope.system.errors import Refusal
 
 MIB = 1024 * 1024
@@ -62,6 +63,7 @@ def locked(path: Path, waiting: Callable[[], None] | None = None) -> Iterator[No
             if waiting:
                 waiting()
             fcntl.flock(descriptor, fcntl.LOCK_EX)
+            stop_if_cancelled()
         yield
     finally:
         os.close(descriptor)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from toprope.system.cancellation import cancelled_when, stop_if_cancelled
 from toprope.system.errors import Refusal
 from toprope.system.output import HeadAndTail
 from toprope.values import dataclass
@@ -26,9 +27,9 @@ _OVERRIDING_VARIABLES = (
     *("BASH_ENV", "SHELLOPTS", "BASH_FUNC_", "MAKEFLAGS", "GNUMAKEFLAGS", "MAKEFILES"),
     *("NPM_CONFIG_SCRIPT_SHELL", "NPM_CONFIG_IGNORE_SCRIPTS"),
 )
+# Reads a process group's id, and kills the group if its input ends without another line.
+_END_GROUP = 'read -r group && [ "$group" ] && { read -r alive || kill -9 "-$group"; }'
 STARTED_BY = "TOPROPE_STARTED_BY"  # the process id of the toprope that runs a command
-
-_live_groups: set[int] = set()
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,12 @@ def run_shell(command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -
 
 def run(argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str]) -> Finished:
     """Run a program with no input. It ends with its first process, and takes all that it started with it."""
+    stop_if_cancelled()
     began, output = time.monotonic(), HeadAndTail()
     with ExitStack() as stack:
         with interrupts_held():  # one that came now would leave a process that nobody ends
+            # The watchdog starts first, or a kill while it starts would leave the program running.
+            watchdog = stack.enter_context(_watchdog(_END_GROUP))
             try:
                 process = subprocess.Popen(
                     argv,
@@ -113,14 +117,11 @@ def run(argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str]) 
             except OSError as error:
                 return Finished(NOT_FOUND, 0.0, f"cannot start {argv[0]}: {error.strerror}\n")
             stack.enter_context(process)
-            stack.enter_context(if_we_die('kill -9 "-$1"', str(process.pid)))
             stack.callback(_end_group, process.pid)
-            stack.callback(_live_groups.discard, process.pid)
-            _live_groups.add(process.pid)
+            os.write(watchdog, b"%d\n" % process.pid)
         assert process.stdout
         exit_code = _follow(process, process.stdout.fileno(), output.add, began + timeout)
-        if process.pid not in _live_groups:
-            raise KeyboardInterrupt  # the main thread's, passed on so that no killed run is taken for a result
+        stop_if_cancelled()
         _end_group(process.pid)
         _drain(process.stdout.fileno(), output.add)
     return Finished(exit_code, time.monotonic() - began, output.text())
@@ -151,12 +152,13 @@ def relay(argv: Sequence[str], env: Mapping[str, str], each_line: Callable[[str]
 
 def _follow(process: subprocess.Popen[bytes], pipe: int, add: Callable[[bytes], None], deadline: float) -> int | None:
     while (exit_code := process.poll()) is None and time.monotonic() < deadline:
+        stop_if_cancelled()
         if select.select([pipe], [], [], _POLL_SECONDS)[0]:
             if chunk := os.read(pipe, _CHUNK_BYTES):
                 add(chunk)
             else:
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(deadline - time.monotonic())
+                    process.wait(_POLL_SECONDS)
     return exit_code
 
 
@@ -191,10 +193,27 @@ def interrupts_held() -> Iterator[list[int]]:
 
 
 @contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    """Have SIGTERM raise KeyboardInterrupt inside the block, so that it can end in good order."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
 def if_we_die(script: str, *arguments: str) -> Iterator[None]:
     """Have a shell run `script` should this process die inside the block, even by `kill -9`."""
+    with _watchdog(f"read -r alive || {{ {script}; }}", *arguments):
+        yield
+
+
+@contextmanager
+def _watchdog(script: str, *arguments: str) -> Iterator[int]:
+    """Start a shell and give the pipe to its input, which gets an empty line when the block ends."""
     with subprocess.Popen(
-        ["/bin/sh", "-c", f"read -r alive || {{ {script}; }}", "toprope-watchdog", *arguments],
+        ["/bin/sh", "-c", script, "toprope-watchdog", *arguments],
         cwd="/",
         env={"PATH": os.defpath},
         stdin=subprocess.PIPE,
@@ -202,8 +221,9 @@ def if_we_die(script: str, *arguments: str) -> Iterator[None]:
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     ) as watchdog:
+        assert watchdog.stdin
         try:
-            yield
+            yield watchdog.stdin.fileno()
         finally:
             watchdog.communicate(b"\n")
 
@@ -213,25 +233,19 @@ def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
     if len(jobs) == 1:
         jobs[0]()
         return
-    from concurrent.futures import Future, ThreadPoolExecutor, wait
+    from concurrent.futures import ThreadPoolExecutor, wait
+    from contextvars import copy_context
+    from threading import Event
 
-    with ThreadPoolExecutor(max(len(jobs), 1)) as pool:
-        futures: list[Future[None]] = []
+    interrupted = Event()
+    with ThreadPoolExecutor(max(len(jobs), 1)) as pool, cancelled_when(interrupted.is_set):
         try:
-            with interrupts_held():  # one that came now would leave a job that nobody ends
-                futures += [pool.submit(job) for job in jobs]
+            with interrupts_held():  # one that came now would leave a thread that nobody waits for
+                futures = [pool.submit(copy_context().run, job) for job in jobs]
             while wait(futures, _POLL_SECONDS).not_done:
                 pass  # a signal that another thread receives does not wake this one from a wait without end
-            for future in futures:
-                future.result()
         except KeyboardInterrupt:
-            while not all(future.done() for future in futures):
-                _interrupt_live_groups()
-                time.sleep(_POLL_SECONDS)
+            interrupted.set()
             raise
-
-
-def _interrupt_live_groups() -> None:
-    for leader in list(_live_groups):
-        _live_groups.discard(leader)
-        _end_group(leader)
+    for future in futures:
+        future.result()

@@ -147,3 +147,13 @@ def test_a_port_that_is_taken_is_a_clear_error(repo):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = repo.run("serve", "--port", taken.getsockname()[1])
     assert done.code == 2 and "--port 0" in done.err
+
+
+@pytest.mark.parametrize("origin", ["https://example.com", "null", "http://127.0.0.1:1", ""])
+def test_a_request_from_another_web_page_is_refused_even_with_the_token(repo, api, origin):
+    Planner(repo)
+    fault = {"summary": "a leak"}
+    assert api.post("/findings", json=fault, headers={"Origin": origin}).status_code == 403
+    assert api.get("/findings").json() == {"findings": []}
+    own = str(api.base_url).rstrip("/")
+    assert api.post("/findings", json=fault, headers={"Origin": own}).status_code == 200

@@ -7,6 +7,7 @@ from toprope.doors.cli import common
 from toprope.doors.report import audit as shown
 from toprope.doors.report import save
 from toprope.system.executors import dask_workers, local_workers
+from toprope.system.process import sigterm_as_ctrl_c
 from toprope.workflows.audit.commit import Audited, Finding
 from toprope.workflows.audit.history import History
 
@@ -36,7 +37,8 @@ def run(args: Namespace) -> int:
     if jobs := [job for job in history.jobs if job.commit not in results]:
         count = min(args.jobs or max((os.cpu_count() or 2) // 2, 1), len(jobs))
         pool = dask_workers(args.scheduler) if args.scheduler else local_workers(count)
-        with pool as workers, shown.progress_bar(len(results), len(history.jobs)) as advance:
+        bar = shown.progress_bar(len(results), len(history.jobs))
+        with sigterm_as_ctrl_c(), pool as workers, bar as advance:
 
             def take(audited: Audited) -> None:
                 results[audited.commit] = audited

@@ -9,6 +9,7 @@ import uvicorn
 
 from toprope.doors.cli import common
 from toprope.doors.remote.http import application
+from toprope.doors.remote.jobs import Jobs
 from toprope.doors.report.live import add_page
 from toprope.system.errors import Refusal
 
@@ -29,7 +30,8 @@ def run(args: Namespace) -> int:
     if not re.fullmatch(r"[!-~]*", given):
         raise Refusal(f"{TOKEN_VARIABLE} holds spaces or characters that a header cannot carry", "choose another")
     token = given or secrets.token_urlsafe(32)
-    app = application(root, token)
+    jobs = Jobs()
+    app = application(root, token, jobs)
     page = add_page(app, root)
     with _listening(args.host, args.port) as listener:
         url = f"http://{'[::1]' if ':' in args.host else '127.0.0.1'}:{listener.getsockname()[1]}"
@@ -41,8 +43,20 @@ def run(args: Namespace) -> int:
         sys.stdout.flush()
         # An access log would repeat the page's secret.
         config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=SHUTDOWN_SECONDS)
-        uvicorn.Server(config).run([listener])
+        _Server(config, jobs).run([listener])
     return 0
+
+
+class _Server(uvicorn.Server):
+    """A server that ends its gates when it is told to stop. uvicorn alone would wait for them."""
+
+    def __init__(self, config: uvicorn.Config, jobs: Jobs) -> None:
+        super().__init__(config)
+        self._jobs = jobs
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._jobs.stop()
+        await super().shutdown(sockets)
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -1,6 +1,5 @@
 import json
 import shlex
-import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -14,6 +13,7 @@ from toprope.evidence.events import Delivery, Event, EventType, Stop
 from toprope.evidence.verdict import Outcome, Verdict, counted
 from toprope.system.errors import Refusal
 from toprope.system.output import printable
+from toprope.system.process import sigterm_as_ctrl_c
 from toprope.workflows.progress import Progress, silent
 from toprope.workflows.solve.journal import new_event
 from toprope.workflows.solve.loop import Job
@@ -61,11 +61,8 @@ def run(args: Namespace) -> int:
         deliveries.extend(filter(None, [delivery]))
         return verdict
 
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # it delivers the work, as Ctrl-C does
-    try:
+    with sigterm_as_ctrl_c():  # either delivers the work
         verdict = verdict_or_blocked(workflow)
-    finally:
-        signal.signal(signal.SIGTERM, before)
     return _answer(args, verdict, deliveries[0] if deliveries else None)
 
 

@@ -1,4 +1,4 @@
-"""What every HTTP request passes first: its Host, its token and its size."""
+"""What every HTTP request passes first: its Host, its Origin, its token and its size."""
 
 import re
 import secrets
@@ -45,6 +45,10 @@ class Doorman:
         # A web page can make its own name resolve to this machine, but it cannot choose the Host that it sends.
         if not re.fullmatch(_LOOPBACK_HOST, headers.get("host", "")):
             return 400, "the Host header must name loopback: 127.0.0.1, localhost or [::1]"
+        # A browser names the page that a request comes from. Programs send no Origin.
+        own_origin = f"http://{headers['host']}".lower()
+        if any(origin.lower() != own_origin for origin in headers.getlist("origin")):
+            return 403, f"a request from another web page is refused: send no Origin, or {own_origin}"
         scheme, _, token = headers.get("authorization", "").partition(" ")
         has_token = scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode("latin-1"), self._token)
         if not (has_token or path in OPEN_PATHS or path.startswith(_PAGE)):

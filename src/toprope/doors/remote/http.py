@@ -2,7 +2,8 @@
 
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,7 @@ from toprope.checks.plans.reading import Rejected
 from toprope.doors.remote import operations as ops
 from toprope.doors.remote import plan_operations as plans
 from toprope.doors.remote.doorman import OPEN_PATHS, Doorman
+from toprope.doors.remote.jobs import Jobs, Stopping
 from toprope.system.errors import Refusal
 from toprope.version import __version__
 from toprope.workflows.plans.runs import Conflict, NotFound
@@ -57,14 +59,16 @@ class Problem(BaseModel):
     detail: str | list[dict[str, Any]] | dict[str, Any]  # a refusal, malformed input, or an invalid plan
 
 
-def application(folder: Path, token: str) -> FastAPI:
+def application(folder: Path, token: str, jobs: Jobs | None = None) -> FastAPI:
+    jobs = jobs or Jobs()
     # FastAPI's own pages of documentation would load scripts from elsewhere.
     app = FastAPI(title="toprope", version=__version__, docs_url=None, redoc_url=None)
     for route, operation in ROUTES.items():
         method, path = route.split()
+        by_query = method == "GET" or operation in _ASKED_BY_QUERY
         app.add_api_route(
             path,
-            _endpoint(operation, folder, path, by_query=method == "GET" or operation in _ASKED_BY_QUERY),
+            _endpoint(operation, folder, path, by_query, jobs),
             methods=[method],
             responses={"4XX": {"model": Problem}},
             name=operation.__name__,
@@ -79,9 +83,17 @@ def application(folder: Path, token: str) -> FastAPI:
     return app
 
 
-def _endpoint(operation: Operation, folder: Path, path: str, by_query: bool) -> Callable[..., Response]:
-    def endpoint(body: object = None, **arguments: object) -> Response:
-        return _json(operation(ops.Call(folder), **arguments, **(vars(body) if body else {})))
+def _endpoint(
+    operation: Operation,
+    folder: Path,
+    path: str,
+    by_query: bool,
+    jobs: Jobs,
+) -> Callable[..., Awaitable[Response]]:
+    async def endpoint(body: object = None, **arguments: object) -> Response:
+        if body:
+            arguments |= vars(body)
+        return _json(await jobs.run(partial(operation, ops.Call(folder), **arguments)))
 
     _, *own = inspect.signature(operation).parameters.values()
     named = [one.replace(default=one.empty) for one in own if f"{{{one.name}}}" in path]
@@ -103,6 +115,8 @@ def _error(request: Request, error: Exception) -> Response:
             return _json({"detail": {"message": error.message, "errors": error.faults}}, 422)
         case plans.OutOfTurn():
             return _json({"detail": str(error), **vars(error.reply)}, 409)
+        case Stopping():
+            return _json({"detail": str(error)}, 503)
         case Refusal():
             status = 404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 400
             return _json({"detail": str(error)}, status)

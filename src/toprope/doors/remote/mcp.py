@@ -19,6 +19,7 @@ from pydantic_core import to_jsonable_python
 from toprope.checks.plans.reading import Rejected
 from toprope.doors.remote import operations as ops
 from toprope.doors.remote import plan_operations as plans
+from toprope.doors.remote.jobs import Jobs
 from toprope.system.errors import Refusal
 from toprope.version import __version__
 
@@ -64,19 +65,21 @@ WRITING: dict[str, Operation] = {
 }
 
 
-def server(folder: Path) -> MCPServer:
+def server(folder: Path, jobs: Jobs | None = None) -> MCPServer:
+    jobs = jobs or Jobs()
     made = MCPServer("toprope", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     for name, operation in (WRITING | READING).items():
         description = " ".join((operation.__doc__ or "").split())
         hints = ToolAnnotations(read_only_hint=name in READING, destructive_hint=False)
-        made.tool(name, description=description, annotations=hints)(_tool(name, operation, folder))
+        made.tool(name, description=description, annotations=hints)(_tool(name, operation, folder, jobs))
     return made
 
 
-def _tool(name: str, operation: Operation, folder: Path) -> Callable[..., Any]:
+def _tool(name: str, operation: Operation, folder: Path, jobs: Jobs) -> Callable[..., Any]:
     async def tool(context: Context, **arguments: object) -> CallToolResult:
         try:
-            return _result(await _with_progress(context, partial(operation, **arguments), folder))
+            work = partial(operation, **arguments)
+            return _result(await _with_progress(context, work, folder, jobs))
         except plans.OutOfTurn as refusal:
             return _result(refusal.reply, is_error=True)
         except Refusal as refusal:
@@ -98,23 +101,32 @@ def _tool(name: str, operation: Operation, folder: Path) -> Callable[..., Any]:
     return tool
 
 
-async def _with_progress(context: Context, work: Callable[[ops.Call], object], folder: Path) -> object:
+async def _with_progress(
+    context: Context,
+    work: Callable[[ops.Call], object],
+    folder: Path,
+    jobs: Jobs,
+) -> object:
     """Work in a thread and tell the client what is going on, also while nothing changes, so that it keeps waiting."""
     loop, news = asyncio.get_running_loop(), asyncio.Queue[str | None]()
 
     def progress(label: str, result: str | None) -> None:
         loop.call_soon_threadsafe(news.put_nowait, f"{label}: {'running' if result is None else result or 'done'}")
 
-    working = asyncio.ensure_future(asyncio.to_thread(work, ops.Call(folder, progress)))
+    working = asyncio.ensure_future(jobs.run(partial(work, ops.Call(folder, progress))))
     working.add_done_callback(lambda _: news.put_nowait(None))
     latest: str | None = "working"
-    for number in count(1):
-        with suppress(TimeoutError):
-            latest = await asyncio.wait_for(news.get(), STILL_WORKING_SECONDS)
-        if latest is None:
-            break
-        await context.report_progress(number, message=latest)
-    return await working
+    try:
+        for number in count(1):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(STILL_WORKING_SECONDS):
+                    latest = await news.get()
+            if latest is None:
+                break
+            await context.report_progress(number, message=latest)
+        return await working
+    finally:
+        working.cancel()  # if the client cancelled the request or left, this ends the gate
 
 
 def _result(reply: object, is_error: bool = False) -> CallToolResult:

@@ -80,7 +80,7 @@ class History:
         waiting, running = iter(jobs), dict[Future[Audited], Job]()
         while True:
             for job in islice(waiting, max(0, 2 * max(workers.count(), 1) - len(running))):
-                running[workers.executor.submit(audit_commit, self._sent(job, workers))] = job
+                running[workers.submit(audit_commit, self._sent(job, workers))] = job
             if not running:
                 return
             for future in _finished(running, workers):
