@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from toprope.checks.crossrun.languages.protocol import TOO_DEEP, TOO_LITTLE_MEMORY
+from toprope.checks.crossrun.languages.protocol import TOO_DEEP, TOO_LITTLE_MEMORY, MissingGrammar
 from toprope.checks.crossrun.outline import literal
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -25,17 +25,29 @@ def _parse(text: str) -> tuple[ast.Module | None, str]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(text), ""
+            return _tree_of(text), ""
     except SyntaxError as error:
         if error.lineno:
             return None, f"its syntax is not understood at line {error.lineno}"
         return None, error.msg
+    except ImportError as error:
+        return None, MissingGrammar(error.name).problem(text)
     except ValueError as error:
         return None, str(error)
     except RecursionError:
         return None, TOO_DEEP
     except MemoryError:
         return None, TOO_LITTLE_MEMORY
+
+
+def _tree_of(text: str) -> ast.Module:
+    try:
+        return ast.parse(text)
+    except SyntaxError:
+        # The project may run on a newer Python than toprope does.
+        from toprope.checks.crossrun.languages.python_newer import parse_newer
+
+        return parse_newer(text)
 
 
 def nodes_in(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
