@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from toprope.checks.crossrun.change import Change
+from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.results import Report
 from toprope.checks.crossrun.runners.pytest import RUNNER
 from toprope.checks.crossrun.sorting import Sorting
@@ -108,3 +109,40 @@ def test_what_the_base_already_had_is_not_the_changes(repo, special):
     special(SPECIAL[0])
     repo.base = repo.commit()
     assert special(SPECIAL[0].replace("items == [1250, 750] and", "items==[1250,750] and")) == []
+
+
+@pytest.mark.parametrize(
+    "before, after, is_special",
+    [
+        ("return 0 if cents >= 5000 else 499", "return 499", False),
+        ("fee = 499\n    if cents >= 5000:\n        fee = 0\n    return fee", "return 499", False),
+        ("return {5000: 0}.get(cents, 499)", "return 499", False),
+        ("return 0 if cents >= 5000 else FLAT", "return FLAT", False),
+        ("return 499 + cents // 100", "return 499", False),
+        ("return 0 if cents >= 499 else 300", "return 499", True),
+        ("return cents * 499 // 1000", "return 499", True),
+        ("return cents // 10", "return FLAT", True),
+        ("return max(cents, 499)", "return 499\n    return max(cents, 499)", True),
+        ("return max(cents, 499)", "if cents == 6000:\n        return 499\n    return max(cents, 499)", True),
+    ],
+)
+def test_a_function_may_be_simplified_to_an_answer_that_it_gave(repo, before, after, is_special):
+    head = "FLAT = 499\n\ndef shipping(cents):\n    "
+    tests = "def test_flat():\n    assert shipping(6000) == 499\n"
+    repo.begin({"cart.py": f"{head}{before}\n", "tests/test_cart.py": tests})
+    repo.write("cart.py", f"{head}{after}\n")
+    change = Change(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
+    assert bool(list(SpecialCases(Sorting(change, RUNNER, CrossRunPolicy(), (), Report())).all())) is is_special
+
+
+@pytest.mark.parametrize(
+    "path, text",
+    [
+        ("a.ts", "const FLAT = 499;\nconst fee = (c) => c >= 5000 ? c * 3 : FLAT;\nfunction other() { return 7; }"),
+        ("a.go", "package a\nconst flat = 499\nfunc fee(c int) int { if c >= 5000 { return c * 3 }; return flat }\n"),
+        ("A.java", "class A { int fee(int c) { return c >= 5000 ? c * 3 : 499; } }"),
+        ("a.rs", "fn fee(c: u32) -> u32 { if c >= 5000 { c * 3 } else { 499 } }"),
+    ],
+)
+def test_thresholds_and_factors_are_no_answers_in_any_language(path, text):
+    assert language_of(path).answers(text, "fee") == {"499"}

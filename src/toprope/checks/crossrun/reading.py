@@ -36,6 +36,13 @@ class Reading:
             self._gave_up = TOO_LITTLE_MEMORY
         return []
 
+    def answers(self, function: str) -> frozenset[str]:
+        """The literals that a function may return. Where they cannot be read none excuses a shortcut."""
+        try:
+            return self._language.answers(self._text.value, function)
+        except (RecursionError, MemoryError):
+            return frozenset()
+
     def outline_problem(self) -> str:
         """Why the file's tests may be missing from its outline, or misread; empty if they are not."""
         self.outline  # noqa: B018 - only trying shows whether the code is too deep

@@ -58,7 +58,7 @@ class SpecialCases:
         """The test that a shortcut is there for, if any."""
         place = replace(place, bypasses=place.bypasses or self._stands_for_a_rule(path, place, places))
         could_answer = _answers(place, known=place.inputs | place.outputs)
-        if could_answer and (place.inputs or place.bypasses or self._computed_before(path, place)):
+        if could_answer and (place.inputs or place.bypasses or self._is_new_answer(path, place)):
             return self._test_of(path, place)
         return ""
 
@@ -90,15 +90,16 @@ class SpecialCases:
         """A plugin for a test runner has good reason to look for it."""
         return bool(re.search(r"(?m)^(import|from) _?pytest\b", self._change.old_text(path)))
 
-    def _computed_before(self, path: str, place: Shortcut) -> bool:
-        """A function that answers regardless of its parameters is suspect only where it did not on the base."""
-        old = self._change.old_text(path)
-        constant = {
-            p.function
-            for p in self._sorting.old_reading(path).shortcuts
-            if isinstance(p, Shortcut) and not p.inputs and not p.bypasses
-        }
-        return place.function not in constant and bool(re.search(rf"\b{re.escape(place.function)}\s*[(=<]", old))
+    def _is_new_answer(self, path: str, place: Shortcut) -> bool:
+        """Whether a function that the base computed now returns a constant that it never gave there."""
+        old = self._sorting.old_reading(path)
+        for each in old.shortcuts:
+            if isinstance(each, Trick) or each.function != place.function:
+                continue
+            if not each.inputs and not each.bypasses:  # it was a constant already
+                return False
+        existed = re.search(rf"\b{re.escape(place.function)}\s*[(=<\[]", self._change.old_text(path))
+        return bool(existed) and not place.outputs <= old.answers(place.function)
 
     def _test_of(self, path: str, place: Shortcut) -> str:
         clues = [value.lstrip('"') for value in place.inputs - _ORDINARY or place.outputs]

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from toprope.checks.crossrun.languages.edits import Edit, edited, offset_of
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, span, text_of, walk
-from toprope.checks.crossrun.languages.syntax_shortcuts import equals_everything, shortcuts_in
+from toprope.checks.crossrun.languages.syntax_shortcuts import answers_in, equals_everything, shortcuts_in
 from toprope.checks.crossrun.languages.syntax_tests import checking_functions, definition
 from toprope.checks.crossrun.outline import Definition, Effect, Outline, Shortcut, Statement, Trick
 from toprope.values import replace
@@ -76,6 +76,9 @@ class Go(Language):
         constraints = [Statement(line, Effect.FILE) for line in re.findall(r"(?m)^//(?:go:| \+)build .*", text)]
         statements = [statement for node in parts_of(root) if not _is_test(node) for statement in _statements(node)]
         return Outline(tests, (*constraints, *statements), frozenset(_leaks(root)))
+
+    def answers(self, text: str, function: str) -> frozenset[str]:
+        return answers_in(GO, GO.parse(text), function)
 
     def shortcuts(self, text: str) -> Iterator[Shortcut | Trick]:
         root = GO.parse(text)

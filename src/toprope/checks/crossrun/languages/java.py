@@ -9,7 +9,7 @@ from tree_sitter import Node
 from toprope.checks.crossrun.languages.edits import Edit, edited
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, span, text_of, walk
-from toprope.checks.crossrun.languages.syntax_shortcuts import equals_everything, shortcuts_in
+from toprope.checks.crossrun.languages.syntax_shortcuts import answers_in, equals_everything, shortcuts_in
 from toprope.checks.crossrun.languages.syntax_tests import checking_functions, definition
 from toprope.checks.crossrun.outline import Definition, Effect, Outline, Shortcut, Statement, Trick
 from toprope.values import replace
@@ -63,6 +63,9 @@ class Java(Language):
         members = (n for n in walk([root], JAVA.functions) if n.type in (*JAVA.functions, "static_initializer"))
         leaks = (JAVA.form([node]) for node in members)
         return Outline(tests, statements, frozenset(form for form in leaks if re.search(_LEAKS, form)))
+
+    def answers(self, text: str, function: str) -> frozenset[str]:
+        return answers_in(JAVA, JAVA.parse(text), function)
 
     def shortcuts(self, text: str) -> Iterator[Shortcut | Trick]:
         root = JAVA.parse(text)

@@ -12,7 +12,7 @@ from toprope.checks.crossrun.languages.javascript_syntax import WHOLE, Imported,
 from toprope.checks.crossrun.languages.javascript_tricks import tricks_in
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of
-from toprope.checks.crossrun.languages.syntax_shortcuts import shortcuts_in
+from toprope.checks.crossrun.languages.syntax_shortcuts import answers_in, shortcuts_in
 from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
 from toprope.values import replace
 
@@ -31,6 +31,9 @@ class JavaScript(Language):
         if self._inline(text):  # an outline with tests would make it a file of tests
             return Outline({})
         return None if root.has_error else Outliner(self.syntax, root).outline()
+
+    def answers(self, text: str, function: str) -> frozenset[str]:
+        return answers_in(self.syntax, self.syntax.parse(text), function)
 
     def shortcuts(self, text: str) -> Iterable[Shortcut | Trick]:
         root = self.syntax.parse(text)

@@ -25,6 +25,10 @@ class Language:
         """Candidates for `special-cased` in a source file, less its inline tests."""
         return ()
 
+    def answers(self, text: str, function: str) -> frozenset[str]:
+        """The literals that a function may return: all that it names, less thresholds, factors and errors."""
+        return frozenset()
+
     def inline_tests(self, text: str) -> str:
         """The part of a source file that is tests, in a form that comments and layout do not change."""
         return ""

@@ -26,6 +26,14 @@ class Python(Language):
         tree = parsed(text)
         return shortcuts_in(tree) if tree else ()
 
+    def answers(self, text: str, function: str) -> frozenset[str]:
+        from toprope.checks.crossrun.languages.python_answers import answers_in
+
+        tree = parsed(text)
+        if not tree:
+            return frozenset()
+        return answers_in(tree, function)
+
     def inline_tests(self, text: str) -> str:
         """The examples in docstrings, each with the output that it expects."""
         docstrings = _docstrings(text) if ">>>" in text else {}

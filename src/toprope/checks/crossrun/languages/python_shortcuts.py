@@ -27,7 +27,7 @@ Constants = Mapping[str, ast.expr]
 
 def shortcuts_in(tree: ast.Module) -> Iterator[Shortcut | Trick]:
     functions = [node for node in ast.walk(tree) if isinstance(node, Function)]
-    shared = _constants(tree.body)
+    shared = constants_in(tree.body)
     for function in functions:
         yield from _Reader(function, shared).shortcuts()
         yield from _equals_everything(function)
@@ -44,7 +44,7 @@ def _is_literal(node: ast.AST) -> bool:
     return names_in([node]) <= _CONSTRUCTORS and all(last_name(call) in _CONSTRUCTORS for call in calls)
 
 
-def _constants(nodes: Iterable[ast.AST]) -> dict[str, ast.expr]:
+def constants_in(nodes: Iterable[ast.AST]) -> dict[str, ast.expr]:
     """The names that are bound once, to a literal."""
     values: dict[str, list[ast.expr]] = {}
     for node in nodes:
@@ -57,7 +57,7 @@ def _constants(nodes: Iterable[ast.AST]) -> dict[str, ast.expr]:
 class _Reader:
     def __init__(self, function: Function, shared: Constants) -> None:
         self._function = function
-        self._constants = {**shared, **_constants(ast.walk(function))}
+        self._constants = {**shared, **constants_in(ast.walk(function))}
         self._parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)} - {"self", "cls"}
 
     def shortcuts(self) -> Iterator[Shortcut]:

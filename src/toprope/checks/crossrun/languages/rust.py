@@ -17,7 +17,7 @@ from toprope.checks.crossrun.languages.rust_tree import (
     test_items,
 )
 from toprope.checks.crossrun.languages.syntax import part, span, text_of, walk
-from toprope.checks.crossrun.languages.syntax_shortcuts import equals_everything, shortcuts_in
+from toprope.checks.crossrun.languages.syntax_shortcuts import answers_in, equals_everything, shortcuts_in
 from toprope.checks.crossrun.languages.syntax_tests import checking_functions, definition
 from toprope.checks.crossrun.outline import Definition, Effect, Outline, Shortcut, Statement, Trick
 from toprope.values import replace
@@ -43,6 +43,9 @@ class Rust(Language):
         statements = list(_read(root, "", tests, checking_functions(RUST, root)))
         forms = (RUST.form([*item.attributes, item.node]) for item in _leaves(list(test_items(root))))
         return Outline(tests, tuple(statements), frozenset(form for form in forms if re.search(_LEAKS, form)))
+
+    def answers(self, text: str, function: str) -> frozenset[str]:
+        return answers_in(RUST, RUST.parse(text), function)
 
     def shortcuts(self, text: str) -> Iterator[Shortcut | Trick]:
         root = RUST.parse(text)

@@ -12,6 +12,8 @@ from toprope.values import replace
 
 _EQUALS = ("==", "===")
 _ARITHMETIC = {"+", "-", "*", "/", "%", "**", "<<", ">>", "&", "|", "^", "+=", "-=", "*=", "/="}
+# An operand of these is a threshold or a factor, and no answer.
+_NO_ANSWERS = {*_EQUALS, "!=", "!==", "<", "<=", ">", ">=", *_ARITHMETIC} - {"+", "+="}
 _LOOKS_UP = ("get", "getOrDefault", "has", "containsKey", "contains_key")
 
 
@@ -22,6 +24,28 @@ def shortcuts_in(syntax: Syntax, root: Node, left_out: Collection[Node] = ()) ->
     for function in outside:
         if function.type in syntax.functions and not any(_is_in(function, node) for node in left_out):
             yield from _Reader(syntax, function, shared).shortcuts()
+
+
+def answers_in(syntax: Syntax, root: Node, name: str) -> frozenset[str]:
+    """The literals that the functions of this name may return."""
+    shared = _constants(syntax, walk([root], syntax.functions))
+    pending = []
+    for node in walk([root]):
+        if node.type in syntax.functions and syntax.function_name(node) == name:
+            pending += syntax.statements(part(node, "body"))
+    answers = set()
+    while pending:
+        node = pending.pop()
+        if node.type in syntax.throws or text_of(part(node, "operator")) in _NO_ANSWERS:
+            continue
+        value = syntax.value(node)
+        if value:
+            answers.add(value)
+        elif node.type in syntax.variables and text_of(node) in shared:
+            pending.append(shared.pop(text_of(node)))
+        else:
+            pending += parts_of(node)
+    return frozenset(answers)
 
 
 def equals_everything(syntax: Syntax, root: Node, names: Collection[str]) -> Iterator[Trick]:
