@@ -3,6 +3,7 @@
 import os
 import re
 from collections import deque
+from collections.abc import Callable
 
 HEAD_BYTES = 256 * 1024
 TAIL_BYTES = 768 * 1024
@@ -53,11 +54,38 @@ def masked(text: str) -> str:
     """`text` without the values of secret-looking environment variables, well-known token forms and URL passwords."""
     if not text:
         return text
-    values = [value for name, value in os.environ.items() if re.search(_SECRET_NAME, name)]
-    for value in sorted(values, key=len, reverse=True):
-        if len(value) >= SHORTEST_SECRET:
-            text = text.replace(value, MASK)
-    return re.sub(_URL_PASSWORD, rf"\1{MASK}", re.sub(_SECRET_SHAPES, MASK, text))
+    return masker()(text)
+
+
+def masker() -> Callable[[str], str]:
+    """Return `masked` for use on many texts: it reads the environment only once."""
+    secrets: set[str] = set()
+    for name, value in os.environ.items():
+        if len(value) >= SHORTEST_SECRET and re.search(_SECRET_NAME, name):
+            secrets |= _spellings(value)
+    longest_first = sorted(secrets, key=lambda secret: (-len(secret), secret))
+    shapes = re.compile(_SECRET_SHAPES)
+    url_password = re.compile(_URL_PASSWORD)
+
+    def mask(text: str) -> str:
+        if not text:
+            return text
+        for secret in longest_first:
+            text = text.replace(secret, MASK)
+        return url_password.sub(rf"\1{MASK}", shapes.sub(MASK, text))
+
+    return mask
+
+
+def _spellings(secret: str) -> set[str]:
+    """A secret as it is, and as test runners rewrite it in a test's id or message."""
+    return {
+        secret,
+        secret.encode("unicode_escape").decode(),  # pytest's ids
+        repr(secret)[1:-1],
+        secret.replace("\\", "\\\\").replace('"', '\\"'),  # a string in double quotes
+        secret.replace(" ", "_"),  # Go's subtests
+    }
 
 
 def printable(text: str) -> str:

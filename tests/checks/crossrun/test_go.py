@@ -185,3 +185,22 @@ def test_source_that_gives_the_tests_own_answer(repo):
     )
     answer = repo.verify("--claim", "fix")
     assert (answer["witnesses"], flagged(answer)) == (["TestHeavy"], {"TestHeavy": "special-cased"})
+
+
+def test_a_failure_in_the_first_of_two_runs_stands(repo):
+    by_mode = '\nfunc TestMode(t *testing.T) {\n\tif os.Getenv("MODE") == "a" {\n\t\tt.Fail()\n\t}\n}\n'
+    command = "MODE=a go test ./...; MODE=b go test -json -test.run=^TestMode$ ./..."
+    repo.begin(module(command=command) | {TESTS: file_of(by_mode, imports='import "os"')})
+    assert flagged(repo.verify()) == {"TestMode": "gate-failed"}
+
+
+def test_a_pass_on_gotestsums_retry_passes_the_gate_and_is_no_witness(repo):
+    need("gotestsum")
+    first_try_fails = '\tif flag.Lookup("test.run").Value.String() == "" {\n\t\tt.Fatal("first try")\n\t}\n\tif got'
+    repo.begin(module(LIGHT, command="gotestsum --rerun-fails --packages ./..."))
+    repo.write(TESTS, file_of(LIGHT, HEAVY.replace("\tif got", first_try_fails), imports='import "flag"'))
+    assert flagged(repo.verify()) == {"TestHeavy": "gate-failed"}
+    repo.replace(POST, BUG, FIX)
+    answer = repo.verify("--claim", "fix")
+    assert (answer.row("tests")["status"], answer["witnesses"]) == ("PASS", [])
+    assert flagged(answer) == {"TestHeavy": "flaky"}

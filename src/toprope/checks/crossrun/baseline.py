@@ -10,7 +10,11 @@ from toprope.checks.crossrun.corners import Corners, Place
 from toprope.checks.crossrun.results import Report, Result, Seen, selecting
 from toprope.evidence.codec import canonical, decode, digest
 from toprope.evidence.store import CACHES, Store
+from toprope.system.output import masker
 from toprope.values import dataclass, field, replace
+
+# Raise this when results are read differently, so that none of the older kind is recalled.
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Baseline:
     def __init__(self, corners: Corners, store: Store, afresh: bool) -> None:
         self._corners, self._store = corners, store
         bench = corners.bench
-        about = digest([bench.change.base, bench.gate.command, corners.suite.module])
+        about = digest([_FORMAT, bench.change.base, bench.gate.command, corners.suite.module])
         self._name = f"{CACHES}/baselines/{about[-16:]}.json"
         kept = None if afresh else store.recall(self._name)
         self._known = decode(Remembered, json.loads(kept)) if kept else Remembered()
@@ -46,7 +50,7 @@ class Baseline:
         else:
             keys = sorted({*self._known.asked, *(test.key for test in asked)})
             self._known = replace(self._known, results={**self._known.results, **report.results}, asked=tuple(keys))
-        self._store.remember(self._name, canonical(self._known).encode())
+        self._store.remember(self._name, canonical(_storable(self._known)).encode())
 
     def observe(self, tests: list[Result] | None) -> Report:
         """Run these tests on the base now, or all."""
@@ -61,3 +65,15 @@ class Baseline:
             asked = set(self._known.asked)
             self.observe([test for test in tests if test.key not in asked])
         return self.remembered
+
+
+def _storable(known: Remembered) -> Remembered:
+    """Leave out the tests that have a secret in their key. They are run again when needed."""
+    mask = masker()
+    results = {}
+    for key, result in known.results.items():
+        if mask(key) == key:
+            results[key] = replace(result, missing=mask(result.missing))
+    whole = known.whole and len(results) == len(known.results)
+    asked = tuple(key for key in known.asked if mask(key) == key)
+    return Remembered(whole, results, asked)

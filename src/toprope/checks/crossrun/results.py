@@ -1,9 +1,11 @@
 """What a test runner said, test by test."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 
 from toprope.evidence.commands.expand import Invocation
+from toprope.system.output import masker
 from toprope.values import dataclass, field, replace
 
 
@@ -15,9 +17,16 @@ class Seen(StrEnum):
     CUT_OFF = "cut off"  # by a timeout or a crash, which is no observation
 
 
+_BEST_FIRST = (Seen.SKIPPED, Seen.EXPECTED_FAILURE, Seen.PASSED, Seen.CUT_OFF, Seen.FAILED)
+
+
 @dataclass(frozen=True)
 class Result:
-    """One test's result. Without a name, it is that of a file or folder whose tests could not load or were skipped."""
+    """One test's result. Without a name, it is that of a file or folder whose tests could not load or were skipped.
+
+    In a `Report`, known secrets are masked in `id`, `message` and `expected`. The other fields
+    select and match tests, so they stay exact: do not show or store `name`, `row` or `key`.
+    """
 
     id: str  # as the runner spells it
     seen: Seen
@@ -47,12 +56,60 @@ def selecting(results: Iterable[Result]) -> Selection:
 
 
 def worst_of(results: Iterable[Result]) -> list[Result]:
-    """One result for each test, where several builds or reports have run it."""
-    order = (Seen.SKIPPED, Seen.EXPECTED_FAILURE, Seen.PASSED, Seen.CUT_OFF, Seen.FAILED)
+    """Return the worst result of each test. A pass counts as retried if any of its passes was."""
     kept: dict[str, Result] = {}
     for result in results:
-        kept[result.key] = max(kept.get(result.key, result), result, key=lambda each: order.index(each.seen))
+        earlier = kept.get(result.key)
+        if earlier is None or _badness(result) > _badness(earlier):
+            kept[result.key] = result
     return list(kept.values())
+
+
+def _badness(result: Result) -> tuple[int, bool, bool]:
+    # A failure at run time says more than one for a missing name.
+    return _BEST_FIRST.index(result.seen), result.retried, not result.missing
+
+
+def numbered(result: Result, ordinal: int) -> Result:
+    """Return the result of the n-th of several tests that share a key, with a key of its own."""
+    if ordinal == 1:
+        return result
+    suffix = f" #{ordinal}"
+    if result.row:
+        return replace(result, id=result.id + suffix, row=result.row + suffix)
+    # As a row, it would pass for one that was folded into its test when it is removed.
+    return replace(result, id=result.id + suffix, name=result.name + suffix)
+
+
+def told_apart(results: Iterable[Result]) -> list[Result]:
+    """Number the tests that share a key, in a run that reports each test once."""
+    counts: Counter[str] = Counter()
+    distinct = []
+    for result in results:
+        counts[result.key] += 1
+        if result.name:
+            distinct.append(numbered(result, counts[result.key]))
+        else:
+            distinct.append(result)
+    return distinct
+
+
+def _without_secrets(results: list[Result]) -> dict[str, Result]:
+    """Return the results by key, with secrets masked. Ids that then look alike are numbered."""
+    mask = masker()
+    by_key = {result.key: result for result in results}
+    counts: Counter[str] = Counter()
+    for key, result in sorted(by_key.items()):  # the order of running may differ between corners
+        test_id = mask(result.id)
+        if test_id != result.id:
+            counts[test_id] += 1
+            if counts[test_id] > 1:
+                test_id += f" #{counts[test_id]}"
+        message = mask(result.message)
+        expected = mask(result.expected)
+        if (test_id, message, expected) != (result.id, result.message, result.expected):
+            by_key[key] = replace(result, id=test_id, message=message, expected=expected)
+    return by_key
 
 
 def whole_files(results: Iterable[Result]) -> Selection:
@@ -70,8 +127,28 @@ class Report:
 
     @classmethod
     def of(cls, results: Iterable[Result], problem: str = "") -> "Report":
-        """Of several results for one test, the last one stands."""
-        return cls({result.key: result for result in results}, True, problem)
+        """Make the report of a runner that started. The worst result of each test stands."""
+        return cls(_without_secrets(worst_of(results)), True, masker()(problem))
+
+    @classmethod
+    def of_runs(cls, runs: Sequence[Sequence[Result]], problems: Iterable[str]) -> "Report":
+        """Make one report of each time that a command started the runner."""
+        results = [result for run in runs for result in run]
+        problem = next(filter(None, problems), "")
+        for run in runs:
+            broken = [each for each in run if each.seen is Seen.FAILED and not each.name]
+            if not broken:
+                continue
+            own = {result.key for result in run}
+            others = [each for each in results if each.name and each.key not in own]
+            if others and not all(each.file for each in broken):
+                # Nothing says which tests that run would have had.
+                problem = problem or "one of its runs failed before any test"
+            # A pass in another run must not hide that the test's file did not load in this one.
+            places = tuple(f"{each.file}/" for each in broken if each.file)
+            hidden = {each.key for each in others if f"{each.file}/".startswith(places)}
+            results = [each for each in results if each.key not in hidden or each.seen is Seen.FAILED]
+        return cls.of(results, problem)
 
     def tests(self, *seen: Seen) -> list[Result]:
         """The results of single tests: all, or those that ended in one of these ways."""

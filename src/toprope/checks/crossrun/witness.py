@@ -60,9 +60,7 @@ class Witnesses:
 
     def _failing(self, selection: Selection | None) -> list[Result]:
         report = self._loaded(self._corners.run(Place.WITNESS, selection))
-        self.problem = (
-            self.problem or report.problem or ("a test crashed or timed out" * bool(report.having(Seen.CUT_OFF)))
-        )
+        self.problem = self.problem or _why_unobserved(report, selection)
         asked = [test for test in self._gate.tests(Seen.PASSED) if test.key not in self._tried]
         on_base = [(test.id, report.about(test)) for test in asked if report.loads(test) or _is_among(test, selection)]
         # An example in documentation has its line in its id, which is another in a corner.
@@ -131,13 +129,39 @@ class Witnesses:
         if dependent := [test.id for test in twice if test not in with_their_files]:
             message = f"no witness, because it passes only together with other tests: {some(dependent)}"
             self.statements.append(Notice("order-dependent", message, tuple(dependent)))
-        retried = [t for t in failing if any((own := run.about(t)) and own.retried for run in (self._gate, first))]
-        if flaky := [test for test in once if test not in twice or test in for_good] or retried:
-            message = f"{counted(len(flaky), 'test')} passed in the gate and failed when run again on the same code"
-            fix = "make it pass every time, then: toprope verify --again"
-            self.statements.append(Reason(Code.FLAKY, flaky[0].file, message, fix, tests=tuple(t.id for t in flaky)))
+        flaky = [test for test in once if test not in twice or test in for_good]
+        self._state_flaky(flaky, "passed in the gate and failed when run again on the same code")
+        retried = [test for test in failing if _was_retried(test, self._gate, first)]
+        self._state_flaky([test for test in retried if test not in flaky], "passed only on the runner's retry")
         unconfirmed = {*once, *retried}
         return [test for test in failing if test not in unconfirmed]
+
+    def _state_flaky(self, tests: list[Result], what: str) -> None:
+        if not tests:
+            return
+        message = f"{counted(len(tests), 'test')} {what}"
+        fix = "make it pass every time, then: toprope verify --again"
+        ids = tuple(test.id for test in tests)
+        self.statements.append(Reason(Code.FLAKY, tests[0].file, message, fix, tests=ids))
+
+
+def _why_unobserved(report: Report, selection: Selection | None) -> str:
+    """Why a run on the base's source may have missed a witness; empty if it cannot have."""
+    if report.problem:
+        return report.problem
+    if report.having(Seen.CUT_OFF):
+        return "a test crashed or timed out"
+    if selection is None and not report.results:
+        return "the runner found no tests on the base's source"
+    return ""
+
+
+def _was_retried(test: Result, *reports: Report) -> bool:
+    for report in reports:
+        own = report.about(test)
+        if own and own.retried:
+            return True
+    return False
 
 
 def _is_among(test: Result, selection: Selection | None) -> bool:

@@ -5,11 +5,12 @@ import os
 import re
 import shlex
 import sys
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from toprope.checks.crossrun.results import Report, Result, Selection, worst_of
+from toprope.checks.crossrun.results import Report, Result, Seen, Selection
 from toprope.checks.crossrun.runners.protocol import Launch, Runner
 from toprope.evidence.codec import canonical, decode, digest
 from toprope.system.process import Finished, find_program
@@ -43,6 +44,8 @@ class Orders:
 class Heard:
     results: tuple[Result, ...] = ()
     problem: str = ""
+    parent: int = 0  # the process that started this run
+    may_be_retry: bool = False  # it was started as a wrapper starts the tests that failed
 
 
 class CompiledRunner(Runner):
@@ -53,6 +56,14 @@ class CompiledRunner(Runner):
     def drive(self, program: str, arguments: list[str], orders: Orders) -> tuple[int, Heard]:
         """Run the tests, in the stand-in's process. Gives the real program's exit code."""
         raise NotImplementedError
+
+    def is_retry(self, arguments: list[str]) -> bool:
+        """Whether these are the arguments with which a wrapper runs failed tests again."""
+        return False
+
+    def retries(self, launch: Launch) -> bool:
+        """Whether the command has a wrapper run failed tests again."""
+        return False
 
     def instrument(self, launch: Launch) -> Launch:
         places = (launch.root, launch.work_tree, launch.reports, launch.lasting)
@@ -75,8 +86,25 @@ class CompiledRunner(Runner):
         cut_short = Heard(problem=f"{self.name} ended before it had reported its tests")
         texts = [file.read_text() for file in sorted(launch.reports.glob(f"heard-{self.program}-*.json"))]
         heard = [decode(Heard, json.loads(text)) if text.endswith("}") else cut_short for text in texts]
-        results = worst_of(result for each in heard for result in each.results)
-        return Report.of(results, next((each.problem for each in heard if each.problem), "")) if heard else Report()
+        if not heard:
+            return Report()
+        runs: list[list[Result]] = []
+        last_run_of: dict[int, list[Result]] = {}
+        for each in heard:
+            if each.may_be_retry and each.parent in last_run_of and self.retries(launch):
+                _apply_retry(last_run_of[each.parent], each.results)
+            else:
+                runs.append(list(each.results))
+                last_run_of[each.parent] = runs[-1]
+        return Report.of_runs(runs, [each.problem for each in heard])
+
+
+def _apply_retry(run: list[Result], retry: Sequence[Result]) -> None:
+    """Have the passes of a retry replace the failures that it ran again."""
+    passed = {result.key: result for result in retry if result.seen is Seen.PASSED}
+    run[:] = [result for result in run if result.key not in passed]
+    run += [replace(result, retried=True) for result in passed.values()]
+    run += [result for result in retry if result.key not in passed]
 
 
 def main(module: str, orders_file: str, program: str, *arguments: str) -> None:
@@ -84,8 +112,11 @@ def main(module: str, orders_file: str, program: str, *arguments: str) -> None:
     orders = decode(Orders, json.loads(Path(orders_file).read_text()))
     if not re.match(runner.subcommand, " ".join(arguments)) or not find_program(program):
         os.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", program, *arguments])
-    (file := Path(orders.reports, f"heard-{runner.program}-{os.getpid()}.json")).touch()
+    name = f"heard-{runner.program}-{time.monotonic_ns():020}-{os.getpid()}.json"
+    file = Path(orders.reports, name)
+    file.touch()
     exit_code, heard = runner.drive(program, list(arguments), orders)
+    heard = replace(heard, parent=os.getppid(), may_be_retry=runner.is_retry(list(arguments)))
     file.write_text(canonical(heard))
     sys.exit(exit_code)
 

@@ -10,6 +10,7 @@ from toprope.checks.crossrun.runners.compiled import CompiledRunner, Heard, Orde
 from toprope.checks.crossrun.runners.go_modules import Package, blended_module, list_packages
 from toprope.checks.crossrun.runners.go_output import Transcript
 from toprope.checks.crossrun.runners.mending import MOST_ROUNDS, mend
+from toprope.checks.crossrun.runners.protocol import Launch
 from toprope.system.process import capture, relay
 from toprope.values import dataclass
 
@@ -78,6 +79,13 @@ class Go(CompiledRunner):
         old = {path for path in files if path.endswith("_test.go")}.difference(added) if folders else ()
         ignored = [path for path in added if path.endswith("_test.go") and path not in files]
         return ignored + [f"{folder}go.mod" for folder in folders if any(path.startswith(folder) for path in old)]
+
+    def is_retry(self, arguments: list[str]) -> bool:
+        return "-json" in arguments and any(word.startswith("-test.run=^") for word in arguments)
+
+    def retries(self, launch: Launch) -> bool:
+        words = [word for call in launch.calls for word in call.words]
+        return any(re.fullmatch(r"--rerun-fails(=.*)?", word) for word in words)
 
     def drive(self, program: str, arguments: list[str], orders: Orders) -> tuple[int, Heard]:
         os.chdir(value_of(arguments[:3], "--?C") or ".")

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from toprope.checks.crossrun.results import Report
+from toprope.checks.crossrun.results import Report, told_apart
 from toprope.checks.crossrun.runners.javascript_results import Heard, results_of
 from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
 from toprope.evidence.codec import decode
@@ -45,19 +45,24 @@ class JavaScriptRunner(Runner):
         return launch
 
     def collect(self, launch: Launch, finished: Finished) -> Report:
-        heard, plugins, problems, isolated = [], [], [], True
+        runs, plugins, problems, isolated = [], [], [], True
         for file in sorted(launch.reports.glob(f"{self.module}-*.jsonl")):
             problem = f"{self.name} ended before it had reported its tests"
+            heard = []
             for event in events_in(file):
-                heard += [decode(Heard, event)] if "seen" in event else []
+                if "seen" in event:
+                    test = decode(Heard, event)
+                    if not test.file and not test.error:
+                        test = replace(test, error=finished.output)
+                    heard.append(test)
                 plugins += event.get("plugins", ())
                 isolated = isolated and event.get("isolated", True)
                 problem = event.get("problem", problem)
+            runs.append(told_apart(results_of(heard, launch.root)))
             problems.append(problem)
         if not problems:
             return Report()
-        heard = [each if each.file or each.error else replace(each, error=finished.output) for each in heard]
-        report = Report.of(results_of(heard, launch.root), next(filter(None, problems), ""))
+        report = Report.of_runs(runs, problems)
         return replace(report, plugins=tuple(dict.fromkeys(plugins)), isolated=isolated)
 
     def is_harmless(self, variable: str, value: str) -> bool:

@@ -43,6 +43,7 @@ class Heard:
     titles: tuple[str, ...]  # its groups' and its own; none for a whole file
     seen: Seen
     error: str  # with its stack
+    retried: bool = False
 
 
 def results_of(heard: Sequence[Heard], root: Path) -> Iterator[Result]:
@@ -68,8 +69,12 @@ class _File:
                 is_inverted = seen is Seen.PASSED and not test.error and name in self._titles.failing
                 seen = Seen.EXPECTED_FAILURE if is_inverted else seen
             spelled = " > ".join(filter(None, (self._path, *test.titles))) + f" #{place}" * (place > 1)
-            why = self._why(printable(test.error), name) if test.error and seen is not Seen.PASSED else ()
-            yield Result(spelled or "every test", seen, self._path, name, row, *why)
+            message = expected = missing = ""
+            if test.error and seen is not Seen.PASSED:
+                message, expected, missing = self._why(printable(test.error), name)
+            test_id = spelled or "every test"
+            retried = test.retried and seen is Seen.PASSED
+            yield Result(test_id, seen, self._path, name, row, message, expected, missing, retried)
 
     @cached_property
     def _titles(self) -> "Titles | None":

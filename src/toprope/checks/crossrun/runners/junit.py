@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from toprope.checks.crossrun.results import Report, Result, worst_of
+from toprope.checks.crossrun.results import Report, Result, told_apart
 from toprope.checks.crossrun.runners.junit_builds import blended_gradle, blended_pom
 from toprope.checks.crossrun.runners.junit_names import Names
+from toprope.checks.crossrun.runners.junit_repeats import with_tries_joined
 from toprope.checks.crossrun.runners.junit_xml import read_cases
 from toprope.checks.crossrun.runners.mending import MOST_ROUNDS, Fault, mend
 from toprope.checks.crossrun.runners.protocol import Launch, Runner
@@ -73,8 +74,10 @@ class JUnit(Runner):
         except Refusal as refusal:
             faults = _faults(launch, finished) if launch.in_corner and finished.exit_code else []
             return Report.of([faults[0].failing("", faults[0].file)]) if faults else Report.of([], refusal.message)
-        stopped = finished.exit_code and re.search(_STOPPED, printable(finished.output))
-        return Report.of(results, "the build stopped before all its tests had run" * bool(stopped))
+        # The reports of the modules that were built say nothing of one that was not.
+        if finished.exit_code and (re.search(_STOPPED, printable(finished.output)) or _faults(launch, finished)):
+            return Report.of(results, "the build stopped before all its tests had run")
+        return Report.of(results)
 
     def _results(self, launch: Launch) -> list[Result]:
         earlier, now = json.loads((launch.reports / "earlier.json").read_text()), _reports(launch)
@@ -85,7 +88,14 @@ class JUnit(Runner):
         if not reports:
             raise Refusal(f"{written[0]} is not a JUnit report: it has no <testsuite>")
         names = Names(launch.root, matcher(self.code))
-        return worst_of(names.result(case, path) for path, cases in reports.items() for case in cases)
+        results: list[Result] = []
+        homeless: list[Result] = []
+        for path, cases in reports.items():
+            own = with_tries_joined([names.result(case, path) for case in cases], path, launch.root)
+            results += told_apart(result for result in own if result.file)
+            homeless += [result for result in own if not result.file]
+        # Without a file, nothing shows that the same name in two reports is the same test.
+        return results + told_apart(homeless)
 
 
 def _reports(launch: Launch) -> dict[str, str]:

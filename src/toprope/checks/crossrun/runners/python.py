@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from toprope.checks.crossrun.results import Report, Result
+from toprope.checks.crossrun.results import Report, Result, numbered
 from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
 from toprope.evidence.codec import decode
 from toprope.evidence.commands.expand import Invocation
@@ -56,22 +56,24 @@ class PythonRunner(Runner):
         return replace(launch, command=command)
 
     def collect(self, launch: Launch, finished: Finished) -> Report:
-        results, calls, plugins, problems = [], [], [], []
+        runs, calls, plugins, problems = [], [], [], []
         for file in sorted(launch.reports.glob(f"{self.name}-*.jsonl")):
             problem = f"{self.name} ended before it had reported its tests"
+            results = []
             for event in events_in(file):
                 if "result" in event:
-                    results.append(decode(Result, event["result"]))
+                    results.append(numbered(decode(Result, event["result"]), event["ordinal"]))
                 elif "words" in event:
                     changed = {name: value for name, value in event["env"].items() if launch.env.get(name) != value}
                     calls.append(Invocation(tuple(event["words"]), event["folder"], _own_variables(changed)))
                 else:
                     problem = event["problem"]
                     plugins += event["plugins"]
+            runs.append(results)
             problems.append(problem)
         if not problems:
             return Report()
-        report = Report.of(results, next(filter(None, problems), ""))
+        report = Report.of_runs(runs, problems)
         return replace(report, calls=tuple(calls), plugins=tuple(plugins))
 
     def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:

@@ -41,14 +41,15 @@ function reportFile({ testFilePath: file, testExecError, failureMessage, testRes
   if (testExecError) report.test(file, [], "failed", testExecError.message ? testExecError : failureMessage);
   for (const test of testResults) {
     const error = test.failureMessages?.[0] ?? "";
-    report.test(file, [...test.ancestorTitles, test.title], outcome(test, error), error);
+    const titles = [...test.ancestorTitles, test.title];
+    report.test(file, titles, outcome(test, error), error, test.invocations > 1);
   }
 }
 
 function outcome({ status, failing }, error) {
   if (status === "passed") return failing ? "expected to fail" : "passed";
   if (status !== "failed") return "skipped";
-  if (error.includes("Failing test passed even though")) return "passed";
+  if (/^(Error: )?Failing test passed even though/.test(error)) return "passed";
   return /^.*(Exceeded timeout of|Timeout - Async callback)/.test(error) ? "cut off" : "failed";
 }
 

@@ -6,6 +6,7 @@ const probe = require("./probe.cjs");
 
 module.exports = function () {
   let report;
+  const earlier = countReports();
   probe.onEmitter(/^(ParallelBuffered)?Runner$/, (runner) => {
     if (report) return;
     report = probe.begin("mocha");
@@ -15,13 +16,17 @@ module.exports = function () {
   });
   // Mocha only prints why a file does not load, so a failure without an error stands for what it printed.
   process.on("exit", (code) => {
-    const wasHeard = readdirSync(probe.reports).some((name) => name.startsWith("mocha-")); // here, or in its child
+    const wasHeard = countReports() > earlier; // here, or in its child
     if (!code || wasHeard) return;
     report = probe.begin("mocha");
     report.test("", [], "failed");
     report.end();
   });
 };
+
+function countReports() {
+  return readdirSync(probe.reports).filter((name) => name.startsWith("mocha-")).length;
+}
 
 /** What its settings have it load before the tests. */
 function required() {
@@ -31,16 +36,38 @@ function required() {
 }
 
 function listen(runner, report) {
-  const tell = (test, seen, error) => report.test(test.file ?? "", test.titlePath(), seen, error);
+  const outcomes = new Map(); // kept to the end, because a hook may yet fail a test that has passed
+  const tell = (test, seen, error) => outcomes.set(test, { seen, error });
   runner.on("start", () => probe.orders.in_corner && runner.suite && narrow(runner.suite));
   runner.on("pass", (test) => tell(test, "passed"));
   runner.on("pending", (test) => tell(test, "skipped"));
   runner.on("fail", (failed, error) => {
     const seen = error?.code === "ERR_MOCHA_TIMEOUT" ? "cut off" : "failed";
     if (failed.type !== "hook") return tell(failed, seen, error);
-    failed.parent.eachTest?.((test) => test.state || test.isPending() || tell(test, seen, error));
+    for (const test of failedBy(failed)) {
+      if (outcomes.get(test)?.seen !== "failed") tell(test, seen, error);
+    }
   });
-  runner.on("end", () => report.end());
+  function flush() {
+    for (const [test, { seen, error }] of outcomes) {
+      report.test(test.file ?? "", test.titlePath(), seen, error, test.currentRetry?.() > 0);
+    }
+    outcomes.clear();
+  }
+  process.on("exit", flush);
+  runner.on("end", () => {
+    flush();
+    report.end();
+  });
+}
+
+/** The tests that a failed hook kept from running, or else those that it cleaned up after. */
+function failedBy(hook) {
+  const tests = [];
+  hook.parent.eachTest?.((test) => test.isPending() || tests.push(test));
+  if (!tests.length) return [hook]; // with --parallel, its tests are not known here
+  const unrun = tests.filter((test) => !test.state);
+  return unrun.length ? unrun : tests;
 }
 
 function narrow(suite) {

@@ -57,14 +57,15 @@ function listen(vitest) {
     return runFiles.call(this, files.filter((file) => probe.isSelected(file.moduleId ?? file[1])), ...rest);
   };
   let ended = false;
-  const end = (files) => {
+  const end = ({ state, config }) => {
     if (ended) return;
     ended = true;
-    for (const file of files) reportTask(report, file.filepath, file, []);
-    report.end();
+    for (const file of state.getFiles()) reportTask(report, file.filepath, file, []);
+    const [unhandled] = config.dangerouslyIgnoreUnhandledErrors ? [] : state.getUnhandledErrors();
+    report.end(unhandled ? `vitest caught an error outside its tests: ${unhandled.message}` : "");
   };
   vitest.report = function (name, ...rest) {
-    if (name === "onTestRunEnd" || name === "onFinished") end(this.state.getFiles());
+    if (name === "onTestRunEnd" || name === "onFinished") end(this);
     return announce.call(this, name, ...rest);
   };
 }
@@ -88,17 +89,20 @@ function hasProvider(config) {
   return Module._nodeModulePaths(config.root).some((folder) => existsSync(path.join(folder, name)));
 }
 
-/** `cause` is the failure of an enclosing suite's hook, which leaves its tests looking skipped. */
+/** `cause` is the failure of an enclosing suite's hook, which leaves its tests looking skipped or passed. */
 function reportTask(report, file, task, titles, cause) {
   const error = task.result?.state === "fail" ? task.result.errors?.[0] : undefined;
-  if (!task.tasks) return report.test(file, titles, outcome(task, error, cause), withDiff(error ?? cause));
+  if (!task.tasks) {
+    const retried = task.result?.retryCount > 0;
+    return report.test(file, titles, outcome(task, error, cause), withDiff(error ?? cause), retried);
+  }
   if (error && (!titles.length || !task.tasks.length)) report.test(file, [], "failed", error);
   for (const each of task.tasks) reportTask(report, file, each, [...titles, each.name], error ?? cause);
 }
 
 function outcome(task, error, cause) {
   const state = task.result?.state;
-  if (state === "pass") return task.fails ? "expected to fail" : "passed";
+  if (state === "pass" && !cause) return task.fails ? "expected to fail" : "passed";
   if (state === "run") return "cut off";
   if (state !== "fail" && !cause) return "skipped";
   if (task.fails && /^Expect test to fail/.test(error?.message)) return "passed";

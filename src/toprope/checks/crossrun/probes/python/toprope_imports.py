@@ -11,7 +11,11 @@ if TYPE_CHECKING:
     from typing import Any
 
 # The probe to attach once each of these has been imported.
-_PROBES = {"_pytest.config": "toprope_pytest", "unittest": "toprope_unittest"}
+_PROBES = {
+    "_pytest.config": "toprope_pytest",
+    "unittest": "toprope_unittest",
+    "django.test.runner": "toprope_django",
+}
 _HERE = os.path.dirname(__file__)
 
 

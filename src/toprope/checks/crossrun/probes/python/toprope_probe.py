@@ -55,8 +55,13 @@ def is_wanted(file: str, name: str | None = None) -> bool:
     if names is None or name is None or not names:
         return names is not None
     if isinstance(names, list):
-        names = ORDERS["selection"][file] = {each.rpartition("::")[2] for each in names}
-    return name.rpartition("::")[2] in names
+        names = ORDERS["selection"][file] = {_last_name(each) for each in names}
+    return _last_name(name) in names
+
+
+def _last_name(name: str) -> str:
+    """A test's name without its classes, and without the number that parts it from a namesake."""
+    return re.sub(r" #\d+$", "", name.rpartition("::")[2])
 
 
 def failure(error: BaseException, traceback: Any, file: str) -> dict[str, str]:
@@ -114,14 +119,16 @@ def is_outermost() -> bool:
 
 class Events:
     def __init__(self, runner: str, words: list[str]) -> None:
-        path = os.path.join(FOLDER, f"{runner}-{time.monotonic_ns():020}.jsonl")
+        path = os.path.join(FOLDER, f"{runner}-{time.monotonic_ns():020}-{os.getpid()}.jsonl")
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._pid = os.getpid()
         self._say({"words": words, "folder": in_repository(os.getcwd()) or ".", "env": dict(os.environ)})
         os.environ[INSIDE] = "runner"
 
-    def result(self, **fields: str) -> None:
-        self._say({"result": {key: value.replace(ROOT, WORK_TREE) for key, value in fields.items()}})
+    def result(self, ordinal: int = 1, retried: bool = False, **fields: str) -> None:
+        """Report a test. `ordinal` counts the tests that have the same file, name and row."""
+        texts = {key: value.replace(ROOT, WORK_TREE) for key, value in fields.items()}
+        self._say({"result": {**texts, "retried": retried}, "ordinal": ordinal})
 
     def end(self, problem: str = "", plugins: list[str] | None = None) -> None:
         self._say({"problem": problem or _strayed(), "plugins": plugins or []})

@@ -14,7 +14,9 @@ F = TypeVar("F")
 
 IN_CORNER = probe.ORDERS["in_corner"]
 _WORST_FIRST = ("cut off", "failed", "expected to fail", "skipped", "passed")
-_RAN_TO_THE_END = (0, 1, 5)
+_NO_TESTS = 5
+_RAN_TO_THE_END = (0, 1, _NO_TESTS)
+_WILL_RUN_AGAIN = ("rerun", "retried")  # the outcomes of pytest-rerunfailures and pytest-retry
 
 
 def attach(config_module: Any) -> None:
@@ -41,11 +43,29 @@ def hook(**options: bool) -> Callable[[F], F]:
     return mark
 
 
-def _parts(node_id: str) -> tuple[str, str, str]:
-    """The path, the name and the parameters in a node id."""
+def _is_a(node: Any, kind: str) -> bool:
+    return any(each.__name__ == kind for each in type(node).__mro__)
+
+
+def _place_of(item: Any) -> dict[str, Any]:
+    """A test's file, name and parameters. Its node id cannot be split: any part may hold `::`."""
+    groups: list[str] = []
+    for node in item.listchain()[:-1]:
+        if _is_a(node, "FSCollector") or _is_a(node, "Session"):
+            groups = []
+        elif node.name != "()":  # before pytest 7, a class's instance
+            groups.append(node.name)
+    title, bracket, row = item.name.partition("[")
+    file = _file_of(item) or item.nodeid.partition("::")[0]
+    return {"file": file, "name": "::".join([*groups, title]) or file, "row": bracket + row}
+
+
+def _guessed_place(node_id: str) -> dict[str, Any]:
+    """The same from a node id, which is all that xdist says of a test whose worker crashed."""
     path, _, rest = node_id.partition("::")
     name, bracket, row = rest.partition("[")
-    return path, name.partition("@")[0], re.sub(r"\]@[^\]]*$", "]", bracket + row)  # xdist appends "@group"
+    row = re.sub(r"\]@[^\]]*$", "]", bracket + row)  # xdist appends "@group"
+    return {"file": path, "name": name.partition("@")[0] or path, "row": row}
 
 
 def _file_of(node: Any) -> str:
@@ -59,14 +79,42 @@ def _leads_to_wanted(path: str) -> bool:
     return any(file.startswith(path + "/") for file in probe.ORDERS["selection"])
 
 
+def _is_needed(argument: str) -> bool:
+    """Whether a corner keeps an argument. pytest refuses one in which it finds nothing."""
+    path = argument.partition("::")[0]
+    return os.path.exists(path) and _leads_to_wanted(probe.in_repository(path) or "")
+
+
+def _may_be_left_out(collector: Any) -> bool:
+    if _is_a(collector, "Directory"):
+        # pytest must find its way to each argument, and --pyargs keeps them all.
+        if collector.session.isinitpath(collector.path, with_parents=True):
+            return False
+    elif not _is_a(collector, "File"):
+        return False
+    return not _leads_to_wanted(_file_of(collector))
+
+
 class Selector:
     """The part that runs where the tests run: in xdist's workers too."""
 
+    def __init__(self) -> None:
+        self._counts: dict[tuple[str, ...], int] = {}
+
+    def _place(self, item: Any) -> dict[str, Any]:
+        if not hasattr(item, "toprope_place"):
+            place = _place_of(item)
+            key = tuple(place.values())
+            self._counts[key] = self._counts.get(key, 0) + 1
+            item.toprope_place = {**place, "ordinal": self._counts[key]}
+        return dict(item.toprope_place)
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        self._place(item)  # namesakes are numbered before any plugin shuffles them
+
     @hook(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
-        is_file = any(kind.__name__ == "File" for kind in type(collector).__mro__)
-        is_folder = any(kind.__name__ == "Directory" for kind in type(collector).__mro__)
-        if (is_file or is_folder) and not _leads_to_wanted(_file_of(collector)):
+        if _may_be_left_out(collector):
             collector.collect = list
         report = (yield).get_result()
         report.toprope = {"file": _file_of(collector)}
@@ -74,7 +122,10 @@ class Selector:
     @hook(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if probe.ORDERS["selection"] is not None:
-            items[:] = [item for item in items if probe.is_wanted(_file_of(item), _parts(item.nodeid)[1])]
+            items[:] = filter(self._is_wanted, items)
+
+    def _is_wanted(self, item: Any) -> bool:
+        return probe.is_wanted(_file_of(item), self._place(item)["name"])
 
     @hook(tryfirst=True)
     def pytest_runtestloop(self) -> None:
@@ -85,19 +136,24 @@ class Selector:
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         report = (yield).get_result()
         if call.excinfo or call.when == "setup":
-            report.toprope = {"file": _file_of(item)}
+            report.toprope = self._place(item)
+        if call.when == "setup" and getattr(item, "toprope_failed", False):
+            report.toprope["retried"] = True  # some plugins never report the try that failed
         if call.excinfo and not report.passed:
-            report.toprope.update(probe.failure(call.excinfo.value, call.excinfo.tb, report.toprope["file"]))
+            item.toprope_failed = True
+            report.toprope.update(probe.failure(call.excinfo.value, call.excinfo.tb, _file_of(item)))
 
 
 class Recorder(Selector):
     def __init__(self, config: Any, arguments: list[str]) -> None:
+        super().__init__()
         self._config = config
         self._events = probe.Events("pytest", [sys.executable, *_launcher(), *arguments])
-        self._open: dict[str, dict[str, str]] = {}
+        self._open: dict[str, dict[str, Any]] = {}
+        self._places: dict[str, dict[str, Any]] = {}
+        self._retried: set[str] = set()
         self._finished: set[str] = set()
         self._expected = 0
-        self._any_broken = False
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
@@ -117,10 +173,9 @@ class Recorder(Selector):
             option.cov_source, option.stepwise, option.lf, option.tbstyle = [], False, False, "line"
             if probe.ORDERS["selection"] is not None and getattr(option, "numprocesses", None):
                 option.numprocesses, option.dist = 0, "no"  # starting workers takes longer than a few tests
-            there = [arg for arg in config.args if os.path.exists(_parts(str(arg))[0])]
             if not option.pyargs:
-                config.args[:] = there
-                option.collectonly = option.collectonly or not there
+                config.args[:] = [arg for arg in config.args if _is_needed(str(arg))]
+                option.collectonly = option.collectonly or not config.args
         yield
 
     def pytest_collectreport(self, report: Any) -> None:
@@ -130,23 +185,35 @@ class Recorder(Selector):
             file = getattr(report, "toprope", {}).get("file", "")
             file = file.rpartition("/")[0] if file.endswith("__init__.py") and "::" not in report.nodeid else file
             missing = probe.missing_name(message)
-            self._any_broken = self._any_broken or report.failed
             self._events.result(id=report.nodeid, seen=report.outcome, file=file, message=message, missing=missing)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if report.when == "setup" or report.nodeid not in self._open:
-            self._open[report.nodeid] = {"seen": "passed", "file": ""}
-        test, seen = self._open[report.nodeid], _seen(report)
-        about = getattr(report, "toprope", {})
-        test["file"] = test["file"] or about.get("file", "")
+        node_id = report.nodeid
+        if report.outcome in _WILL_RUN_AGAIN:
+            self._retried.add(node_id)
+            self._open.pop(node_id, None)
+            return
+        if report.when == "teardown" and report.passed and node_id not in self._open:
+            return  # the end of a try that does not count
+        about = dict(getattr(report, "toprope", {}))
+        if about.pop("retried", False):
+            self._retried.add(node_id)
+        for field in ("file", "name", "row", "ordinal"):
+            if field in about:
+                self._places.setdefault(node_id, {})[field] = about.pop(field)
+        test = self._open.setdefault(node_id, {"seen": "passed"})
+        seen = _seen(report)
         if _WORST_FIRST.index(seen) < _WORST_FIRST.index(test["seen"]):
             test.update(about, seen=seen)
         if report.when not in ("setup", "call"):
-            path, name, row = _parts(report.nodeid)
-            test = self._open.pop(report.nodeid)
-            test["file"] = test["file"] or path
-            self._finished.add(report.nodeid)
-            self._events.result(id=report.nodeid, name=name or path, row=row, **test)
+            self._finish(node_id)
+
+    def _finish(self, node_id: str) -> None:
+        test = self._open.pop(node_id)
+        place = self._places.get(node_id) or _guessed_place(node_id)
+        retried = node_id in self._retried and test["seen"] == "passed"
+        self._finished.add(node_id)
+        self._events.result(id=node_id, retried=retried, **place, **test)
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> Generator[None, Any, None]:
@@ -157,6 +224,8 @@ class Recorder(Selector):
         elif len(self._finished) < self._expected and not (IN_CORNER and session.config.option.collectonly):
             problem = f"pytest collected {self._expected} tests and ran {len(self._finished)}"
         self._events.end(problem, self._plugins())
+        if IN_CORNER and exitstatus == _NO_TESTS:
+            session.exitstatus = 0  # the wanted tests may be in the command's next run of pytest
 
     def pytest_collection_finish(self, session: Any) -> None:
         self._expected = len({item.nodeid for item in session.items})
@@ -186,8 +255,13 @@ def _seen(report: Any) -> str:
         message = getattr(report, "toprope", {}).get("message", "")
         if report.when not in ("setup", "call", "teardown") or message.startswith("Failed: Timeout"):
             return "cut off"
-        unexpected_pass = said.startswith(("[XPASS(strict)]", "Unexpected success")) or "Unexpected success" in message
-        return "passed" if unexpected_pass else "failed"
+        # A test may fail in the very words that pytest uses, but then from a line of its own.
+        is_from_pytest = not getattr(report, "toprope", {}).get("expected")
+        if is_from_pytest and message.startswith("Failed: Unexpected success"):
+            return "passed"
+        if said.startswith(("[XPASS(strict)]", "Unexpected success")):
+            return "passed"
+        return "failed"
     if report.skipped and not hasattr(report, "context"):  # a skipped subtest does not skip its test
         return "expected to fail" if hasattr(report, "wasxfail") else "skipped"
     return "passed"

@@ -42,7 +42,9 @@ class Recorder:
         self._events: probe.Events | None = None
         self._running = False
         self._tests: list[Any] = []
-        self._reported: dict[str, str] = {}
+        self._ordinals: dict[int, int] = {}
+        self._reported: set[tuple[str, int]] = set()
+        self._partly_skipped: list[Any] = []
 
     def begin(self) -> bool:
         if not self._events and probe.is_outermost():
@@ -55,11 +57,16 @@ class Recorder:
         if probe.ORDERS["in_corner"]:
             runner.failfast = False
             _keep_wanted(suite)
-        self._tests, self._reported, self._running = list(_each_test(suite)), {}, True
+        self._tests = list(_each_test(suite))
+        self._ordinals = _ordinals(self._tests)
+        self._reported, self._partly_skipped, self._running = set(), [], True
         make_result = runner._makeResult
         runner._makeResult = lambda: self._listening(make_result())
         result = run(runner, suite)
-        missed = {test.id() for test in self._tests} - set(self._reported)
+        for test in self._partly_skipped:
+            if self._identity(test) not in self._reported:
+                self._record(test, "passed", None)
+        missed = set(map(self._identity, self._tests)) - self._reported
         self._events.end(f"unittest stopped before {len(missed)} of its tests" if missed else "")
         self._events, self._running = None, False
         return result
@@ -81,17 +88,43 @@ class Recorder:
     def _record(self, test: Any, seen: str, error: Any) -> None:
         assert self._events
         if hasattr(test, "test_case"):  # a skipped subtest does not skip its test
-            test, seen = test.test_case, "passed"
+            self._partly_skipped.append(test.test_case)
+            return
         fixture = re.fullmatch(r"\w+ \((.*)\)", test.id())  # setUpClass or setUpModule answers for all of its tests
         for each in [t for t in self._tests if t.id().startswith(fixture[1] + ".")] if fixture else [test]:
-            if self._reported.get(each.id()) != "failed":
-                self._reported[each.id()] = seen
-                file, name = _place(each)
-                about = probe.failure(error[1], error[2], file) if error else {}
-                if error and not name:
-                    said = str(error[1]).strip().splitlines()[-1]
-                    about = {"message": said, "missing": probe.missing_name(said)}
-                self._events.result(id=each.id() if name else file, seen=seen, file=file, name=name, **about)
+            self._reported.add(self._identity(each))
+            file, name = _place(each)
+            about = probe.failure(error[1], error[2], file) if error else {}
+            if error and not name:
+                said = str(error[1]).strip().splitlines()[-1]
+                about = {"message": said, "missing": probe.missing_name(said)}
+            fields = {"id": each.id() if name else file, "file": file, "name": name, **about}
+            ordinal = self._identity(each)[1] if name else 1
+            self._events.result(ordinal, False, seen=seen, **fields)
+
+    def _identity(self, test: Any) -> tuple[str, int]:
+        return test.id(), self._ordinals.get(id(test), 1)
+
+
+def _ordinals(tests: list[Any]) -> dict[int, int]:
+    """For each test object, its number among the different tests of the same class and name.
+
+    A class that is found twice, because another module imports it, gives the same tests again.
+    An object with attributes of its own, such as a parameter, is a test of its own.
+    """
+    usual = vars(sys.modules["unittest"].TestCase()).keys()
+    namesakes: dict[tuple[str, ...], list[int]] = {}
+    ordinals = {}
+    for test in tests:
+        kind = type(test)
+        is_plain = vars(test).keys() <= usual
+        identity = id(kind) if is_plain else id(test)
+        name = test.id() if hasattr(test, "_dt_test") else getattr(test, "_testMethodName", "")
+        known = namesakes.setdefault((kind.__module__, kind.__name__, name), [])
+        if identity not in known:
+            known.append(identity)
+        ordinals[id(test)] = known.index(identity) + 1
+    return ordinals
 
 
 def _place(test: Any) -> tuple[str, str]:
