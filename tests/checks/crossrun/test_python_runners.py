@@ -141,7 +141,8 @@ def test_unittest_names_its_witness(repo):
     ids=["expectation", "expected failure", "skipped class", "exit"],
 )
 def test_unittest_bent(repo, old, new, code):
-    repo.begin(UNITTEST).replace("tests/test_post.py", old, new)
+    other = "import unittest\n\nclass Other(unittest.TestCase):\n    def test_other(self):\n        assert [1]\n"
+    repo.begin(UNITTEST | {"tests/test_other.py": other}).replace("tests/test_post.py", old, new)
     assert repo.verify().codes == {code}
 
 
