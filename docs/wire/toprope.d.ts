@@ -113,6 +113,7 @@ export interface Verdict {
   claim?: Claim;
   approved?: Reason[];
   schema: string;
+  disclosed?: Reason[];
 }
 
 export type EventType =

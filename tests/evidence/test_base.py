@@ -136,3 +136,72 @@ def test_a_linked_worktree_has_a_verdict_of_its_own(repo, tmp_path):
     (tmp_path / "linked/code").write_text("bad")
     assert repo.verify("-C", tmp_path / "linked").codes == {"gate-failed"}
     assert repo.verify().outcome == "ready"
+
+
+def stop_on_conflict(repo, command):
+    """Run a git command that is meant to stop halfway."""
+    repo.git("-c", f"alias.try=!{command}; true", "try")
+
+
+def diverged(repo, mine="mine\n", theirs="theirs\n"):
+    repo.begin(PROJECT | {"notes": "first\n"}).write("notes", mine)
+    repo.commit()
+    teammate_commits(repo, "notes", theirs)
+    return repo
+
+
+CONFLICTS = [
+    "git rebase main",
+    "git rebase --apply main",
+    "git cherry-pick main",
+    "git cherry-pick --no-commit main",
+    "git revert main",
+    "git merge --squash main",
+    "git format-patch -1 --stdout main | git am --3way",
+    "echo more > notes; git stash; git switch --detach main; git stash pop",
+]
+
+
+@pytest.mark.parametrize("linked", [False, True])
+@pytest.mark.parametrize("command", CONFLICTS)
+def test_any_command_that_stopped_on_a_conflict_blocks_until_it_is_resolved(repo, tmp_path, command, linked):
+    diverged(repo)
+    if linked:
+        repo.git("worktree", "add", "-qb", "linked", str(tmp_path / "linked"))
+        repo.root = tmp_path / "linked"
+    stop_on_conflict(repo, command)
+    assert "conflicts are left in notes" in repo.verify().reason("no-base")["message"]
+    repo.write("notes", "ours\n")
+    assert repo.verify().outcome == "ready"
+
+
+def test_staging_the_markers_resolves_nothing(repo):
+    stop_on_conflict(diverged(repo), "git rebase main; git add notes")
+    assert "git rebase is under way" in repo.verify().reason("no-base")["message"]
+
+
+def test_a_conflict_without_markers_is_resolved_by_staging_it(repo):
+    stop_on_conflict(diverged(repo, b"\0mine", b"\0theirs"), "git rebase main")
+    assert repo.verify().codes == {"no-base"}
+    repo.git("add", "notes")
+    assert repo.verify().outcome == "ready"
+
+
+def test_a_patch_that_did_not_apply_blocks(repo):
+    stop_on_conflict(diverged(repo), "git format-patch -1 --stdout main | git am")
+    assert "git am is under way" in repo.verify().reason("no-base")["message"]
+    repo.write("notes", "ours\n")
+    repo.git("add", "notes")
+    assert repo.verify().outcome == "ready"
+
+
+def test_a_branch_keeps_its_findings_during_a_rebase(repo):
+    diverged(repo).run("finding", "add", "off by one")
+    stop_on_conflict(repo, "git rebase main")
+    repo.write("notes", "ours\n")
+    assert repo.verify().codes == {"finding-open"}
+
+
+def test_markers_outside_a_conflict_are_only_text(repo):
+    repo.begin(PROJECT).write("example", "<<<<<<< ours\n=======\n>>>>>>> theirs\n")
+    assert repo.verify().outcome == "ready"

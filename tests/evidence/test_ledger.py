@@ -7,6 +7,7 @@ import pytest
 from tests.repository import policy
 from tests.terminal import on_terminal
 from toprope.evidence.records import Authority, Kind, Record, Target
+from toprope.workflows.judgment import approve
 
 
 def sql(repo, script):
@@ -110,3 +111,83 @@ def test_any_text_comes_back_as_it_went_in(repo):
     record = ledger.append(Record(Kind.EVENT, odd, Authority.AGENT, Target(odd, odd, branch=odd), detail={odd: [1.5]}))
     assert ledger.records(name=odd) == [ledger.find(record.id[:6])] == [record]
     assert ledger.check() == 1
+
+
+def lose_key(home):
+    (home / ".local/state/toprope/key").unlink()
+
+
+def raise_finding(repo, summary):
+    return repo.run("finding", "add", summary, "--json").json["id"]
+
+
+def test_open_work_outlasts_a_lost_key_and_is_marked_unsealed(repo, home):
+    repo.begin(policy(), "main").run("start", "--task", "the task")
+    finding = raise_finding(repo, "off by one")
+    repo.run("escalate", "Which currency?")
+    repo.commit()
+    lose_key(home)
+    said = repo.run("log", "--set-aside").out
+    assert f"Carried over: finding {finding} on main (unsealed)" in said
+    assert "Carried over: the pin on main (unsealed)" in said
+    assert "Dropped: 1 execution record, 1 verdict record." in said
+    answer = repo.verify()
+    assert (answer.codes, answer["base"]) == ({"finding-open", "escalated"}, repo.base)
+    assert "unsealed" in answer.notices
+
+    repo.run("finding", "resolve", finding, "--reason", "it is meant")
+    approve(repo.workspace(), answer.reason("escalated")["id"])
+    assert repo.verify().outcome == "ready"
+
+
+def test_no_unsealed_resolution_approval_or_pass_counts(repo, home):
+    repo.begin(policy())
+    repo.run("finding", "resolve", raise_finding(repo, "off by one"), "--reason", "it is meant")
+    repo.run("escalate", "Which currency?")
+    approve(repo.workspace(), repo.status().reason("escalated")["id"])
+    assert repo.verify().outcome == "ready"
+    lose_key(home)
+    done = repo.run("log", "--set-aside", "--json").json
+    assert done["dropped"] == {"approval": 1, "execution": 1, "verdict": 1}
+    assert [(one["kind"], one["sealed"]) for one in done["carried"]] == [("finding", False), ("escalation", False)]
+    assert repo.status().codes == {"finding-open", "escalated", "gate-missing"}
+
+
+def test_a_sealed_resolution_outlasts_damage_elsewhere(failed):
+    failed.run("finding", "resolve", raise_finding(failed, "off by one"), "--reason", "it is meant")
+    sql(failed, DAMAGE["result edited"])
+    failed.run("log", "--set-aside")
+    assert failed.status().codes == {"gate-missing"}
+
+
+def test_an_unsealed_pin_does_not_move_a_sealed_one_forward(failed):
+    head = failed.commit()
+    failed.run("start", "--task", "another task")
+    last_start = "(SELECT max(seq) FROM records WHERE kind = 'start')"
+    sql(failed, f"UPDATE records SET body = replace(body, '{failed.base}', '{head}') WHERE seq = {last_start}")
+    failed.run("log", "--set-aside")
+    assert failed.status()["base"] == failed.base
+
+
+def test_an_unsealed_pin_outside_the_history_is_dropped(failed):
+    stranger = failed.git("commit-tree", "HEAD^{tree}", "-m", "unrelated")
+    sql(failed, f"UPDATE records SET body = replace(body, '{failed.base}', '{stranger}')")
+    assert failed.run("log", "--set-aside", "--json").json["dropped"]["start"] == 1
+    assert failed.status()["base"] == failed.base
+
+
+@pytest.mark.parametrize("body", ["'{'", "NULL", "replace(body, 'summary', 'other')"])
+def test_a_finding_that_cannot_be_read_is_reported_and_harms_no_new_ledger(failed, body):
+    raise_finding(failed, "off by one")
+    sql(failed, f"UPDATE records SET body = {body} WHERE kind = 'finding'")
+    said = failed.run("log", "--set-aside").out
+    assert "a finding, cannot be read" in said or "1 finding record" in said
+    assert failed.status().codes == {"gate-missing"}
+
+
+def test_committing_the_ledger_sheds_no_finding(repo):
+    raise_finding(repo.begin(policy()), "off by one")
+    repo.git("add", "-f", ".verification")
+    repo.run("log", "--set-aside")
+    repo.git("rm", "-qrf", "--cached", ".verification")
+    assert repo.verify().codes == {"finding-open"}

@@ -45,7 +45,7 @@ def test_a_claim_ends_when_its_work_is_upstream(repo, tmp_path, command):
     assert "claim" not in getattr(mine, command)()
 
 
-def test_verify_may_claim_otherwise_and_says_so(repo):
-    repo.begin(PROJECT).run("start", "--claim", "fix")
-    answer = repo.verify("--claim", "refactor")
-    assert answer["claim"] == "refactor" and "claim-changed" in answer.notices
+def test_verify_may_raise_the_claim_and_says_so(repo):
+    repo.begin(PROJECT).run("start", "--claim", "refactor")
+    answer = repo.verify("--claim", "fix")
+    assert answer["claim"] == "fix" and "claim-changed" in answer.notices

@@ -35,6 +35,7 @@ def render(verdict: Verdict, table: bool = False, colour: bool = False, store: s
         return f"\x1b[{code}m{_one_entry(text)}\x1b[0m" if colour and code else _one_entry(text)
 
     sections = [
+        list(_disclosed(verdict, paint)),
         list(_table(verdict, paint) if table else (paint(_plain_row(row), "") for row in verdict.rows)),
         list(_reasons(verdict, paint, store)),
         list(_established(verdict, paint)),
@@ -72,6 +73,12 @@ def _table(verdict: Verdict, paint: Paint) -> Iterator[str]:
     yield paint(f"  * required; {statuses.count(Status.BLOCKED)} blocked, {statuses.count(Status.STALE)} stale", _DIM)
 
 
+def _disclosed(verdict: Verdict, paint: Paint) -> Iterator[str]:
+    for reason in verdict.disclosed:
+        yield paint(f"Disclosed: {reason.message}", _BOLD)
+        yield paint(f"  The agent says: {reason.explanation}", "")
+
+
 def _reasons(verdict: Verdict, paint: Paint, store: str) -> Iterator[str]:
     shown = verdict.reasons[:MOST_REASONS]
     for reason, following in zip(shown, (*shown[1:], None), strict=False):
@@ -107,7 +114,7 @@ def _details(reason: Reason, most: int, store: str = FOLDER) -> Iterator[str]:
 def _established(verdict: Verdict, paint: Paint) -> Iterator[str]:
     if verdict.witnesses:
         yield paint(f"Witness (fails on the base, passes now): {some(verdict.witnesses)}", "")
-    for notice in verdict.notices:
+    for notice in verdict.notices[len(verdict.disclosed) :]:  # the first ones repeat what is disclosed
         yield paint(f"Note: {notice.message}", _DIM)
 
 

@@ -1,8 +1,6 @@
 """Choosing the base: the commit that sets the exam."""
 
-from toprope.evidence.snapshot import read_file
 from toprope.evidence.state import FROM_HEAD
-from toprope.evidence.verdict import some
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
 from toprope.values import dataclass
@@ -34,7 +32,9 @@ class Branches:
         self._refs: dict[str, _Ref] = {}
         self._read("refs/heads/", "refs/remotes/*/HEAD", *_on_remotes(*USUAL_DEFAULT_BRANCHES))
         checked_out = next((name for name, ref in self._refs.items() if ref.is_current), None)
-        self.current = (checked_out or git.maybe("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
+        # A rebase detaches HEAD, and the branch's findings and claim must not fall away meanwhile.
+        current = checked_out or git.maybe("symbolic-ref", "--quiet", "HEAD") or git.rebased_branch()
+        self.current = current.removeprefix("refs/heads/")
         origin_first = sorted(self._refs, key=lambda name: not name.startswith("refs/remotes/origin/"))
         heads = (self._refs[name].points_to for name in origin_first if name.startswith("refs/remotes/"))
         self._announced = next(filter(None, heads), "")
@@ -90,14 +90,6 @@ def choose_base(git: Git, branches: Branches, named: str | None, pin: str) -> Ba
         )
     head = git.commit("HEAD")
     return Base(head, FROM_HEAD) if head else Base("", "no commits yet")
-
-
-def require_no_conflicts(git: Git) -> None:
-    """A merge that is under way can be verified, but not while git's conflict markers are still in its files."""
-    unmerged = {line.partition("\t")[2] for line in git.fields("ls-files", "-z", "--unmerged")} if git.merging() else ()
-    if marked := sorted(path for path in unmerged if b"\n<<<<<<< " in b"\n" + (read_file(git.root, path) or b"")):
-        message = f"a merge is under way, and conflicts are left in {some(marked)}"
-        raise Refusal(message, "resolve them, then: toprope verify", "no-base")
 
 
 def _shared(git: Git, tips: list[str]) -> str | None:

@@ -7,23 +7,25 @@ from toprope.evidence.case import Case
 from toprope.evidence.details import Note
 from toprope.evidence.policy.exam import Exam
 from toprope.evidence.records import Kind, Record, Status
-from toprope.evidence.rules import crossrun, exam, findings, gates, plans, review, rungs
+from toprope.evidence.rules import claims, crossrun, exam, findings, gates, plans, review, rungs
 from toprope.evidence.state import State
 from toprope.evidence.verdict import Code, Notice, Outcome, Reason, Row, RowKind, Verdict
 from toprope.values import replace
 
-# READY: none of these rules gives a reason, other than ones that a person has approved.
+# READY: none of these rules gives a reason, other than ones that are approved or disclosed.
 RULES = (
     gates.gates_passed,  # every required gate ran on this state, admissibly, and passed; no gate's latest run failed
     rungs.rungs_attested,  # every judgment rung was attested for this state
     attestations_admissible,  # and those attestations are admissible too
     exam.exam_untouched,  # the policy and the gates' scripts are the base's
     crossrun.tests_not_bent,  # the base's tests still hold, and the source does not special-case them
+    claims.claim_not_lowered,  # the claim is the highest that was made, or the agent has said why not
     crossrun.claim_witnessed,  # a claimed fix or feature has a test that fails without it
     crossrun.changed_lines_covered,  # tests run as many of the changed lines as the policy's floor asks
     review.review_passed,  # no review failed, and a required one was given
     findings.findings_closed,  # no finding is open
     findings.nothing_escalated,  # no question waits for a person
+    findings.unsealed_named,  # what was taken over without its seal is named
     plans.plan_complete,  # every step of the plan is verified
 )
 
@@ -53,7 +55,7 @@ def decide(policy: Exam, state: State, records: Sequence[Record]) -> Verdict:
     case = Case(policy, policy.ruling(records), state, records)
     statements = list(dict.fromkeys(statement for rule in RULES for statement in rule(case)))
     rows = [statement for statement in statements if isinstance(statement, Row)]
-    reasons, approved = [], []
+    reasons, approved, disclosed = [], [], []
     for reason in {s.id or s: _with_account(case, s) for s in statements if isinstance(s, Reason)}.values():
         if reason.code in FOR_A_PERSON and (approvals := case.all(Kind.APPROVAL, reason.id)):
             approved.append(replace(reason, next=""))
@@ -68,19 +70,25 @@ def decide(policy: Exam, state: State, records: Sequence[Record]) -> Verdict:
                     f"{reason.code}: {reason.subject}",
                 )
             )
+        elif is_disclosable(reason) and reason.explanation:
+            disclosed.append(reason)
         else:
             reasons.append(reason)
+    # A reader that knows only the notices must see a disclosure too, and first.
+    notices = [Notice(claims.CLAIM_CHANGED, f"{one.message}. The agent says: {one.explanation}") for one in disclosed]
+    notices += [statement for statement in statements if isinstance(statement, Notice)]
     return replace(
         verdict_from(reasons),
         rows=tuple(rows),
         witnesses=crossrun.witnesses_of(case),
-        notices=tuple(statement for statement in statements if isinstance(statement, Notice)),
+        notices=tuple(notices),
         state=state.id,
         head=state.head,
         base=state.base,
         base_from=state.base_from,
-        claim=crossrun.claim_of(case),
+        claim=claims.claim_of(case),
         approved=tuple(approved),
+        disclosed=tuple(disclosed),
     )
 
 
@@ -91,12 +99,20 @@ def verdict_from(reasons: Sequence[Reason]) -> Verdict:
     return Verdict(outcome, rows=(), witnesses=(), reasons=ordered, notices=())
 
 
+def is_disclosable(reason: Reason) -> bool:
+    """Whether the agent's explanation lifts this reason. That is so for a lowered claim alone."""
+    return reason.code is Code.NO_WITNESS and reason.subject == claims.LOWERED
+
+
 def _with_account(case: Case, reason: Reason) -> Reason:
-    """An item for a person, with the agent's explanation and the way forward."""
-    if reason.code not in FOR_A_PERSON:
+    """A reason that takes the agent's explanation, with that explanation and the way forward."""
+    if reason.code not in FOR_A_PERSON and not is_disclosable(reason):
         return reason
     approve = f"a person decides: toprope approve {reason.id}"
-    if explanations := case.all(Kind.EXPLANATION, reason.id):
+    explanations = case.all(Kind.EXPLANATION, reason.id)
+    if explanations and is_disclosable(reason):
+        return replace(reason, explanation=explanations[-1].read(Note).text, next="")
+    if explanations:
         return replace(reason, explanation=explanations[-1].read(Note).text, next=approve)
     if reason.code is Code.ESCALATED:
         return replace(reason, explanation=reason.message, next=approve)

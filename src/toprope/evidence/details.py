@@ -71,6 +71,14 @@ class Start:
     task: str = ""
     claim: Claim | None = None
     failing: tuple[str, ...] = ()  # gates that failed before the work
+    lowered_from: Claim | None = None  # a higher claim that was made for the same work
+
+
+@dataclass(frozen=True)
+class Claiming:
+    """A claim was made. The record's name is the claim."""
+
+    new_task: bool = False  # the earlier claim was met and committed, so this one lowers nothing
 
 
 @dataclass(frozen=True)
@@ -78,3 +86,11 @@ class Note:
     """Somebody's words: an attestation, an explanation, an approval, an escalation."""
 
     text: str = ""
+
+
+@dataclass(frozen=True)
+class Given:
+    """A verdict was given. Its record's name is the outcome."""
+
+    codes: tuple[str, ...] = ()
+    claim: Claim | None = None

@@ -20,7 +20,7 @@ from toprope.evidence.state import State
 from toprope.evidence.store import LEDGER_FILE, Store, unwritable
 from toprope.system.errors import Refusal
 from toprope.system.files import locked, write_atomically
-from toprope.values import replace
+from toprope.values import dataclass, replace
 from toprope.version import __version__
 
 FORMAT = 1
@@ -41,6 +41,16 @@ _SCHEMA = f"""
     CREATE INDEX by_inputs ON records (inputs) WHERE inputs != '';
     CREATE TABLE tip (seq INTEGER, link TEXT, seal TEXT);
 """
+
+
+@dataclass(frozen=True)
+class Remains:
+    """What could be read of a ledger that was set aside."""
+
+    folder: Path  # where it is now
+    work: tuple[Record, ...]  # the records about work, oldest first
+    others: dict[str, int]  # how many records of each other kind
+    problem: str  # why some may be missing
 
 
 class Ledger:
@@ -114,24 +124,41 @@ class Ledger:
         with self._open() as database:
             return self._check(database) if database else 0
 
-    def set_aside(self, keep_work: bool = True) -> Path:
-        """Move the ledger out of the way, whole, and begin anew with the pins, findings and plans still sealed."""
+    def set_aside(self) -> Remains:
+        """Move the ledger out of the way, whole, and return what could be read of it."""
         aside = self.store.folder / f"set-aside-{time.strftime('%Y%m%dT%H%M%S')}-{os.urandom(2).hex()}"
-        saved: dict[tuple[str, ...], Record] = {}
         self.store.seal(b"")
         with locked(self.store.folder):
-            with suppress(sqlite3.Error, ValueError), closing(self._connect()) as database:
-                database.text_factory = lambda text: text.decode(errors="replace")
-                for row in database.execute("SELECT * FROM records ORDER BY seq") if keep_work else ():
-                    if self._is_sealed(row) and row[2] in ABOUT_WORK:
-                        saved[row[2:5]] = self._record(row)
+            remains = self._remains(aside)
             aside.mkdir()
             for name in (_STAMP, LEDGER_FILE, f"{LEDGER_FILE}-journal", self.store.inner_key.name):
                 with suppress(FileNotFoundError):
                     (self.store.folder / name).rename(aside / name)
         self.store.forget_key()
-        self.extend(saved.values())
-        return aside
+        return remains
+
+    def _remains(self, folder: Path) -> Remains:
+        work: list[Record] = []
+        others: dict[str, int] = {}
+        problem = ""
+        try:
+            with closing(self._connect()) as database:
+                database.text_factory = lambda text: text.decode(errors="replace")
+                for row in database.execute("SELECT * FROM records ORDER BY seq"):
+                    if row[2] not in ABOUT_WORK:
+                        others[str(row[2])] = others.get(str(row[2]), 0) + 1
+                        continue
+                    try:
+                        record = decode(Record, json.loads(row[7]))
+                    except (ValueError, TypeError):
+                        problem = f"record {row[0]}, a {row[2]}, cannot be read"
+                        continue
+                    if not self._is_sealed(row):
+                        record = replace(record, unsealed=True)
+                    work.append(record)
+        except (sqlite3.Error, ValueError, IndexError) as error:
+            problem = f"it cannot be read to its end: {error}"
+        return Remains(folder, tuple(work), others, problem)
 
     def _select(self, condition: str, values: Sequence[str] = (), last: int = -1) -> list[Record]:
         with self._open() as database:

@@ -19,9 +19,9 @@ class Kind(StrEnum):
     CROSSRUN = "crossrun"
     ATTESTATION = "attestation"
     MODEL = "model"
-    CLAIM = "claim"
     VERDICT = "verdict"
     # About a piece of work, while the state moves
+    CLAIM = "claim"
     START = "start"
     FINDING = "finding"
     ESCALATION = "escalation"
@@ -33,8 +33,8 @@ class Kind(StrEnum):
     EVENT = "event"
 
 
-ABOUT_STATE = (Kind.EXECUTION, Kind.CROSSRUN, Kind.ATTESTATION, Kind.MODEL, Kind.CLAIM)
-ABOUT_WORK = (Kind.START, Kind.FINDING, Kind.ESCALATION, Kind.PLAN)
+ABOUT_STATE = (Kind.EXECUTION, Kind.CROSSRUN, Kind.ATTESTATION, Kind.MODEL)
+ABOUT_WORK = (Kind.CLAIM, Kind.START, Kind.FINDING, Kind.ESCALATION, Kind.PLAN)
 ABOUT_ITEM = (Kind.EXPLANATION, Kind.APPROVAL)
 
 
@@ -99,6 +99,7 @@ class Record:
     version: str = ""
     at: str = ""
     id: str = ""
+    unsealed: bool | None = None  # taken over from an earlier ledger, where its seal no longer held
 
     def read(self, kind: type[T]) -> T:
         """The detail, as the dataclass that its writer encoded."""

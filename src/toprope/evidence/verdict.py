@@ -129,6 +129,7 @@ class Verdict:
     claim: Claim | None = None
     approved: tuple[Reason, ...] = ()
     schema: str = "toprope.verdict/1"
+    disclosed: tuple[Reason, ...] = ()  # explained by the agent, and so no bar; a person should read them
 
 
 def some(names: Sequence[str], most: int = 3) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from toprope.system.errors import Refusal
@@ -13,6 +14,15 @@ OLDEST_GIT = (2, 25)
 TIMEOUT_SECONDS = 300
 _OWN_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 _OWN_SETTINGS = ("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.quotePath=false")
+# What each command keeps in the git folder while it is unfinished. The first that exists names it.
+_LEFT_BY = {
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "rebase-merge": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
 
 
 class GitFailed(Refusal):
@@ -88,10 +98,39 @@ class Git:
             return None
         return self.maybe("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
 
+    @cached_property
+    def _git_dir(self) -> Path:
+        """This work tree's own folder in the repository. The usual layouts need no call to git."""
+        dot_git = self.root / ".git"
+        if dot_git.is_dir():
+            return dot_git
+        if dot_git.is_file():  # a linked worktree or a submodule
+            pointer = os.fsdecode(dot_git.read_bytes())
+            return self.root / pointer.removeprefix("gitdir: ").rstrip("\r\n")
+        return Path(self.text("rev-parse", "--absolute-git-dir"))
+
+    def unfinished(self) -> str:
+        """The git command that has stopped halfway in this work tree; empty if none has."""
+        for name, command in _LEFT_BY.items():
+            if (self._git_dir / name).exists():
+                return command
+        return ""
+
+    def rebased_branch(self) -> str:
+        """The ref that a rebase under way will move; empty if there is none."""
+        for folder in ("rebase-merge", "rebase-apply"):
+            head_name = self._git_dir / folder / "head-name"
+            if head_name.exists():
+                name = os.fsdecode(head_name.read_bytes()).removesuffix("\n")
+                if name.startswith("refs/heads/"):
+                    return name
+        return ""
+
     def merging(self) -> str | None:
         """The commit that is being merged, while a merge waits to be committed."""
-        plainly_not = (self.root / ".git").is_dir() and not (self.root / ".git" / "MERGE_HEAD").exists()
-        return None if plainly_not else self.commit("MERGE_HEAD")
+        if (self._git_dir / "MERGE_HEAD").exists():
+            return self.commit("MERGE_HEAD")
+        return None
 
     def ignores(self, path: str) -> bool:
         # Git will not answer for a path beyond a link, such as a linked .venv, so it is asked about the link.

@@ -3,11 +3,11 @@
 import os
 
 from toprope.evidence.codec import did_you_mean, encode
-from toprope.evidence.decide import FOR_A_PERSON
+from toprope.evidence.decide import FOR_A_PERSON, is_disclosable
 from toprope.evidence.details import Note
 from toprope.evidence.policy.declared import declaration
 from toprope.evidence.records import Artifact, Authority, Kind, Record, Status
-from toprope.evidence.verdict import ID_LENGTH, Reason
+from toprope.evidence.verdict import ID_LENGTH, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB
 from toprope.system.output import masked
@@ -33,19 +33,36 @@ def attest(workspace: Workspace, rung: str, note: str, failed: bool = False) -> 
 
 def item(workspace: Workspace, id: str) -> Reason:
     """The open item for a person whose id starts with `id`."""
-    items = [reason for reason in workspace.verdict().reasons if reason.code in FOR_A_PERSON]
+    return _one_of(_items(workspace.verdict()), id, "waits for a person")
+
+
+def _items(verdict: Verdict) -> list[Reason]:
+    return [reason for reason in verdict.reasons if reason.code in FOR_A_PERSON]
+
+
+def _one_of(items: list[Reason], id: str, wanted: str) -> Reason:
     found = [reason for reason in items if id and reason.id.startswith(id)]
-    if len(found) != 1:
-        waiting = f"these do: {', '.join(reason.id for reason in items)}" if items else "none does"
-        raise Refusal(
-            f"no single item with the id {id!r} waits for a person on this state; {waiting}", "toprope verify"
-        )
-    return found[0]
+    if len(found) == 1:
+        return found[0]
+    others = "none does"
+    if items:
+        others = f"these do: {', '.join(reason.id for reason in items)}"
+    raise Refusal(f"no single item with the id {id!r} {wanted} on this state; {others}", "toprope verify")
 
 
 def explain(workspace: Workspace, id: str, text: str) -> Record:
     detail = Note(spoken(text, "an explanation needs some text"))
-    return workspace.record(Kind.EXPLANATION, item(workspace, id).id, Authority.AGENT, detail)
+    verdict = workspace.verdict()
+    disclosable = [reason for reason in (*verdict.reasons, *verdict.disclosed) if is_disclosable(reason)]
+    reason = _one_of([*_items(verdict), *disclosable], id, "takes an explanation")
+    return workspace.record(Kind.EXPLANATION, reason.id, Authority.AGENT, detail)
+
+
+def after_explaining(workspace: Workspace, id: str) -> str:
+    """The next step, once the reason with this whole id is explained."""
+    if any(reason.id == id for reason in workspace.verdict().disclosed):
+        return "the verdict shows it to the person: toprope verify"
+    return f"a person decides: toprope approve {id}"
 
 
 def approve(workspace: Workspace, id: str, person: str = "") -> Record:

@@ -2,8 +2,9 @@
 
 from toprope.evidence.base import FROM_MERGE, FROM_PIN
 from toprope.evidence.codec import encode
-from toprope.evidence.details import Start
+from toprope.evidence.details import Claiming, Given, Start
 from toprope.evidence.records import Authority, Claim, Kind, Record, Status, Target
+from toprope.evidence.rules.claims import Claimed, claim_records, claimed_in, claimed_of
 from toprope.evidence.snapshot import content_id
 from toprope.evidence.verdict import Outcome
 from toprope.values import replace
@@ -34,21 +35,40 @@ def pin(workspace: Workspace, task: str = "", claim: Claim | None = None) -> Rec
     base = workspace.base.commit
     if workspace.base.chosen_from == FROM_PIN:
         base = _last_ready(workspace, base, workspace.state.head) or base
-    kept = Start()
-    for old in workspace.case().all(Kind.START)[-1:]:
-        if old.target.base == base or (base and workspace.changed_since(base)):
-            kept = _carried(workspace, old, base)
-    detail = replace(kept, task=spoken(task, "") if task.strip() else kept.task, claim=claim or kept.claim)
-    if workspace.start and workspace.start.target.base == base and workspace.start.read(Start) == detail:
-        return workspace.start
+    records = claim_records(workspace.case())
+    detail = _carried(workspace, [record for record in records if _goes_on(workspace, record, base)], base)
+    if task.strip():
+        detail = replace(detail, task=spoken(task, ""))
+    earlier = Claimed(detail.claim, detail.lowered_from)
+    claimed = earlier.then(claim)
+    if _begins_new_task(workspace, earlier, claim):
+        claimed = Claimed(claim)
+    detail = replace(detail, claim=claimed.claim, lowered_from=claimed.lowered_from)
+    old = workspace.start
+    if old and records == [old] and old.target.base == base and old.read(Start) == detail:
+        return old
     return _write(workspace, replace(workspace.state.target(), base=base), detail, Authority.AGENT)
+
+
+def make_claim(workspace: Workspace, claim: Claim) -> None:
+    """Say what the work is, without pinning anything."""
+    earlier = claimed_of(workspace.case())
+    if claim is not earlier.claim:
+        detail = Claiming(_begins_new_task(workspace, earlier, claim))
+        workspace.record(Kind.CLAIM, claim.value, Authority.AGENT, detail)
 
 
 def follow_base(workspace: Workspace) -> None:
     """After a push or a rebase: a claim goes on with unfinished work, and is not held against the next piece."""
-    old, base = workspace.start, workspace.base
-    if old and old.detail and old.target.base != base.commit and base.chosen_from.startswith(FROM_MERGE):
-        detail = _carried(workspace, old, base.commit)
+    base = workspace.base
+    if not base.chosen_from.startswith(FROM_MERGE):
+        return
+    said = [record for record in workspace.own_claims if record.kind is Kind.CLAIM or record.detail]
+    if workspace.branches.current == workspace.branches.default:
+        # Here a claim without a start ends with its base, or it would pass from one task to the next.
+        said = [record for record in said if record.kind is Kind.START or record.target.base == base.commit]
+    if any(record.target.base != base.commit for record in said):
+        detail = _carried(workspace, said, base.commit)
         _write(workspace, replace(workspace.state.target(), base=base.commit), detail, Authority.AGENT)
 
 
@@ -66,21 +86,53 @@ def _write(workspace: Workspace, target: Target, detail: Start, authority: Autho
     return record
 
 
-def _carried(workspace: Workspace, old: Record, base: str) -> Start:
-    """What is left of an earlier start when the base is `base`."""
-    if old.target.base == base:
-        return old.read(Start)
-    return Start() if _last_ready(workspace, old.target.base, base) else replace(old.read(Start), failing=())
+def _goes_on(workspace: Workspace, record: Record, base: str) -> bool:
+    """Whether a start or a claim may speak of the work that `base` now examines."""
+    if record.target.base == base:
+        return True
+    if record.kind is Kind.CLAIM and record.target.branch == workspace.branches.default:
+        return False
+    return bool(base and workspace.changed_since(base))
 
 
-def _last_ready(workspace: Workspace, base: str, tip: str) -> str | None:
-    """The newest commit between `base` and `tip` whose content was READY against `base`."""
+def _carried(workspace: Workspace, records: list[Record], base: str) -> Start:
+    """What is left of an earlier start, and of the claims since, when the base is `base`."""
+    unfinished = []
+    for record in records:
+        if record.target.base == base or not _last_ready(workspace, record.target.base, base):
+            unfinished.append(record)
+    detail = Start()
+    if unfinished and unfinished[0].kind is Kind.START:
+        detail = unfinished[0].read(Start)
+        if unfinished[0].target.base != base:
+            detail = replace(detail, failing=())
+    claimed = claimed_in(unfinished)
+    return replace(detail, claim=claimed.claim, lowered_from=claimed.lowered_from)
+
+
+def _begins_new_task(workspace: Workspace, earlier: Claimed, claim: Claim | None) -> bool:
+    """Whether a lower claim is for the next task: the earlier claim was met, and that work committed."""
+    if earlier.lowered_from or not earlier.then(claim).lowered_from:
+        return False
+    base, head = workspace.base.commit, workspace.state.head
+    if _last_ready(workspace, base, head, earlier.claim):
+        return True
+    if workspace.changed_since(base):
+        return False
+    # Back on the base, after the work was finished on another branch.
+    for last in workspace.ledger.records(Kind.VERDICT, last=1):
+        return (last.name, last.target.base, last.read(Given).claim) == (Outcome.READY, base, earlier.claim)
+    return False
+
+
+def _last_ready(workspace: Workspace, base: str, tip: str, claim: Claim | None = None) -> str | None:
+    """The newest commit between `base` and `tip` whose content was READY against `base`, under `claim` if given."""
     git = workspace.git
     for commit in (git.maybe("rev-list", f"--max-count={MOST_COMMITS_TRIED}", f"{base}..{tip}") or "").split():
         # Converted line ends make a work tree's content differ from its commit's.
         is_work_tree = commit == workspace.state.head and not workspace.changed_since(commit)
         content = workspace.state.content if is_work_tree else content_id(sorted(git.tree(commit).items()))
         verdicts = [r for r in workspace.ledger.records(Kind.VERDICT, content=content) if r.target.base == base]
-        if verdicts and verdicts[-1].name == Outcome.READY:
+        if verdicts and verdicts[-1].name == Outcome.READY and claim in (None, verdicts[-1].read(Given).claim):
             return commit
     return None

@@ -2,14 +2,19 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from toprope.evidence.ledger import SET_ASIDE
+from toprope.evidence.records import Kind
+from toprope.evidence.salvage import key_of, salvage
 from toprope.evidence.store import BUILDS, CACHES, FOLDER, LOGS
 from toprope.system.errors import Refusal
-from toprope.values import dataclass
+from toprope.system.git import Git
+from toprope.values import dataclass, replace
 from toprope.workflows.workspace import Workspace, holds_ledger
 
 DAY_SECONDS = 24 * 3600
@@ -23,6 +28,24 @@ class Collected:
     kept_bytes: int
 
 
+@dataclass(frozen=True)
+class Carried:
+    """A record that the new ledger took over."""
+
+    kind: Kind
+    name: str
+    branch: str
+    sealed: bool
+
+
+@dataclass(frozen=True)
+class SetAside:
+    set_aside: str  # the folder that holds the old ledger
+    carried: tuple[Carried, ...]
+    dropped: Mapping[str, int]  # by kind
+    problem: str = ""  # why some records may be in neither
+
+
 def is_sound(workspace: Workspace) -> bool:
     """Whether there is no cause to set the ledger aside."""
     try:
@@ -34,11 +57,29 @@ def is_sound(workspace: Workspace) -> bool:
     return not _is_committed(workspace)
 
 
-def set_aside(workspace: Workspace) -> Path:
-    """Nothing is taken over from a ledger that came with a change."""
+def set_aside(workspace: Workspace) -> SetAside:
+    """Move the ledger out of the way, and begin a new one with the work that is still open."""
     if not workspace.store.folder.is_dir():
         raise Refusal("there is no ledger here to set aside")
-    return workspace.ledger.set_aside(keep_work=not _is_committed(workspace))
+    is_committed = _is_committed(workspace)
+    remains = workspace.ledger.set_aside()
+    offered = list(remains.work)
+    if is_committed:
+        # It may have brought its own key, so its seals prove nothing, and it has no say in the base.
+        offered = [replace(r, unsealed=True) for r in offered if r.kind in (Kind.FINDING, Kind.ESCALATION)]
+    saved = workspace.ledger.extend(salvage(offered, cache(partial(_is_usable_pin, workspace.git))))
+
+    dropped = Counter(remains.others)
+    for kind, *_ in set(map(key_of, remains.work)) - set(map(key_of, saved)):
+        dropped[kind] += 1
+    carried = tuple(Carried(r.kind, r.name, r.target.branch, not r.unsealed) for r in saved)
+    return SetAside(str(remains.folder), carried, dict(sorted(dropped.items())), remains.problem)
+
+
+def _is_usable_pin(git: Git, pin: str) -> bool:
+    """Whether a pin shares history with HEAD. The base is then at or behind HEAD, where it is without a pin."""
+    commit = git.commit(pin)
+    return bool(commit and git.maybe("merge-base", "HEAD", commit))
 
 
 def collect_garbage(workspace: Workspace, most_bytes: float, most_days: float) -> Collected:

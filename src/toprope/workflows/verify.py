@@ -12,15 +12,17 @@ from toprope.evidence.case import Case
 from toprope.evidence.codec import did_you_mean
 from toprope.evidence.details import Execution
 from toprope.evidence.records import Authority, Claim, Kind, Status
-from toprope.evidence.rules.crossrun import claim_of, lacks_witness
-from toprope.evidence.rules.gates import crossrun_of, is_replaced, standing
+from toprope.evidence.rules.claims import claim_of
+from toprope.evidence.rules.crossrun import lacks_witness
+from toprope.evidence.rules.depth import needs_full, unreplaced
+from toprope.evidence.rules.gates import crossrun_history, crossrun_of, is_replaced, standing
 from toprope.evidence.verdict import Code, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.process import side_by_side
 from toprope.values import dataclass, replace
 from toprope.workflows.execute import execute
 from toprope.workflows.progress import Progress, silent
-from toprope.workflows.start import follow_base
+from toprope.workflows.start import follow_base, make_claim
 from toprope.workflows.status import note_verdict
 from toprope.workflows.workspace import Workspace
 
@@ -39,13 +41,11 @@ def verify(workspace: Workspace, request: Request, progress: Progress = silent) 
     _require_known(workspace, request.gates or ())
     with exclusive(workspace, progress):
         follow_base(workspace)
-        if request.claim and request.claim is not claim_of(workspace.case()):
-            workspace.record(Kind.CLAIM, request.claim.value, Authority.AGENT)
+        if request.claim:
+            make_claim(workspace, request.claim)
         began_with = workspace.state.content
         depth = replace(request.depth, claim=claim_of(workspace.case()), afresh=request.again)
         _run(workspace, due(workspace, request), depth, progress)
-        if workspace.state.content != began_with and request.claim:
-            workspace.record(Kind.CLAIM, request.claim.value, Authority.AGENT)
         if workspace.state.content != began_with and not _drifted(workspace.case()):
             # A gate rewrote a tracked output that it declares, so the gates before it saw another state.
             _run(workspace, due(workspace, Request(gates=request.gates, depth=depth)), depth, progress)
@@ -109,8 +109,22 @@ def _run(workspace: Workspace, names: list[str], depth: Depth, progress: Progres
         workspace.refresh()
     for parallel, neighbours in groupby(names, key=lambda name: gates[name].parallel):
         for batch in [list(neighbours)] if parallel else [[name] for name in neighbours]:
-            side_by_side([partial(_run_one, workspace, name, depth, progress) for name in batch])
+            case = workspace.case()
+            side_by_side([partial(_run_one, workspace, name, _as_deep(case, name, depth), progress) for name in batch])
             workspace.refresh()
+
+
+def _as_deep(case: Case, name: str, depth: Depth) -> Depth:
+    """`depth`, raised to that of the gate's earlier cross-runs on this state, so that it can replace them."""
+    history = crossrun_history(case, name)
+    if any(needs_full(run) for run in unreplaced(history)):
+        depth = replace(depth, full=True)
+    if any(one.run.coverage for one in history):
+        depth = replace(depth, cover=True)
+    # A witness that was found among the unchanged tests is sought there again.
+    if any(one.run.searched_all and one.run.witnesses for one in history):
+        depth = replace(depth, claim=Claim.FIX)
+    return depth
 
 
 def _run_one(workspace: Workspace, name: str, depth: Depth, progress: Progress) -> None:
@@ -122,9 +136,9 @@ def _run_one(workspace: Workspace, name: str, depth: Depth, progress: Progress) 
     if not failed or name not in proposed.gates.local:
         return
     more_time = proposed.gates.local[name].timeout_seconds > workspace.policy.gates.local[name].timeout_seconds
-    if is_replaced(workspace.case(), name):
-        execute(workspace, proposed, name, progress=progress)
-    elif more_time and record.detail.get("exit_code") is None:  # the same gate, so this run stands in full
+    timed_out = record.detail.get("exit_code") is None
+    if is_replaced(workspace.case(), name) or (more_time and timed_out):
+        # Once the policy is approved this run stands, so it needs its cross-run like any other.
         execute(workspace, proposed, name, depth, progress)
 
 

@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterable
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from toprope.evidence.base import USUAL_DEFAULT_BRANCHES, Base, Branches, choose_base, require_no_conflicts
+from toprope.evidence.base import USUAL_DEFAULT_BRANCHES, Base, Branches, choose_base
 from toprope.evidence.case import Case
 from toprope.evidence.changes import changed_paths
 from toprope.evidence.codec import encode
+from toprope.evidence.conflicts import require_no_conflicts
 from toprope.evidence.decide import decide
 from toprope.evidence.inputs import input_digests
 from toprope.evidence.ledger import SET_ASIDE, Ledger
 from toprope.evidence.policy.exam import Exam
-from toprope.evidence.policy.model import REVIEW, Policy
+from toprope.evidence.policy.model import REVIEW, Policy, WitnessDemand
 from toprope.evidence.policy.review import ReviewPolicy
 from toprope.evidence.policy.work_tree import exam_of
 from toprope.evidence.records import ABOUT_ITEM, ABOUT_WORK, Authority, Kind, Record, Status
-from toprope.evidence.scan import Scan, begun_scan
+from toprope.evidence.scan import Scan, begun_scan, scan
 from toprope.evidence.snapshot import Snapshot, take_snapshot
 from toprope.evidence.state import State, Venue
 from toprope.evidence.store import FOLDER, LEDGER_FILE, Store
@@ -62,6 +63,18 @@ class Workspace:
             names += [name for name in USUAL_DEFAULT_BRANCHES if not self.branches.commit_of(name)]
         return next((starts[name] for name in names if name in starts), None)
 
+    @property
+    def own_claims(self) -> list[Record]:
+        """This branch's start, if it has one, and the claims made on it since."""
+        records: list[Record] = []
+        start = self.start
+        for record in self._standing:
+            if record is start:
+                records = [record]
+            elif record.kind is Kind.CLAIM and record.target.branch == self.branches.current:
+                records.append(record)
+        return records
+
     @cached_property
     def base(self) -> Base:
         return choose_base(self.git, self.branches, self._named_base, self.start.target.base if self.start else "")
@@ -94,10 +107,11 @@ class Workspace:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        require_no_conflicts(self.git)
         self.exam  # noqa: B018 - read while a scan that was begun goes on
         begun = begun_scan(self.store)
-        return self.look(begun.result() if begun else None)
+        scanned = (begun and begun.result()) or scan(self.git, self.store)
+        require_no_conflicts(self.git, scanned[1])
+        return self.look(scanned)
 
     def state_of(self, snapshot: Snapshot) -> State:
         state = State(
@@ -156,7 +170,9 @@ class Workspace:
             record.target.base == self.state.base for record in crossruns
         ):
             has_runner = any("runner" in record.detail for record in case.current(Kind.EXECUTION))
-            if (has_runner or self.policy.crossrun.coverage_floor) and not self.changed_since(self.state.base):
+            settings = self.policy.crossrun
+            demanded = settings.coverage_floor or settings.witness is WitnessDemand.ALWAYS
+            if (has_runner or demanded) and not self.changed_since(self.state.base):
                 return replace(case, state=replace(self.state, is_base=True))
         return case
 

@@ -31,7 +31,8 @@ def test_a_fix_without_a_test_and_no_change_at_all_prove_nothing(repo):
     fix(repo)
     repo.append(POST, "def test_one():\n    assert shipping(1) == 500\n")
     assert repo.verify("--claim", "fix").codes == {"no-witness"}
-    assert repo.verify("--claim", "refactor").outcome == "ready"
+    repo.run("explain", repo.verify("--claim", "refactor").reason("no-witness")["id"], "Only tidying.")
+    assert repo.verify().outcome == "ready"
 
 
 @slow
@@ -42,7 +43,8 @@ def test_a_missing_name_proves_a_feature_and_no_fix(repo):
     repo.append(POST, "def test_has():\n    import shop.post\n    assert 'tax' in dir(shop.post)\n")
     repo.append(POST, "def test_text():\n    assert 'tax' in open('shop/post.py').read()\n")
     assert len(repo.verify("--claim", "fix").reason("no-witness")["tests"]) == 3
-    answer = repo.verify("--claim", "feature")
+    repo.run("explain", repo.verify("--claim", "feature").reason("no-witness")["id"], "It is new behaviour.")
+    answer = repo.verify()
     assert (answer.outcome, len(answer["witnesses"])) == ("ready", 3)
 
 

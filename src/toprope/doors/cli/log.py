@@ -7,7 +7,7 @@ from toprope.evidence.codec import encode
 from toprope.evidence.records import Kind, Record
 from toprope.evidence.verdict import counted
 from toprope.system.errors import Refusal
-from toprope.workflows.upkeep import is_sound, set_aside
+from toprope.workflows.upkeep import SetAside, is_sound, set_aside
 from toprope.workflows.workspace import Workspace
 
 _WIDEST_NAME = 30
@@ -33,8 +33,8 @@ def run(args: Namespace) -> int:
         if workspace.ledger.path.exists() and is_sound(workspace) and not common.person_agrees(question):
             common.say("The ledger stays.")
             return 1
-        aside = set_aside(workspace)
-        _answer(args, {"set_aside": str(aside)}, f"The old ledger is in {aside}. Next: toprope verify")
+        done = set_aside(workspace)
+        _answer(args, encode(done), "\n".join(_set_aside_lines(done)))
     elif args.id is not None:
         _show(workspace, args)
     else:
@@ -48,6 +48,29 @@ def _answer(args: Namespace, data: object, text: str) -> None:
         common.say_json(data)
     else:
         common.say(text)
+
+
+def _set_aside_lines(done: SetAside) -> Iterator[str]:
+    yield f"The old ledger is in {done.set_aside}."
+    for record in done.carried:
+        what = f"{record.kind} {record.name}"
+        if record.kind is Kind.START:
+            what = "the pin"
+        if record.branch:
+            what += f" on {record.branch}"
+        if not record.sealed:
+            what += " (unsealed)"
+        yield f"Carried over: {' '.join(what.split())}"
+    if not done.carried:
+        yield "Nothing was carried over."
+    if not all(record.sealed for record in done.carried):
+        yield "What is unsealed only makes a verdict stricter: findings are open again, and a pin has no task."
+    if done.dropped:
+        kinds = [counted(number, f"{kind} record") for kind, number in done.dropped.items()]
+        yield f"Dropped: {' '.join(', '.join(kinds).split())}."
+    if done.problem:
+        yield f"Findings, escalations or pins may be lost, because {done.problem}."
+    yield "Next: toprope verify"
 
 
 def _check(workspace: Workspace, args: Namespace) -> int:

@@ -2,6 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from toprope.doors.cli import common
 from toprope.doors.live import live_progress
+from toprope.evidence.decide import is_disclosable
 from toprope.evidence.details import Start
 from toprope.evidence.records import Status
 from toprope.workflows.start import move_pin, start
@@ -26,6 +27,9 @@ def run(args: Namespace) -> int:
         pinned = start(workspace, args.task, args.claim, progress).read(Start)
     base = workspace.base
     common.say(f"Base: {base.commit[:12] or 'none'} ({base.chosen_from}). Claim: {pinned.claim or 'none'}.")
+    if pinned.lowered_from:
+        for reason in filter(is_disclosable, workspace.verdict().reasons):
+            common.say(f'That is lower than {pinned.lowered_from}. Say why: toprope explain {reason.id} "why"')
     if workspace.changed_since(base.commit):
         common.say("The work tree already differs from the base; those changes are part of this work.")
     else:

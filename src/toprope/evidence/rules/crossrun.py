@@ -2,10 +2,12 @@
 
 from toprope.evidence.case import Case, Statements
 from toprope.evidence.coverage import joined_coverage
-from toprope.evidence.details import Coverage, CrossRun, Execution, Start
+from toprope.evidence.details import Coverage, CrossRun, Execution
 from toprope.evidence.policy.model import WitnessDemand
-from toprope.evidence.records import Authority, Claim, Kind, Status
-from toprope.evidence.rules.gates import crossrun_of, standing
+from toprope.evidence.records import Authority, Claim, Status
+from toprope.evidence.rules.claims import claim_of as claim_of
+from toprope.evidence.rules.depth import with_deeper
+from toprope.evidence.rules.gates import crossrun_history, crossrun_of, standing
 from toprope.evidence.verdict import Code, Notice, Reason, counted, some
 
 
@@ -15,14 +17,8 @@ def crossruns(case: Case) -> dict[str, CrossRun]:
     for name in case.policy.gates.local:
         local = standing(case, name, Authority.LOCAL)
         if local.record and local.status in (Status.PASS, Status.FAIL) and (run := crossrun_of(case, local.record)):
-            found[name] = run
+            found[name] = with_deeper(run, crossrun_history(case, name))
     return found
-
-
-def claim_of(case: Case) -> Claim | None:
-    """What was claimed for this state, or else when the work started."""
-    claims = [record for record in case.all(Kind.CLAIM) if record.target.content == case.state.content]
-    return Claim(claims[-1].name) if claims else _started_with(case)
 
 
 def witnesses_of(case: Case) -> tuple[str, ...]:
@@ -34,9 +30,12 @@ def witnesses_of(case: Case) -> tuple[str, ...]:
 
 def lacks_witness(case: Case) -> bool:
     """Whether the claim or the policy demands a witness, and there is none."""
-    source_changed = any(run.source_changed for run in crossruns(case).values())
-    always = case.policy.crossrun.witness is WitnessDemand.ALWAYS and source_changed
-    return (always or claim_of(case) in (Claim.FIX, Claim.FEATURE)) and not witnesses_of(case)
+    is_demanded = claim_of(case) in (Claim.FIX, Claim.FEATURE)
+    if case.policy.crossrun.witness is WitnessDemand.ALWAYS and not case.state.is_base:
+        runs = [run for run in crossruns(case).values() if run.corners]
+        # Without a cross-run of tests, nothing says that the source is unchanged.
+        is_demanded = is_demanded or not runs or any(run.source_changed for run in runs)
+    return is_demanded and not witnesses_of(case)
 
 
 def tests_not_bent(case: Case) -> Statements:
@@ -46,7 +45,10 @@ def tests_not_bent(case: Case) -> Statements:
         if name in runs:
             yield from runs[name].reasons
             yield from runs[name].notices
-        elif now.status is Status.PASS and now.record and now.record.read(Execution).runner and gate.crossrun:
+            continue
+        # A later run that was blocked or cut off does not take back what an earlier one found.
+        yield from with_deeper(CrossRun(""), crossrun_history(case, name)).reasons
+        if now.status is Status.PASS and now.record and now.record.read(Execution).runner and gate.crossrun:
             if standing(case, name, Authority.LOCAL).status is Status.BLOCKED:
                 yield Notice("no-crossrun", f"no cross-run was made for {name}, which cannot run here")
             elif now.record.authority is Authority.LOCAL or not case.state.is_base:
@@ -62,8 +64,6 @@ def tests_not_bent(case: Case) -> Statements:
 
 def claim_witnessed(case: Case) -> Statements:
     claim, runs = claim_of(case), [run for run in crossruns(case).values() if run.corners]
-    if (started := _started_with(case)) and claim is not started:
-        yield Notice("claim-changed", f"the work started as a {started} and is now claimed as a {claim}")
     local = [name for name in case.policy.gates.local if name in case.policy.required_gates]
     reasons = [reason for run in crossruns(case).values() for reason in run.reasons]
     silent = any(reason.code in (Code.NO_TESTS_RAN, Code.FLAKY) for reason in reasons)
@@ -103,10 +103,8 @@ def coverages(case: Case) -> list[Coverage]:
 
 def changed_lines_covered(case: Case) -> Statements:
     floor, measured = case.policy.crossrun.coverage_floor, coverages(case)
-    all_passed = all(standing(case, name).status is Status.PASS for name in case.policy.gates.local)
-    if floor and not measured and all_passed and not case.state.is_base:
-        fix = 'name a report in a gate that runs tests (coverage = "PATH"), then: toprope verify'
-        yield Reason(Code.UNCOVERED, f"floor {floor:g}%", "coverage is unmeasured: no gate measured it", fix)
+    if floor and not measured and not case.state.is_base:
+        yield from _unmeasured(case, f"floor {floor:g}%")
     for coverage in measured:
         missed = sum(len(lines.numbers) for lines in coverage.uncovered)
         places = some([f"{lines.path}:{some([str(n) for n in lines.numbers], 6)}" for lines in coverage.uncovered])
@@ -125,6 +123,14 @@ def changed_lines_covered(case: Case) -> Statements:
                 yield Notice("unmeasured", message)
 
 
-def _started_with(case: Case) -> Claim | None:
-    starts = case.all(Kind.START)
-    return starts[-1].read(Start).claim if starts else None
+def _unmeasured(case: Case, subject: str) -> Statements:
+    """No gate measured coverage. Only a required gate that has yet to pass puts that question off."""
+    waiting = [name for name in case.policy.gates.local if standing(case, name).status is not Status.PASS]
+    if any(name in case.policy.required_gates for name in waiting):
+        return
+    message = "coverage is unmeasured: no gate measured it"
+    fix = 'name a report in a gate that runs tests (coverage = "PATH"), then: toprope verify'
+    if waiting:
+        message += f", and {some(waiting)} did not pass"
+        fix = f"have {some(waiting)} pass, or {fix}"
+    yield Reason(Code.UNCOVERED, subject, message, fix)

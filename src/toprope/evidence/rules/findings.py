@@ -3,7 +3,7 @@
 from toprope.evidence.case import Case, Statements
 from toprope.evidence.details import Note
 from toprope.evidence.records import Kind
-from toprope.evidence.verdict import Code, Notice, Reason
+from toprope.evidence.verdict import Code, Notice, Reason, some
 from toprope.values import dataclass
 
 REPAIRS_BEFORE_ESCALATION = 2
@@ -52,3 +52,16 @@ def nothing_escalated(case: Case) -> Statements:
         if approvals and approvals[-1].target.base != case.state.base:
             continue  # decided for earlier work, and no longer worth a row
         yield Reason(Code.ESCALATED, "decision", record.read(Note).text, id=record.name)
+
+
+def unsealed_named(case: Case) -> Statements:
+    names = []
+    for record in case.records:
+        if not record.unsealed:
+            continue
+        if record.kind is Kind.START and record.target.branch == case.state.branch:
+            names.append("the pin")
+        elif record.kind in (Kind.FINDING, Kind.ESCALATION) and not case.all(Kind.APPROVAL, record.name):
+            names.append(f"{record.kind} {record.name}")
+    if names:
+        yield Notice("unsealed", f"taken over from a ledger whose seals no longer held: {some(names, 8)}")

@@ -6,6 +6,7 @@ from toprope.evidence.admissibility import UNATTESTED, objection
 from toprope.evidence.case import Case, Statements
 from toprope.evidence.details import CrossRun, Execution, Start
 from toprope.evidence.records import Authority, Kind, Record, Status
+from toprope.evidence.rules.depth import Examined, history
 from toprope.evidence.state import Venue
 from toprope.evidence.verdict import Code, Notice, Reason, Row, RowKind, counted, some
 from toprope.values import dataclass
@@ -52,6 +53,11 @@ def crossrun_of(case: Case, execution: Record) -> CrossRun | None:
     return None
 
 
+def crossrun_history(case: Case, name: str) -> list[Examined]:
+    """The gate's cross-runs that speak of this state and base, in the order in which they ran."""
+    return sorted(history(case, name), key=lambda one: _recency(one.execution))
+
+
 def is_replaced(case: Case, name: str) -> bool:
     """Whether a policy that awaits approval defines this gate differently, or not at all."""
     return case.exam.proposed.definition(name) != case.policy.definition(name)
@@ -74,8 +80,17 @@ def gates_passed(case: Case) -> Statements:
             yield Notice("gate-replaced", f"{name} does not pass as the base defines it, and the change replaces it")
         elif attested and required:
             yield Reason(Code.ATTESTED_NOT_EXECUTED, name, "attested, never executed", _supply(case, name))
-        elif required or now.status in (Status.FAIL, Status.DRIFT):
+        elif required or now.status in (Status.FAIL, Status.DRIFT) or _has_unanswered_failure(case, name):
             yield _reason(case, name, now)
+
+
+def _has_unanswered_failure(case: Case, name: str) -> bool:
+    """Whether the gate failed on this state, and has not passed since. A BLOCKED run answers nothing."""
+    failed = {}
+    for record in sorted(_runs(case, name), key=_recency):
+        if record.status in (Status.PASS, Status.FAIL) and not objection(case, record):
+            failed[_source(case, record)] = record.status is Status.FAIL
+    return any(failed.values())
 
 
 def _runs(case: Case, name: str) -> list[Record]:
