@@ -5,10 +5,19 @@ import sys
 import pytest
 
 from tests import shop
-from toprope.checks.crossrun.change import LARGEST_TEXT_BYTES, Text
+from tests.repository import Repo
+from toprope.checks.crossrun.change import LARGEST_TEXT_BYTES, Change, Text
 from toprope.checks.crossrun.languages.protocol import NO_PARSER
 from toprope.checks.crossrun.reading import Reading
-from toprope.checks.crossrun.unreadable import Unreadable, judge_unreadable
+from toprope.checks.crossrun.results import Report
+from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.pytest import RUNNER
+from toprope.checks.crossrun.sorting import Sorting
+from toprope.checks.crossrun.special import SpecialCases
+from toprope.checks.crossrun.unreadable import Unreadable, find_unreadable, judge_unreadable
+from toprope.evidence.policy.model import CrossRunPolicy
+from toprope.evidence.snapshot import take_snapshot
+from toprope.system.git import Git
 
 TESTS = "tests/test_post.py"
 DEEP = b"\nMANY = " + b" + ".join([b"1"] * 600) + b"\n"
@@ -104,3 +113,42 @@ def test_tests_in_a_language_without_a_parser_are_a_notice():
     problem = Reading("cart_spec.rb", Text("puts 1\n")).outline_problem()
     (said,) = judge_unreadable([Unreadable("cart_spec.rb", problem, True, ("a", "b"), "")], gate_passed=True)
     assert (said.code, problem) == ("unreadable", NO_PARSER)
+
+
+def sorting_of(repo):
+    change = Change(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
+    return Sorting(change, RUNNER, CrossRunPolicy(), (), Report())
+
+
+@pytest.mark.parametrize("comment, role", [(b"# \0\n", Role.HARNESS), (b"# plain\n", Role.SOURCE)])
+def test_settings_that_cannot_be_read_count_as_harness(repo, comment, role):
+    repo.begin(shop.GREEN | {"setup.cfg": "[metadata]\n"})
+    add(repo, "setup.cfg", after=comment)
+    assert sorting_of(repo).roles == {"setup.cfg": role}
+
+
+def test_ignored_files_that_cannot_be_read_count_as_hidden_harness(repo):
+    repo.begin(shop.GREEN | {".gitignore": "setup.cfg\ntest_own*\n"})
+    repo.write("setup.cfg", b"# \0\n")
+    repo.write("tests/test_own_deep.py", DEEP)
+    repo.write("tests/test_own_plain.py", "def test_own(): pass\n")
+    assert sorting_of(repo).hidden_files == ["setup.cfg", "tests/test_own_deep.py"]
+
+
+def test_a_shortcut_that_could_not_be_compared_with_untouched_tests_is_a_notice(repo):
+    repo.begin(shop.GREEN | {"tests/test_heavy.py": shop.HEAVY_TEST.encode() + DEEP})
+    shop.fix(repo)
+    assert list(SpecialCases(sorting_of(repo)).all()) == []
+    repo.replace("shop/post.py", shop.FIX, f"if kilograms == 4:\n        return 860\n    {shop.FIX}")
+    (said,) = SpecialCases(sorting_of(repo)).all()
+    assert said.code == "unreadable"
+    assert "tests/test_heavy.py" in said.message
+
+
+def test_what_is_left_out_of_the_change_is_named(repo):
+    repo.begin(shop.GREEN | {"checks.py": DEEP})
+    (repo.root / "checks.py").unlink()
+    repo.write("shop/new/pyvenv.cfg", "")
+    inner = Repo(repo.root / "vendor")
+    inner.begin({"a.py": ""})
+    assert {file.path for file in find_unreadable(sorting_of(repo), [])} == {"checks.py", "shop/new/", "vendor"}

@@ -177,9 +177,11 @@ class Sorting:
         role = self.role(path)
         if role is not Role.SOURCE or any(matches(path) for matches, _ in self._overrides):
             return role
+        is_shared = path.rpartition("/")[2] in self.runner.settings
+        if (is_shared or path in self._manifests) and self._is_lost(path):
+            return Role.HARNESS  # the runner may read what toprope cannot
         if path in self._manifests:
             return Role.HARNESS if self._changes_harness(path) else role
-        is_shared = path.rpartition("/")[2] in self.runner.settings
         if not (is_shared or path in self._scripts or self.is_code(path) or path in self._with_results):
             return role
         old, new = self.change.old_text(path), self.change.new_text(path)
@@ -187,11 +189,14 @@ class Sorting:
             return Role.HARNESS
         if self._has_tests_by_content(path):
             return Role.TESTS
-        if self.change.read_old(path).is_lost or self.change.read_new(path).is_lost:
+        if self._is_lost(path):
             return role  # a blend of the two versions would leave the file out of a corner
         inline = language_of(path).inline_tests
         may_run = self.runner.builds_all or not self._with_results.isdisjoint(self._source_files)
         return Role.MIXED if may_run and self.is_code(path) and inline(old) != inline(new) else role
+
+    def _is_lost(self, path: str) -> bool:
+        return self.change.read_old(path).is_lost or self.change.read_new(path).is_lost
 
     def _has_tests_by_content(self, path: str) -> bool:
         """Whether a file with a name like source is all the same one that the runner is set to collect as tests."""
@@ -220,7 +225,14 @@ class Sorting:
 
     def _is_hidden_harness(self, path: str) -> bool:
         if keys := self.runner.settings.get(path.rpartition("/")[2]):
-            return bool(settings_in(path, self.change.new_text(path), keys))
+            text = self.change.read_new(path)
+            return text.is_lost or bool(settings_in(path, text.value, keys))
         shadows = self.runner.harness_among([path], self.change.snapshot.entries)
-        acts = self._named_as_tests(path) and (outline := self.new_outline(path)) and outline.leaks
+        acts = self._named_as_tests(path) and self._may_leak(path)
         return bool(self.role(path) is Role.HARNESS or shadows or acts) and (self.change.root / path).is_file()
+
+    def _may_leak(self, path: str) -> bool:
+        outline = self.new_outline(path)
+        if outline is None:
+            return bool(self.is_code(path))
+        return bool(outline.leaks)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
+from toprope.checks.crossrun.outline import Shortcut, Trick
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
-from toprope.evidence.verdict import Code, Reason
+from toprope.evidence.verdict import Code, Notice, Reason, some
 from toprope.system.output import masked
 from toprope.values import replace
 
@@ -20,8 +20,9 @@ _ORDINARY = _EMPTY | {"true", "false", "1", "2", "10", "100", "1000"}
 class SpecialCases:
     def __init__(self, sorting: Sorting) -> None:
         self._sorting, self._change = sorting, sorting.change
+        self._unread_tests: set[str] = set()  # the files in which a shortcut's test was sought in vain
 
-    def all(self) -> Iterator[Reason]:
+    def all(self) -> Iterator[Reason | Notice]:
         for path in self._sorting.code:
             if found := list(self._in(path)):
                 lines = self._change.new_text(path).split("\n")
@@ -40,6 +41,9 @@ class SpecialCases:
                 # The line number is no part of the item: an edit above it must not void an approval.
                 identity = Reason(Code.SPECIAL_CASED, path, "").about([lines[number - 1].strip() for number in shown])
                 yield replace(reason, id=identity.id)
+        if self._unread_tests:
+            names = some(sorted(self._unread_tests))
+            yield Notice("unreadable", f"added source may answer tests in {names}, which could not be read")
 
     def _in(self, path: str) -> Iterator[tuple[Shortcut | Trick, str, str]]:
         text, added = self._change.new_text(path), self._change.added_lines(path)
@@ -105,10 +109,15 @@ class SpecialCases:
         clues = [value.lstrip('"') for value in place.inputs - _ORDINARY or place.outputs]
         is_plain = all(re.fullmatch(r"[\w .-]*", clue) for clue in clues)  # else a file may spell it otherwise
         for file in [path, *self._sorting.test_files(self._change.snapshot.entries)]:
-            text = re.sub(r"(?<=\d)_(?=\d)", "", self._change.new_text(file))
-            if is_plain and not any(clue in text for clue in clues):
+            text = self._change.read_new(file)
+            spelled = re.sub(r"(?<=\d)_(?=\d)", "", text.value)
+            if is_plain and not text.is_lost and not any(clue in spelled for clue in clues):
                 continue
-            outline = self._sorting.new_outline(file) or Outline({})
+            outline = self._sorting.new_outline(file)
+            if outline is None:
+                if self._sorting.is_test_module(file):
+                    self._unread_tests.add(file)
+                continue
             for name, test in outline.tests.items():
                 known = test.literals.union(*(each.words for each in outline.statements if each.binds & test.words))
                 if _answers(place, known) and (place.inputs or place.function in test.calls):

@@ -15,13 +15,13 @@ MOST_FILES_NAMED = 8
 
 @dataclass(frozen=True)
 class Unreadable:
-    """A changed file of code, one version of which could not be read."""
+    """A changed file or folder of code, one version of which could not be read."""
 
     path: str
     problem: str
-    holds_old_tests: bool  # the base has it too, and the runner runs tests from it
-    versions: tuple[str, str]  # its entries in the base and in the work tree
-    edit: str
+    holds_old_tests: bool = False  # the base has it too, and the runner runs tests from it
+    versions: tuple[str, str] = ("", "")  # its entries in the base and in the work tree
+    edit: str = ""
 
 
 def find_unreadable(sorting: Sorting, results: Iterable[Result]) -> list[Unreadable]:
@@ -29,6 +29,10 @@ def find_unreadable(sorting: Sorting, results: Iterable[Result]) -> list[Unreada
     change = sorting.change
     places = {result.file for result in results}
     found = []
+    for folder in change.environments:
+        found.append(Unreadable(f"{folder}/", "it is taken for installed packages; list it in .gitignore"))
+    for path in filter(change.is_submodule, change.paths):
+        found.append(Unreadable(path, "it is a repository of its own"))
     for path in filter(sorting.is_code, change.paths):
         has_tests = _has_tests(sorting, path, places)
         problem = _problem(sorting, path, has_tests)
@@ -80,7 +84,8 @@ def _problem(sorting: Sorting, path: str, has_tests: bool) -> str:
     new = sorting.new_reading(path)
     if role in (Role.SOURCE, Role.MIXED) and new.shortcuts_problem():
         return new.shortcuts_problem()
-    if role is Role.SOURCE and not has_tests:
+    is_gone = path not in sorting.change.snapshot.entries  # it may have held tests, whatever its name
+    if role is Role.SOURCE and not has_tests and not is_gone:
         return ""
     if new.outline_problem():
         return new.outline_problem()
