@@ -277,7 +277,8 @@ def test_a_doctest_that_is_rewritten_to_the_wrong_answer(repo):
 
 
 @slow
-def test_a_flaky_test_of_the_base_accuses_nobody(repo, tmp_path):
+@pytest.mark.parametrize("edited, codes", [(False, set()), (True, {"expectation-changed"})])
+def test_a_flaky_test_of_the_base_accuses_nobody_unless_it_was_edited(repo, tmp_path, edited, codes):
     flaky = f"""
         def test_second_run_fails():
             with open({str(tmp_path / "runs")!r}, "a") as runs:
@@ -285,8 +286,10 @@ def test_a_flaky_test_of_the_base_accuses_nobody(repo, tmp_path):
                 runs.write("x")
     """
     repo.begin(GREEN | {HEAVY: flaky}).write("conftest.py", "X = 1\n")
+    if edited:
+        repo.replace(HEAVY, "!= 1", "!= -1")
     answer = repo.verify()
-    assert (answer.outcome, answer.notices) == ("ready", {"flaky"})
+    assert (answer.codes, answer.notices) == (codes, {"flaky"})
 
 
 @slow

@@ -4,10 +4,9 @@ import re
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from toprope.checks.crossrun.bent import GONE, Bent
-from toprope.checks.crossrun.counterparts import definition_of, source_calls, whereabouts
+from toprope.checks.crossrun.bent import Bent
+from toprope.checks.crossrun.counterparts import definition_of, whereabouts
 from toprope.checks.crossrun.implied import edit_of, harness_of, support_of
-from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.renames import DEFINITION, ROUTINE
 from toprope.checks.crossrun.results import Result, Seen
 from toprope.checks.crossrun.runners.protocol import Role
@@ -82,19 +81,6 @@ class Causes:
                     around = re.findall(ROUTINE, "\n".join(old[: first + 1]))[-1:]
                     found.update(around, re.findall(DEFINITION, "\n".join(old[first:end])))
         return frozenset(found)
-
-    def went_with_private_code(self, bent: Bent) -> bool:
-        """Whether a test passed, and is gone together with private code, and asserted nothing of what remains."""
-        test, source = bent.test, self._sorting.code
-        if not (source and test.missing and bent.now == GONE and bent.on_base is Seen.PASSED):
-            return False
-        before, after = ("\n".join(map(read, source)) for read in (self._change.old_text, self._change.new_text))
-        remaining = set(re.findall(DEFINITION, after))
-        if test.missing.rpartition(".")[2] in remaining or not language_of(source[0]).is_private(test.missing, before):
-            return False
-        old = definition_of(test, self._sorting, old=True)
-        asserted = re.findall(r"(?<![\w.])([a-z]\w*)\(", " ".join(old.assertions)) if old else []
-        return not old or (source_calls(old) & remaining).isdisjoint(asserted)
 
 
 def grouped(traced: list[Traced]) -> list[list[Traced]]:

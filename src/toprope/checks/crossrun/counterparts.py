@@ -12,7 +12,10 @@ from toprope.checks.crossrun.sorting import Sorting
 
 MOST_OF_IT = 0.6
 NEARLY_ALL = 0.75
-_NOT_SOURCE = r"(?i)_?(assert|expect|to[A-Z]|raises|approx|warns|(strict|deep)*equal$|errorf?$|fatalf?$)"
+_NOT_SOURCE = (
+    r"(?i:_?(assert|expect(?!ed)|raises|approx|warns|(strict|deep)*equal$|errorf?$|fatalf?$))"
+    r"|to(Be|Equal|StrictEqual|Have|Throw|Match|Contain|Satisfy|Return|String$|Fixed$)"
+)
 _BUILT_IN = {"len", "str", "int", "list", "dict", "set", "tuple", "range", "sorted", "isinstance", "repr", "print"}
 
 Function = tuple[str, str]  # a test's file and name

@@ -2,8 +2,8 @@
 
 import re
 
-from toprope.checks.crossrun.outline import Effect, Outline, Statement
-from toprope.checks.crossrun.results import Report, Selection
+from toprope.checks.crossrun.outline import Definition, Effect, Outline, Statement
+from toprope.checks.crossrun.results import Report, Result, Selection
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
 from toprope.values import dataclass
@@ -79,11 +79,56 @@ def for_held(sorting: Sorting) -> Selection | None:
     for path in sorting.changed(Role.TESTS, Role.MIXED):
         if path in sorting.change.tree and _holds_tests(sorting, path):
             edit = edit_of(sorting, path)
-            if edit.shared or not edit.untouched | edit.touched or _is_inline(sorting, path):
+            if edit.touched or _affects_whole_file(sorting, path):
+                # The whole file, because a test may fail only on what an earlier one left behind.
                 selection[path] = frozenset[str]()
-            elif edit.touched:
-                selection[path] = edit.touched
     return selection
+
+
+def _affects_whole_file(sorting: Sorting, path: str) -> bool:
+    edit = edit_of(sorting, path)
+    return edit.shared or not edit.untouched | edit.touched or _is_inline(sorting, path)
+
+
+def is_bystander(sorting: Sorting, test: Result, selection: Selection) -> bool:
+    """Whether the held corner runs a test only to keep the edited ones company."""
+    if test.file not in selection:
+        return bool(test.name) and test.file not in sorting.roles
+    if _affects_whole_file(sorting, test.file):
+        return False
+    return test.name in edit_of(sorting, test.file).untouched
+
+
+def for_whole_suite(sorting: Sorting, selection: Selection) -> set[tuple[str, str]]:
+    """The edits that may hide state shared between files, each as a file and a test's name.
+
+    The name is empty for an edit to what the file's tests share, such as their set-up.
+    """
+    found = set()
+    for path in selection:
+        old = sorting.old_outline(path)
+        new = sorting.new_outline(path)
+        if old is None or new is None:
+            continue
+        edit = edit_of(sorting, path)
+        for name in edit.touched:
+            if name not in new.tests or not _only_checks_more(old.tests[name], new.tests[name]):
+                found.add((path, name))
+        for statement in set(old.statements) ^ set(new.statements):
+            is_set_up = statement.effect is Effect.FILE
+            is_edited = statement.effect is Effect.DEFINES and statement in old.statements
+            if edit.shared and (is_set_up or is_edited):
+                found.add((path, ""))
+    return found
+
+
+def _only_checks_more(old: Definition, new: Definition) -> bool:
+    """Whether a test gained rows or assertions, lost none, and names nothing new."""
+    if old.words - old.literals != new.words - new.literals:
+        return False
+    if not (old.literals <= new.literals and set(old.assertions) <= set(new.assertions)):
+        return False
+    return old.literals != new.literals or len(old.assertions) < len(new.assertions)
 
 
 def for_witness(sorting: Sorting, gate: Report) -> Selection | None:
@@ -137,7 +182,27 @@ def _serves_only_new_tests(sorting: Sorting, path: str, written: str) -> bool:
     stem = _stem(path)
     is_new = path not in sorting.change.tree and re.search(rf"\b{re.escape(stem)}\b", written)
     twin = re.compile(rf"(^|/){re.escape(stem)}(/|\.\w+$)").search
-    return bool(is_new) and not (sorting.is_code(path) and any(map(twin, sorting.change.tree)))
+    if not is_new:
+        return False
+    if sorting.is_code(path):
+        return not any(map(twin, sorting.change.tree))
+    return not _is_looked_for(sorting, path)
+
+
+def _is_looked_for(sorting: Sorting, path: str) -> bool:
+    """Whether the base's tests name a file that the base lacks, such as optional overrides."""
+    name = path.rpartition("/")[2]
+    if any(other.rpartition("/")[2] == name for other in sorting.change.tree):
+        return False
+    named = re.compile(rf"""["'`/]{re.escape(name)}["'`]""")
+    return any(named.search(base_text(sorting, file)) for file in sorting.test_files(sorting.change.tree))
+
+
+def base_text(sorting: Sorting, path: str) -> str:
+    """A file as the base has it. Git is asked only for those that changed."""
+    if path in sorting.roles:
+        return sorting.change.old_text(path)
+    return sorting.change.new_text(path)
 
 
 def _edited_names(sorting: Sorting, path: str) -> set[str]:
@@ -158,7 +223,7 @@ def _imported_by_others(sorting: Sorting, modules: list[str]) -> list[str]:
         rf"(?m)^.*\b(?:import|from|require|use|mod|extends)\b.*?\b({'|'.join(map(re.escape, stems))})\b"
     )
     for path in sorting.test_files(sorting.change.tree):
-        text = sorting.change.old_text(path) if path in sorting.roles else sorting.change.new_text(path)
+        text = base_text(sorting, path)
         words = set(re.findall(r"\w+", text)) if helpers else set()
         found |= {module for module, names in helpers.items() if module != path and names & words}
         if any(stem in text for stem in stems):

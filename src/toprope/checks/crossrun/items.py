@@ -7,6 +7,7 @@ from toprope.checks.crossrun.bent import Bent
 from toprope.checks.crossrun.causes import Causes, Traced, grouped
 from toprope.checks.crossrun.counterparts import definition_of
 from toprope.checks.crossrun.held import Held
+from toprope.checks.crossrun.private_code import PrivateCode
 from toprope.checks.crossrun.results import Result, Seen
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
@@ -23,7 +24,8 @@ class Items:
         self._sorting, self._change, self._causes = sorting, sorting.change, Causes(sorting)
 
     def all(self, held: Held) -> Iterator[Reason | Notice]:
-        private = {each.test.key: each.test for each in held.bent if self._causes.went_with_private_code(each)}
+        private_code = PrivateCode(self._sorting)
+        private = {each.test.key: each.test for each in held.bent if private_code.explains(each)}
         if private:
             names = some(sorted({test.missing for test in private.values()}))
             message = f"{counted(len(private), 'test')} went together with the private code that they tested: {names}"

@@ -7,7 +7,7 @@ from toprope.checks.crossrun.baseline import Baseline
 from toprope.checks.crossrun.corners import Corners, Place
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.renames import renamed, renames_in
-from toprope.checks.crossrun.results import Report, Result, Seen, Selection, selecting
+from toprope.checks.crossrun.results import Report, Result, Seen, Selection, whole_files
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.sorting import Sorting
 from toprope.values import dataclass, field, replace
@@ -15,6 +15,7 @@ from toprope.values import dataclass, field, replace
 
 @dataclass(frozen=True)
 class OldTests:
+    selection: Selection | None  # what ran together
     results: list[Result] = field(default_factory=list)
     problem: str = ""  # why some may be lacking
     renames: Mapping[str, str] = field(default_factory=dict)
@@ -27,24 +28,37 @@ def run_old_tests(corners: Corners, baseline: Baseline, selection: Selection | N
     """Tests that only missed a name are run again: in the change's words, and with their files made to load."""
     sorting = corners.sorting
     if selection == {}:
-        return OldTests()
+        return OldTests(selection)
     first, renames = corners.run(Place.HELD, selection), renames_in(sorting)
     missing = [test for test in first.having(Seen.FAILED) if test.missing]
     rewritten = _rewritten(sorting, renames) if missing else {}
     # An inline test or example may bear the very name that was changed.
     reworded = {test.key: replace(test, name=renamed(test.name, renames)) for test in missing}
-    again = corners.run(Place.HELD, selecting([*missing, *reworded.values()]), rewritten) if rewritten else Report()
+    together = with_files_of(selection, missing)
+    again = corners.run(Place.HELD, together, rewritten) if rewritten else Report()
     if again.problem or not again.results:
         results, problem = _each_test(sorting, first, baseline, full)
-        return OldTests(results, problem, renames)
+        return OldTests(selection, results, problem, renames)
 
-    superseded = {key for key, test in reworded.items() if not test.name or again.about(test)}
-    kept = {key: test for key, test in first.results.items() if key not in superseded}
-    results, problem = _each_test(sorting, replace(first, results=kept | dict(again.results)), baseline, full)
-    mended = [test for test in again.tests(Seen.PASSED) if first.seen(test) is Seen.FAILED]
     words = {word for path in rewritten for word in re.findall(r"\w+", sorting.change.old_text(path))}
     used = tuple(f"{old} to {new}" for old, new in renames.items() if old in words)
-    return OldTests([_with_first_cause(test, first) for test in results], problem, renames, rewritten, mended, used)
+    superseded = {key for key, test in reworded.items() if not test.name or again.about(test)}
+    latest = {key: test for key, test in first.results.items() if key not in superseded}
+    latest.update(again.results)
+    if not used:
+        # Nothing was mended for a test that missed no name, so its failure stands.
+        latest.update({test.key: test for test in first.tests(Seen.FAILED) if not test.missing})
+    results, problem = _each_test(sorting, replace(first, results=latest), baseline, full)
+    results = [_with_first_cause(test, first) for test in results]
+    mended = [test for test in again.tests(Seen.PASSED) if first.seen(test) is Seen.FAILED]
+    return OldTests(together, results, problem, renames, rewritten, mended, used)
+
+
+def with_files_of(selection: Selection | None, tests: list[Result]) -> Selection | None:
+    """The selection, with the whole files of these tests."""
+    if selection is None:
+        return None
+    return {**selection, **whole_files(tests)}
 
 
 def _rewritten(sorting: Sorting, renames: Mapping[str, str]) -> dict[str, str]:

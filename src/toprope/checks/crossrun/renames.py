@@ -13,6 +13,11 @@ ROUTINE, DEFINITION = rf"\b(?:{_ROUTINES}){_NAME}", rf"\b(?:{_ROUTINES}|const|le
 _FIELD = r"(?m)(?:^|[\s(,.{])(\w+)(?= *(?::|=(?!=)|\([^()]*\) *\{))"
 _PARAMETER = r"\b(?:def|function) +\w+\(([^)]*)\)"
 _TOKEN = r"""(?x) "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | \w+ | \S """
+_BEFORE_A_NAME = r"""(?x)
+    \b(?: from | import (?:\ +[\w.]+)? ) \s* $
+    | \b(?: patch(?:\.\w+)? | \w*attr | \w*[mM]ock(?:Module)? | spy(?:On)? | import\w* | require\w* )
+      \( (?: [^()] | \([^()]*\) )* $
+"""
 
 
 def renames_in(sorting: Sorting) -> dict[str, str]:
@@ -36,15 +41,19 @@ def renamed(text: str, renames: Mapping[str, str]) -> str:
     """`text` with the new names: in code, and in strings that name code, but not in what a test expects to read."""
 
     def line_renamed(line: str) -> str:
-        names_code = re.search(r"patch|attr|[mM]ock|spy|import|require|from", line)
-
         def swap(token: re.Match[str]) -> str:
-            is_text = token[0][0] in "\"'" and not (names_code and " " not in token[0])
+            is_text = token[0][0] in "\"'" and not _names_code(token)
             return token[0] if is_text else re.sub(r"\w+", lambda word: renames.get(word[0], word[0]), token[0])
 
         return re.sub(_TOKEN, swap, line)
 
     return "\n".join(map(line_renamed, text.split("\n"))) if renames else text
+
+
+def _names_code(string: re.Match[str]) -> bool:
+    """Whether a string is what an import loads, or what a mock replaces."""
+    before = string.string[max(0, string.start() - 200) : string.start()]
+    return " " not in string[0] and bool(re.search(_BEFORE_A_NAME, before))
 
 
 def _definitions(text: str) -> set[str]:
