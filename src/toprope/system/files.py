@@ -3,8 +3,10 @@
 import codecs
 import fcntl
 import os
+import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from io import BufferedWriter
 from pathlib import Path
 
 from toprope.system.cancellation import stop_if_cancelled
@@ -14,17 +16,63 @@ MIB = 1024 * 1024
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666, durable: bool = True) -> None:
-    """Leave `path` with its old content or with `data`, whatever happens. A cache need not be `durable`."""
+    """Leave `path` with its old content or with `data`, whatever happens.
+
+    A cache need not be `durable`: it is not synced, and its old drafts are left to `gc`.
+    """
+    if durable:
+        remove_drafts(path)
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.draft")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        os.replace(draft, path)
+        if not _write_unnamed(path, draft, data, mode, durable):
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+                _fill(file, data, durable)
+                os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _write_unnamed(path: Path, draft: Path, data: bytes, mode: int, durable: bool) -> bool:
+    """Write a file that has no name until it is whole, so that a kill leaves nothing behind.
+
+    Return False where that cannot be done: it takes Linux, /proc and a file system that supports it.
+    """
+    try:
+        descriptor = os.open(path.parent, os.O_WRONLY | os.O_TMPFILE, mode)
+    except (AttributeError, OSError):
+        return False
+    with open(descriptor, "wb") as file:
+        _fill(file, data, durable)
+        try:
+            # The unused src_dir_fd makes Python call linkat, which follows the link in /proc.
+            os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
+        except OSError:
+            return False
+        os.replace(draft, path)
+    return True
+
+
+def _fill(file: BufferedWriter, data: bytes, durable: bool) -> None:
+    with suppress(OSError):  # the lock only tells `remove_drafts` that the writer is alive
+        fcntl.flock(file, fcntl.LOCK_EX)
+    file.write(data)
+    file.flush()
+    if durable:
+        os.fsync(file.fileno())
+
+
+def remove_drafts(path: Path) -> None:
+    """Remove the drafts of `path` that killed writers left. One that cannot be removed stays."""
+    try:
+        names = os.listdir(path.parent)
+    except OSError:
+        return
+    draft_name = re.compile(rf"\.{re.escape(path.name)}\.[0-9a-f]{{12}}\.draft")
+    for name in filter(draft_name.fullmatch, names):
+        draft = path.with_name(name)
+        with suppress(OSError), open(draft, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            draft.unlink()
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -82,6 +130,7 @@ def write_output(path: Path, data: bytes) -> None:
         if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
             path.write_bytes(data)
         else:
+            remove_drafts(path.resolve())
             write_atomically(path.resolve(), data, durable=False)
     except OSError as error:
         raise Refusal(f"cannot write {path}: {error.strerror}", "name another place") from error

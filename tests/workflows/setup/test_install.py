@@ -205,3 +205,21 @@ def test_adding_and_removing_an_entry_gives_any_json_back(document, indent):
     added = json_text.add(text, ["hooks", "Stop", -1], {"a": 1})
     assert json.loads(added) == document | {"hooks": {"Stop": [{"a": 1}]}}
     assert json_text.remove(added, ["hooks", "Stop", 0]) == text
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_the_next_run_removes_the_draft_of_a_killed_install(repo, command):
+    repo.write(".claude/.settings.json.0123456789ab.draft", "{")
+    repo.run(command, "claude", "--dry-run")
+    assert list(repo.root.rglob("*.draft"))
+    assert repo.run(command, "claude").code == 0
+    assert not list(repo.root.rglob("*.draft"))
+
+
+def test_a_shared_skill_stays_while_the_other_agents_settings_cannot_be_read(repo):
+    repo.run("install", "codex", "gemini")
+    link = AGENTS["gemini"].skill_link(repo.root)
+    assert link == AGENTS["codex"].skill_link(repo.root)
+    repo.append(".gemini/settings.json", "// a comment\n")
+    repo.run("uninstall", "codex")
+    assert link.is_symlink()

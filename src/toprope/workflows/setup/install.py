@@ -11,6 +11,7 @@ from pathlib import Path
 from toprope.evidence.codec import did_you_mean
 from toprope.evidence.edits import unified_diff
 from toprope.system.errors import Refusal
+from toprope.system.files import remove_drafts
 from toprope.system.git import Git
 from toprope.system.output import masked
 from toprope.workflows.setup.agents import AGENTS, Agent
@@ -82,6 +83,8 @@ def uninstall(names: Sequence[str], root: Path | None, dry_run: bool = False) ->
 def _edit(agent: Agent, part: str, path: Path, edit: Callable[[str], str], dry_run: bool) -> Step:
     try:
         file = SettingsFile.read(path)
+        if not dry_run:
+            remove_drafts(Path(os.path.realpath(path)))  # also where there is nothing to write
         if (text := edit(file.text)) == file.text:
             return Step(agent, part, path, Result.UNCHANGED)
         if not dry_run:
@@ -116,9 +119,10 @@ def _is_our_link(link: Path) -> bool:
 
 
 def _is_hooked(agent: Agent, root: Path | None) -> bool:
-    with suppress(ValueError, OSError):
+    try:
         return any(handlers(agent, SettingsFile.read(agent.hooks_file(root)).text))
-    return False
+    except (ValueError, OSError):
+        return True  # it may be, so the skill that it shares with another agent stays
 
 
 def _hide_from_git(root: Path | None, link: Path, hidden: bool) -> None:
