@@ -29,6 +29,9 @@ def next_action(verdict: Verdict) -> NextAction:
     if ", then: " in command:  # the command is only the first of several steps
         advice, command = reason.next, command.partition(", then: ")[0]
     advice = (advice if found else rest).strip() or aside.removesuffix(")")
+    advice = advice.removesuffix(", then:")  # the command is what follows
+    if advice.endswith(":"):  # the sentence is not whole without its command
+        advice = reason.next
     action = f"{said}. {advice[:1].upper()}{advice[1:]}".rstrip()
     return NextAction(verdict.verdict, action, command, reason.code, bool(reason.explanation))
 

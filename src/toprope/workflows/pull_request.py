@@ -48,8 +48,6 @@ def verify_pull_request(folder: Path, target: str | None, request: Request, prog
             notices += [*_take_own_run(workspace), *hub.take_answers(workspace)]
         if any(map(awaits_review, gates.reasons)) and not is_red(gates):
             notices += _take_review(workspace, progress)
-        if workspace.policy.plans.required:
-            notices.append(Notice("plan-unchecked", "no plan was checked: it is followed where the agent works"))
         verdict = workspace.verdict()
         reasons = tuple(_for_a_pull_request(reason, workspace, hub) for reason in verdict.reasons)
         base_from = f"the target {hub.event.pull_request.base.ref if hub else target}"

@@ -75,7 +75,8 @@ def test_a_waived_review_and_a_plan_are_said_to_be_unchecked(repo, pull):
     change(repo, policy(rest=f"{required}[pull_request]\nmodel_review = false"))
     job = pull.check()
     assert (job.code, job.verdict.row("review")["status"]) == (0, "MISSING")
-    assert "review was checked" in job.summary and "no plan was checked" in job.summary
+    assert "review was checked" in job.summary and "requires a plan" in job.summary
+    assert [notice["code"] for notice in job.verdict["notices"]].count("plan-unchecked") == 1
 
 
 def test_no_result_or_approval_in_the_checkouts_ledger_counts(repo, pull, monkeypatch):
