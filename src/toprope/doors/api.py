@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+from toprope.doors.failures import verdict_from_workflow
 from toprope.evidence.records import Claim
 from toprope.evidence.verdict import Verdict
 from toprope.workflows import status as reading
@@ -15,9 +16,9 @@ __all__ = ["Verdict", "status", "verify"]
 def verify(folder: str | PathLike[str] = ".", *, base: str | None = None, claim: str | None = None) -> Verdict:
     """Run the gates that hold no passing result for the repository around `folder`, and give the verdict."""
     request = running.Request(Claim(claim) if claim else None)
-    return reading.verdict_or_blocked(lambda: running.verify(Workspace(Path(folder), base), request))
+    return verdict_from_workflow(lambda: running.verify(Workspace(Path(folder), base), request))
 
 
 def status(folder: str | PathLike[str] = ".", *, base: str | None = None) -> Verdict:
     """The verdict from the ledger. Nothing runs."""
-    return reading.verdict_or_blocked(lambda: reading.status(Workspace(Path(folder), base)))
+    return verdict_from_workflow(lambda: reading.status(Workspace(Path(folder), base)))

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from toprope.doors.lines import one_entry
 from toprope.system.output import printable
 from toprope.workflows.progress import Progress, silent
 
@@ -26,7 +27,7 @@ class _StatusLine:
                 return
             seconds = time.monotonic() - self._running.pop(label, time.monotonic())
             if result:
-                sys.stderr.write(f"{_ERASE_LINE}{printable(f'{label}: {result}')} ({seconds:.1f} s)\n")
+                sys.stderr.write(f"{_ERASE_LINE}{one_entry(f'{label}: {result}')} ({seconds:.1f} s)\n")
 
     def draw_until(self, done: threading.Event) -> None:
         while not done.wait(_TICK_SECONDS):

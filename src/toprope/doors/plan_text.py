@@ -56,7 +56,7 @@ def runbooks(listed: Runbooks) -> Iterator[str]:
 def runbook(view: RunbookView) -> Iterator[str]:
     yield f"{view.template_id} {view.version}: {view.name}, from {view.path}"
     if view.description:
-        yield view.description.strip()
+        yield from (f"  | {line}" for line in view.description.strip().splitlines())
     yield f"Environments: {', '.join(view.allowed_environments)}. Risk: {view.risk_level}."
     if view.requires_human_signoff:
         yield _SIGN_OFF

@@ -4,10 +4,13 @@ import argparse
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
+from typing import NoReturn
 
+from toprope.doors.cli import json_output
+from toprope.doors.lines import as_entries, one_entry, refusal_lines
 from toprope.system.errors import Refusal
-from toprope.system.output import printable
 from toprope.version import __version__
 
 REFUSED = 2
@@ -60,36 +63,34 @@ COMMANDS = {
 LADDER_COMMANDS = ("run", "check", "compose", "baseline", "compare", "qualify", "activate")
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(one_entry(message))  # it may repeat an argument
+
+
 def run(argv: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    args = argparse.Namespace(json=False)
+    json_output.begin()
     try:
-        exit_code = _dispatch(argv)
+        exit_code = _dispatch(argv, args)
         sys.stdout.flush()
-    except Refusal as refusal:
-        return _refuse(str(refusal))
-    except ModuleNotFoundError as error:
-        return _refuse(_missing_package(error))
     except KeyboardInterrupt:
-        _refuse("interrupted; every finished result is in the ledger")
+        _complain(Refusal("interrupted; every finished result is in the ledger"))
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again on its way out
+        _drop_output()
         return REFUSED
-    except OSError as error:
-        return _refuse(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}")
     except Exception as error:
-        if os.environ.get("TOPROPE_DEBUG"):
-            raise
         # Python's own exit code for a crash is 1, which would read as NOT READY.
-        return _refuse(
-            f"internal error, nothing is verified: {error!r}\nNext: run it with TOPROPE_DEBUG=1 and report it"
-        )
+        _refuse(_as_refusal(error), args)
+        return REFUSED
     return exit_code
 
 
-def _dispatch(argv: list[str]) -> int:
+def _dispatch(argv: list[str], args: argparse.Namespace) -> int:
     folder = "."
     while argv and argv[0].partition("=")[0] in ("-C", "--repo") and (len(argv) > 1 or "=" in argv[0]):
         folder, argv = (argv[0].partition("=")[2], argv[1:]) if "=" in argv[0] else (argv[1], argv[2:])
@@ -104,14 +105,14 @@ def _dispatch(argv: list[str]) -> int:
         raise Refusal(f"there is no command {name!r}{did_you_mean(name, summaries)}", "toprope --help")
     command = import_module(f"{__name__}{'.ladder' * (name in LADDER_COMMANDS)}.{name.replace('-', '_')}")
     # With a width given, argparse does not import shutil to ask the terminal.
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         f"toprope {name}",
         description=summaries.get(name, command.__doc__),
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=100),
     )
     parser.add_argument("-C", dest="folder", metavar="DIR", default=folder, help="work in the repository around DIR")
     command.configure(parser)
-    return int(command.run(parser.parse_args(argv[1:])))
+    return int(command.run(parser.parse_args(argv[1:], args)))
 
 
 def _overview() -> str:
@@ -122,14 +123,49 @@ def _overview() -> str:
     return "\n".join([*lines, "", "Exit codes: 0 ready, 1 not ready, 2 blocked or refused, 3 needs a person."])
 
 
-def _missing_package(error: ModuleNotFoundError) -> str:
+def _as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, ModuleNotFoundError):
+        return _missing_package(error)
+    if isinstance(error, OSError):
+        from toprope.doors.failures import refusal_for
+
+        return refusal_for(error)
+    if os.environ.get("TOPROPE_DEBUG"):
+        raise error
+    message = f"internal error, nothing is verified: {error!r}"
+    return Refusal(message, "run it with TOPROPE_DEBUG=1 and report it")
+
+
+def _missing_package(error: ModuleNotFoundError) -> Refusal:
     package = (error.name or "").partition(".")[0]
     extras = {"openai": "models", "anthropic": "models", "fastapi": "serve", "uvicorn": "serve", "psycopg": "postgres"}
     extra = (extras | {"dask": "dask", "distributed": "dask"}).get(package)
     fix = f"install toprope again with its [{extra}] extra" if extra else "install toprope again without --no-deps"
-    return f"this command needs the module {error.name}, which is not installed\nNext: {fix}"
+    return Refusal(f"this command needs the module {error.name}, which is not installed", fix)
 
 
-def _refuse(message: str) -> int:
-    print(f"toprope: {printable(message)}", file=sys.stderr)
-    return REFUSED
+def _refuse(refusal: Refusal, args: argparse.Namespace) -> None:
+    """Say why the command failed. With --json, standard output gets one object all the same."""
+    from toprope.doors.failures import blocked_by
+    from toprope.evidence.codec import encode
+
+    _complain(refusal)
+    try:
+        if args.json and not json_output.was_printed():
+            json_output.print_json(encode(blocked_by(refusal)))
+        sys.stdout.flush()
+    except OSError:
+        _drop_output()
+
+
+def _complain(refusal: Refusal) -> None:
+    lines = refusal_lines(f"toprope: {refusal.message}", refusal.fix)
+    with suppress(OSError):  # standard error may be a file on the disk that is full
+        print(as_entries(lines), file=sys.stderr)
+
+
+def _drop_output() -> None:
+    """Give up on standard output, or Python tries it again on its way out and complains."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -49,7 +49,7 @@ def run(args: Namespace) -> int:
     if args.json:
         common.say_json(audit)
     else:
-        common.say(shown.table(audit))
+        common.say_lines(shown.table(audit))
     if args.html:
         sys.stdout.flush()
         save(args.html, shown.page(audit))

@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from toprope.doors.cli import common
+from toprope.doors.lines import one_entry
 from toprope.workflows.calibrate import Calibration, Rate, calibrate, decide_on, reviewed
 
 
@@ -15,7 +16,7 @@ def run(args: Namespace) -> int:
     workspace = common.open_workspace(args)
     if args.good or args.bad:
         record = reviewed(workspace, args.good or args.bad)
-        said = f"{record.source} gave {record.status} on {record.at}."
+        said = one_entry(f"{record.source} gave {record.status} on {record.at}.")
         if not common.person_agrees(f"{said} Was that change {'good' if args.good else 'faulty'}?"):
             common.say("Nothing is recorded.")
             return 1

@@ -1,12 +1,14 @@
 """Options and answers that several commands share."""
 
-import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from toprope.doors.cli.json_output import print_json
+from toprope.doors.failures import verdict_from_workflow
+from toprope.doors.lines import as_entries
 from toprope.doors.terminal import colour_wanted, render
 from toprope.evidence.codec import encode
 from toprope.evidence.records import Claim
@@ -14,7 +16,6 @@ from toprope.evidence.store import FOLDER
 from toprope.evidence.verdict import Verdict
 from toprope.system.errors import Refusal
 from toprope.system.output import printable
-from toprope.workflows.status import verdict_or_blocked
 from toprope.workflows.workspace import Workspace
 
 
@@ -37,16 +38,21 @@ def open_workspace(args: Namespace) -> Workspace:
 
 
 def say(text: str) -> None:
-    """Print text that may hold somebody else's words."""
+    """Print text whose line breaks are all toprope's own."""
     print(printable(text))
 
 
+def say_lines(lines: Iterable[str]) -> None:
+    """Print lines that may hold somebody else's words, and their line breaks."""
+    print(as_entries(lines))
+
+
 def say_json(value: object) -> None:
-    print(json.dumps(encode(value)))
+    print_json(encode(value))
 
 
 def answer_with_verdict(args: Namespace, workflow: Callable[[], Verdict]) -> int:
-    verdict = verdict_or_blocked(workflow)
+    verdict = verdict_from_workflow(workflow)
     if args.json:
         say_json(verdict)
     else:

@@ -23,8 +23,8 @@ def run(args: Namespace) -> int:
     width = max(len(check.subject) for check in checks)
     for check in checks:
         level = check.level.upper() if check.level is Level.PROBLEM else check.level
-        common.say(f"{level:<7}  {check.subject:<{width}}  {check.message}")
+        common.say_lines([f"{level:<7}  {check.subject:<{width}}  {check.message}"])
         if check.next:
-            common.say(f"{'':<{width + 9}}  Next: {check.next}")
+            common.say_lines([f"{'':<{width + 9}}  Next: {check.next}"])
     common.say(f"{counted(problems, 'problem')}." if problems else "No problems.")
     return int(problems > 0)

@@ -31,7 +31,7 @@ def run(args: Namespace) -> int:
         entries = [{"id": id} | encode(one) for id, one in findings.items()]
         common.say_json({"findings": entries} if args.action == "list" else entries[0])
     else:
-        common.say("\n".join(_line(id, one) for id, one in findings.items()) or "No findings.")
+        common.say_lines([_line(id, one) for id, one in findings.items()] or ["No findings."])
     return 0
 
 

@@ -12,9 +12,12 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     done = init(Path(args.folder), args.command)
     width = max(len(gate.name) for gate in done.gates)
-    common.say(f"Wrote {done.path}")
+    common.say_lines([f"Wrote {done.path}"])
     for gate in done.gates:
-        common.say(f"  {gate.name:<{width}}  {gate.command}{f'  (switched off: {gate.off})' if gate.off else ''}")
+        line = f"  {gate.name:<{width}}  {gate.command}"
+        if gate.off:
+            line += f"  (switched off: {gate.off})"
+        common.say_lines([line])
     where = f" on {done.default_branch}" if done.default_branch else ""
     steps = [
         *dict.fromkeys(gate.needs for gate in done.gates if gate.needs and not gate.off),
@@ -23,5 +26,5 @@ def run(args: Namespace) -> int:
         "toprope verify",
         "toprope install, so that your coding agents are held to it",
     ]
-    common.say("\n".join(["Next:", *(f"  {number}. {step}" for number, step in enumerate(steps, 1))]))
+    common.say_lines(["Next:", *(f"  {number}. {step}" for number, step in enumerate(steps, 1))])
     return 0

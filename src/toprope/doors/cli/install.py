@@ -3,6 +3,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from toprope.doors.cli import REFUSED, common
+from toprope.doors.lines import refusal_lines
 from toprope.system.errors import Refusal
 from toprope.workflows.setup.agents import AGENTS
 from toprope.workflows.setup.install import Result, Step, install, project_root
@@ -19,7 +20,7 @@ def run(args: Namespace) -> int:
     root = root_of(args)
     steps = show(install(args.agents, root, args.dry_run), root, "would add" if args.dry_run else "added")
     if not args.dry_run:
-        common.say("\n".join(_afterwards(args, root, steps)))
+        common.say_lines(_afterwards(args, root, steps))
     return exit_code(steps, "install")
 
 
@@ -33,7 +34,8 @@ def show(steps: Iterable[Step], root: Path | None, changed: str) -> list[Step]:
         path = step.path.relative_to(root) if root else step.path
         result = {Result.CHANGED: changed, Result.UNCHANGED: "in place", Result.LEFT_ALONE: "LEFT ALONE"}[step.result]
         why = f": {step.detail}" if step.result is Result.LEFT_ALONE else ""
-        common.say(f"{step.agent.title:<12} {step.part:<11} {result:<{max(len(changed), 10)}}  {path}{why}")
+        columns = f"{step.agent.title:<12} {step.part:<11} {result:<{max(len(changed), 10)}}"
+        common.say_lines([f"{columns}  {path}{why}"])
         if step.result is Result.CHANGED and step.detail:
             common.say(step.detail)
         shown.append(step)
@@ -55,6 +57,6 @@ def _afterwards(args: Namespace, root: Path | None, steps: list[Step]) -> Iterat
         if root:
             common.open_workspace(args).exam  # noqa: B018
     except Refusal as refusal:
-        yield f"The hooks can verify nothing yet: {refusal}"
+        yield from refusal_lines(f"The hooks can verify nothing yet: {refusal.message}", refusal.fix)
     else:
         yield "Next: start a new session of your agent. To check the set-up: toprope doctor"

@@ -1,8 +1,9 @@
 from argparse import ArgumentParser, Namespace
 
 from toprope.doors.cli import common
+from toprope.doors.failures import verdict_from_workflow
 from toprope.workflows.next_action import next_action
-from toprope.workflows.status import status, verdict_or_blocked
+from toprope.workflows.status import status
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -11,9 +12,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    step = next_action(verdict_or_blocked(lambda: status(common.open_workspace(args))))
+    step = next_action(verdict_from_workflow(lambda: status(common.open_workspace(args))))
     if args.json:
         common.say_json(step)
+    elif step.command:
+        common.say_lines([step.action, f"  {step.command}"])
     else:
-        common.say(f"{step.action}\n  {step.command}" if step.command else step.action)
+        common.say_lines([step.action])
     return step.verdict.exit_code

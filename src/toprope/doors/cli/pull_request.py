@@ -6,6 +6,7 @@ from pathlib import Path
 from toprope.checks.crossrun.depth import Depth
 from toprope.doors import terminal
 from toprope.doors.cli import common
+from toprope.doors.failures import refusal_for
 from toprope.doors.report import FORMATS, markdown, render, runner, save
 from toprope.evidence.codec import encode
 from toprope.evidence.verdict import Outcome
@@ -33,12 +34,9 @@ def run(args: Namespace) -> int:
         if args.reports:
             _save_all(report, args.reports)
     except Refusal as refusal:
-        if not runner.is_present():
-            raise
-        runner.command("error", str(refusal), title="toprope: nothing is verified")
-        runner.summarise(f"## toprope: BLOCKED\n\nNothing is verified: {markdown.text(str(refusal))}\n")
-        runner.set_outputs({"verdict": Outcome.BLOCKED})
-        return Outcome.BLOCKED.exit_code
+        return _refuse(refusal)
+    except OSError as error:
+        return _refuse(refusal_for(error))
     if runner.is_present():
         _tell_the_runner(report, args.reports)
     with runner.plain_text():
@@ -46,9 +44,18 @@ def run(args: Namespace) -> int:
     return report.verdict.verdict.exit_code
 
 
+def _refuse(refusal: Refusal) -> int:
+    if not runner.is_present():
+        raise refusal
+    runner.command("error", str(refusal), title="toprope: nothing is verified")
+    runner.summarise(f"## toprope: BLOCKED\n\nNothing is verified: {markdown.text(str(refusal))}\n")
+    runner.set_outputs({"verdict": Outcome.BLOCKED})
+    return Outcome.BLOCKED.exit_code
+
+
 def _progress(label: str, result: str | None) -> None:
     if result != "":
-        common.say(f"{label}: {result or 'running'}")
+        common.say_lines([f"{label}: {result or 'running'}"])
         sys.stdout.flush()
 
 

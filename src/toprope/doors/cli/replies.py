@@ -1,6 +1,5 @@
 """Answering the commands about plans: with --json one object on standard output, whatever happens."""
 
-import json
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -9,6 +8,8 @@ from pydantic_core import to_jsonable_python
 
 from toprope.checks.plans.reading import Rejected
 from toprope.doors.cli import common
+from toprope.doors.cli.json_output import print_json
+from toprope.doors.failures import refusal_for
 from toprope.system.errors import Refusal
 
 T = TypeVar("T")
@@ -21,10 +22,14 @@ def answer(args: Namespace, workflow: Callable[[], T], as_text: Callable[[T], It
         if args.json:
             common.say_json(_refused(refusal))
         raise
+    except OSError as error:
+        if args.json:
+            common.say_json(_refused(refusal_for(error)))
+        raise
     if args.json:
-        print(json.dumps(to_jsonable_python(reply)))
+        print_json(to_jsonable_python(reply))
     else:
-        common.say("\n".join(as_text(reply)))
+        common.say_lines(as_text(reply))
     return reply
 
 

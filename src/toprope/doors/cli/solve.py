@@ -7,18 +7,18 @@ from pathlib import Path
 
 from toprope.checks.review.agents import PRESETS
 from toprope.doors.cli import INTERRUPTED, REFUSED, common, roles
+from toprope.doors.failures import verdict_from_workflow
+from toprope.doors.lines import one_entry
 from toprope.doors.live import live_progress
 from toprope.evidence.codec import encode
 from toprope.evidence.events import Delivery, Event, EventType, Stop
 from toprope.evidence.verdict import Outcome, Verdict, counted
 from toprope.system.errors import Refusal
-from toprope.system.output import printable
 from toprope.system.process import sigterm_as_ctrl_c
 from toprope.workflows.progress import Progress, silent
 from toprope.workflows.solve.journal import new_event
 from toprope.workflows.solve.loop import Job
 from toprope.workflows.solve.run import solve
-from toprope.workflows.status import verdict_or_blocked
 
 _STOPS = {
     Stop.READY: "the work is ready",
@@ -62,7 +62,7 @@ def run(args: Namespace) -> int:
         return verdict
 
     with sigterm_as_ctrl_c():  # either delivers the work
-        verdict = verdict_or_blocked(workflow)
+        verdict = verdict_from_workflow(workflow)
     return _answer(args, verdict, deliveries[0] if deliveries else None)
 
 
@@ -73,7 +73,7 @@ def _show(event: Event, as_json: bool, progress: Progress) -> None:
         if event.stage and progress is not silent:
             progress(event.stage, event.message if event.type is EventType.STAGE_FINISHED else None)
         elif event.stage:
-            print(printable(f"{event.stage}: {event.message or 'started'}"), file=sys.stderr, flush=True)
+            print(one_entry(f"{event.stage}: {event.message or 'started'}"), file=sys.stderr, flush=True)
 
 
 def _answer(args: Namespace, verdict: Verdict, delivery: Delivery | None) -> int:
@@ -84,14 +84,14 @@ def _answer(args: Namespace, verdict: Verdict, delivery: Delivery | None) -> int
     elif not args.events:
         common.answer_with_verdict(args, lambda: verdict)
         if delivery:
-            common.say(_handover(delivery, verdict))
+            common.say_lines(_handover(delivery, verdict))
     if delivery and delivery.stopped is Stop.INTERRUPTED:
         return INTERRUPTED
     not_applied = args.apply and delivery and delivery.files and not delivery.applied
     return REFUSED if not_applied else verdict.verdict.exit_code
 
 
-def _handover(delivery: Delivery, verdict: Verdict) -> str:
+def _handover(delivery: Delivery, verdict: Verdict) -> list[str]:
     patch, files = shlex.quote(delivery.patch), counted(len(delivery.files), "file")
     lines = [
         f"Stopped after {counted(delivery.revisions, 'revision')}: {_STOPS[delivery.stopped]}. Rank: {delivery.rank}.",
@@ -106,4 +106,4 @@ def _handover(delivery: Delivery, verdict: Verdict) -> str:
         lines.append(f"Applied {patch} ({files}). Next: toprope verify")
     else:
         lines.append(f"Applied ({files}), although the work is not READY. To undo that: git apply -R {patch}")
-    return "\n".join(filter(None, lines))
+    return [line for line in lines if line]

@@ -46,13 +46,15 @@ def reply(argv: list[str], data: bytes) -> dict[str, object]:
 
 
 def _fault(error: BaseException) -> str:
+    from toprope.doors.lines import as_entries, refusal_lines
     from toprope.system.errors import Refusal
-    from toprope.system.output import printable
 
     if isinstance(error, Refusal):
-        return printable(f"toprope: BLOCKED: the work is not verified, because {error}")
+        message = f"toprope: BLOCKED: the work is not verified, because {error.message}"
+        return as_entries(refusal_lines(message, error.fix))
     cause = str(error) if isinstance(error, ValueError | OSError) else repr(error)
-    return printable(f"toprope: the work is not verified, because the hook failed: {cause}\nNext: toprope doctor")
+    message = f"toprope: the work is not verified, because the hook failed: {cause}"
+    return as_entries(refusal_lines(message, "toprope doctor"))
 
 
 def _adapter(name: str) -> Adapter:

@@ -7,9 +7,9 @@ from pathlib import Path
 from toprope.doors.hooks import words
 from toprope.doors.hooks.guard import root_around
 from toprope.doors.hooks.protocol import START, STOP, Adapter, Event
+from toprope.doors.lines import as_entries
 from toprope.evidence.policy.parse import POLICY_FILE
 from toprope.system.errors import Refusal
-from toprope.system.output import printable
 from toprope.workflows.session.stop import Attempt, Ending, stop
 from toprope.workflows.workspace import Workspace
 
@@ -22,7 +22,7 @@ def at_start(adapter: Adapter, event: Event) -> dict[str, object]:
     for workspace in _guarded(event):
         begin(workspace, event.session, event.model, event.continues)
         lines = lines or [*words.what_done_means(workspace), *filter(None, [current_step_line(workspace)])]
-    return adapter.brief(printable("\n".join(lines))) if lines else adapter.carry_on(START)
+    return adapter.brief(as_entries(lines)) if lines else adapter.carry_on(START)
 
 
 def at_stop(adapter: Adapter, event: Event, began: float) -> dict[str, object]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from toprope.doors.lines import as_entries
 from toprope.doors.terminal import HEADLINES, render
 from toprope.evidence.decide import FOR_A_PERSON
 from toprope.evidence.verdict import Code, Outcome, Reason, Verdict, counted, some
-from toprope.system.output import printable
 from toprope.values import replace
 from toprope.workflows.session.stop import Ending, Stop
 from toprope.workflows.workspace import Workspace
@@ -49,7 +49,7 @@ def for_the_person(done: Stop, verdict: Verdict) -> str:
         passed = some([row.name for row in verdict.rows if row.required], 6)
         witness = [f"Witness: {some(verdict.witnesses)}"] if verdict.witnesses else []
         notes = [f"Note: {notice.message}" for notice in verdict.notices[:MOST_REASONS_FOR_THE_PERSON]]
-        return printable("\n".join([f"toprope: {HEADLINES[Outcome.READY]} ({passed})", *witness, *notes]))
+        return as_entries([f"toprope: {HEADLINES[Outcome.READY]} ({passed})", *witness, *notes])
     why = {
         Ending.NO_PROGRESS: " The agent stopped again without changing anything.",
         Ending.OUT_OF_ROUNDS: f" The agent was sent back {counted(done.round, 'time')}, which is the limit.",
@@ -57,7 +57,7 @@ def for_the_person(done: Stop, verdict: Verdict) -> str:
     }.get(done.ending, "")
     lines = [f"toprope: {HEADLINES[verdict.verdict]}: the work is not verified.{why}"]
     lines += (line for reason in verdict.reasons[:MOST_REASONS_FOR_THE_PERSON] for line in _summary(reason))
-    return printable("\n".join([*lines, *_left_out(done, "Run: toprope verify"), "All of it: toprope status"]))
+    return as_entries([*lines, *_left_out(done, "Run: toprope verify"), "All of it: toprope status"])
 
 
 def _summary(reason: Reason) -> Iterator[str]:

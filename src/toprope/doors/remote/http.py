@@ -14,6 +14,7 @@ from pydantic import BaseModel, create_model
 from pydantic_core import to_jsonable_python
 
 from toprope.checks.plans.reading import Rejected
+from toprope.doors.failures import refusal_for
 from toprope.doors.remote import operations as ops
 from toprope.doors.remote import plan_operations as plans
 from toprope.doors.remote.doorman import OPEN_PATHS, Doorman
@@ -77,7 +78,7 @@ def application(folder: Path, token: str, jobs: Jobs | None = None) -> FastAPI:
             # This only describes the token. The doorman checks it, before any of a body is read.
             dependencies=[] if path in OPEN_PATHS else [Depends(HTTPBearer(auto_error=False))],
         )
-    for kind in (Refusal, RequestValidationError, Exception):
+    for kind in (Refusal, RequestValidationError, OSError, Exception):
         app.add_exception_handler(kind, _error)
     app.add_middleware(Doorman, token=token)
     return app
@@ -117,6 +118,8 @@ def _error(request: Request, error: Exception) -> Response:
             return _json({"detail": str(error), **vars(error.reply)}, 409)
         case Stopping():
             return _json({"detail": str(error)}, 503)
+        case OSError():
+            return _json({"detail": str(refusal_for(error))}, 500)
         case Refusal():
             status = 404 if isinstance(error, NotFound) else 409 if isinstance(error, Conflict) else 400
             return _json({"detail": str(error)}, status)

@@ -17,6 +17,7 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic_core import to_jsonable_python
 
 from toprope.checks.plans.reading import Rejected
+from toprope.doors.failures import refusal_for
 from toprope.doors.remote import operations as ops
 from toprope.doors.remote import plan_operations as plans
 from toprope.doors.remote.jobs import Jobs
@@ -87,7 +88,7 @@ def _tool(name: str, operation: Operation, folder: Path, jobs: Jobs) -> Callable
                 return _result({"status": "rejected", "message": refusal.message, "errors": refusal.faults})
             raise ToolError(str(refusal)) from refusal
         except OSError as error:
-            raise ToolError(str(error)) from error
+            raise ToolError(str(refusal_for(error))) from error
 
     signature = inspect.signature(operation)
     _, *own = signature.parameters.values()

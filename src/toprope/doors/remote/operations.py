@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from toprope.checks.crossrun.depth import Depth
+from toprope.doors.failures import verdict_from_workflow
 from toprope.evidence.codec import encode
 from toprope.evidence.records import Claim, Record
 from toprope.evidence.verdict import Verdict
@@ -64,7 +65,7 @@ def status(call: Call, base: str | None = None) -> Json:
 
 def next_step(call: Call, base: str | None = None) -> Json:
     """The one next action, and its command."""
-    return dict(encode(next_action(reading.verdict_or_blocked(lambda: reading.status(call.workspace(base))))))
+    return dict(encode(next_action(verdict_from_workflow(lambda: reading.status(call.workspace(base))))))
 
 
 def review(call: Call, task: str = "") -> Json:
@@ -109,7 +110,7 @@ def finding_resolve(call: Call, id: str, reason: str = "") -> Json:
 
 
 def _verdict(workflow: Callable[[], Verdict]) -> Json:
-    return dict(encode(reading.verdict_or_blocked(workflow)))
+    return dict(encode(verdict_from_workflow(workflow)))
 
 
 def _for_a_person(record: Record) -> Recorded:

@@ -24,7 +24,7 @@ def progress_bar(done: int, total: int) -> Iterator[Callable[[], None]]:
         yield lambda: bar.advance(task)
 
 
-def table(audit: Audit) -> str:
+def table(audit: Audit) -> list[str]:
     lines = []
     for each in audit.commits:
         lines.append(f"{each.commit[:8]}  {each.outcome:<11}  {each.subject[:SUBJECT_WIDTH]}")
@@ -35,7 +35,7 @@ def table(audit: Audit) -> str:
         if outcome is Finding.UNWITNESSED and commits:
             causes = f"{sum(not each.source_changed for each in commits)} change no source"
         lines.append(f"  {outcome:<12}{len(commits):>5} {len(commits) / len(audit.commits):>5.0%}  {causes}".rstrip())
-    return "\n".join(lines)
+    return lines
 
 
 def page(audit: Audit) -> str:

@@ -9,8 +9,8 @@ from toprope.compat.checkout import AsProposed, Checkout
 from toprope.compat.formats import EXIT_CODES, Evidence
 from toprope.compat.writing import Written
 from toprope.doors.cli import common
+from toprope.doors.lines import one_entry
 from toprope.system.json_file import as_text
-from toprope.system.output import printable
 
 RULE = "  " + "-" * 62
 
@@ -31,12 +31,12 @@ def open_checkout(args: Namespace) -> Checkout:
 
 
 def show(lines: Iterable[str]) -> None:
-    common.say("\n".join(lines))
+    common.say_lines(lines)
 
 
 def tell(lines: Iterable[str]) -> None:
     """A summary, on standard error: standard output may be taken by the record."""
-    sys.stderr.write("".join(f"{printable(line)}\n" for line in lines))
+    sys.stderr.write("".join(f"{one_entry(line)}\n" for line in lines))
 
 
 def labelled(label: str, value: object) -> str:
