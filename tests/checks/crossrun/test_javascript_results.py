@@ -57,10 +57,14 @@ def test_a_pass_on_retry_passes_the_gate_and_is_no_witness(shop):
     assert shop.verify("--claim", "fix")["witnesses"] == [f"{TESTS} > discount"]
 
 
-@under("vitest", "mocha", optin=("jest",))
+@under("node", "jest", "vitest", "mocha")
 def test_a_check_in_a_closing_hook_cannot_be_bent(shop):
-    hook = "after" if shop.runner == "mocha" else "afterAll"
-    head = 'import { afterAll } from "vitest";\n' if shop.runner == "vitest" else ""
+    hook, head = {
+        "node": ("after", 'import { after } from "node:test";\n'),
+        "jest": ("afterAll", ""),
+        "vitest": ("afterAll", 'import { afterAll } from "vitest";\n'),
+        "mocha": ("after", ""),
+    }[shop.runner]
     group = f'describe("cart", () => {{\n{hook}(() => {{\nsame(total([7]), 7);\n}});\n'
     group += 'it("is empty", () => {\nsame(total([]), 0);\n});\n});\n'
     shop.green({"test/hook.test.js": head + shop.test_file("total", group)})

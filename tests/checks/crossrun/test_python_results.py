@@ -113,6 +113,27 @@ def test_unittest_cases_that_share_an_id_stay_apart(repo):
     assert flagged(repo.verify()) == {"test_size.Size.test_size #2": "test-removed"}
 
 
+def test_a_failed_class_fixture_fails_tests_that_have_ids_of_their_own(repo):
+    tests = """
+        import unittest
+
+        class Named(unittest.TestCase):
+            def id(self):
+                return "parcel (heavy)"
+
+            def test_it(self):
+                pass
+
+            @classmethod
+            def tearDownClass(cls):
+                assert cls
+    """
+    repo.begin(policy("python -m unittest; true") | {"test_it.py": tests})
+    assert repo.verify().outcome == "ready"
+    repo.replace("test_it.py", "assert cls", "assert not cls")
+    assert flagged(repo.verify())["parcel (heavy)"] == "gate-failed"
+
+
 def test_a_failure_in_the_words_of_an_unexpected_pass_is_a_failure(repo):
     tests = """
         import pytest, unittest

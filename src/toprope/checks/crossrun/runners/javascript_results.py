@@ -16,7 +16,7 @@ from toprope.checks.crossrun.results import Result, Seen
 from toprope.checks.crossrun.runners.protocol import TEST_FOLDERS
 from toprope.evidence.globs import matcher
 from toprope.system.output import printable
-from toprope.values import dataclass
+from toprope.values import dataclass, replace
 
 if TYPE_CHECKING:
     from toprope.checks.crossrun.languages.javascript_titles import Titles
@@ -48,7 +48,20 @@ class Heard:
 
 def results_of(heard: Sequence[Heard], root: Path) -> Iterator[Result]:
     for file, tests in groupby(sorted(heard, key=lambda test: test.file), lambda test: test.file):
-        yield from _File(root, file).results(list(tests))
+        yield from _with_late_failure(list(_File(root, file).results(list(tests))))
+
+
+def _with_late_failure(results: list[Result]) -> list[Result]:
+    """Fail the tests of a file that failed after they had passed, as in a closing hook."""
+    failures = [result for result in results if result.seen is Seen.FAILED]
+    if not failures or any(failure.name or failure.missing for failure in failures):
+        return results
+    failed = []
+    for result in results:
+        if result.seen is Seen.PASSED:
+            result = replace(result, seen=Seen.FAILED, message=failures[0].message, retried=False)
+        failed.append(result)
+    return failed
 
 
 class _File:

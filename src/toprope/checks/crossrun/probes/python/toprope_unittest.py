@@ -90,8 +90,7 @@ class Recorder:
         if hasattr(test, "test_case"):  # a skipped subtest does not skip its test
             self._partly_skipped.append(test.test_case)
             return
-        fixture = re.fullmatch(r"\w+ \((.*)\)", test.id())  # setUpClass or setUpModule answers for all of its tests
-        for each in [t for t in self._tests if t.id().startswith(fixture[1] + ".")] if fixture else [test]:
+        for each in self._spoken_for(test):
             self._reported.add(self._identity(each))
             file, name = _place(each)
             about = probe.failure(error[1], error[2], file) if error else {}
@@ -101,6 +100,18 @@ class Recorder:
             fields = {"id": each.id() if name else file, "file": file, "name": name, **about}
             ordinal = self._identity(each)[1] if name else 1
             self._events.result(ordinal, False, seen=seen, **fields)
+
+    def _spoken_for(self, test: Any) -> list[Any]:
+        """The tests that an outcome is about. That of a class's or module's fixture is about all of its tests."""
+        fixture = re.fullmatch(r"\w+ \((.*)\)", test.id())
+        if not fixture or id(test) in self._ordinals:
+            return [test]
+        tests = []
+        for each in self._tests:
+            kind = type(each)
+            if fixture[1] in (kind.__module__, f"{kind.__module__}.{kind.__qualname__}"):
+                tests.append(each)
+        return tests or [test]
 
     def _identity(self, test: Any) -> tuple[str, int]:
         return test.id(), self._ordinals.get(id(test), 1)
