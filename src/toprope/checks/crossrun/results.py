@@ -22,7 +22,7 @@ _BEST_FIRST = (Seen.SKIPPED, Seen.EXPECTED_FAILURE, Seen.PASSED, Seen.CUT_OFF, S
 
 @dataclass(frozen=True)
 class Result:
-    """One test's result. Without a name, it is that of a file or folder whose tests could not load or were skipped.
+    """One test's result. Without a name, that of a file or folder that did not load or was skipped.
 
     In a `Report`, known secrets are masked in `id`, `message` and `expected`. The other fields
     select and match tests, so they stay exact: do not show or store `name`, `row` or `key`.
@@ -147,7 +147,7 @@ class Report:
             # A pass in another run must not hide that the test's file did not load in this one.
             places = tuple(f"{each.file}/" for each in broken if each.file)
             hidden = {each.key for each in others if f"{each.file}/".startswith(places)}
-            results = [each for each in results if each.key not in hidden or each.seen is Seen.FAILED]
+            results = [r for r in results if r.key not in hidden or r.seen is Seen.FAILED]
         return cls.of(results, problem)
 
     def tests(self, *seen: Seen) -> list[Result]:

@@ -132,7 +132,8 @@ class Witnesses:
         flaky = [test for test in once if test not in twice or test in for_good]
         self._state_flaky(flaky, "passed in the gate and failed when run again on the same code")
         retried = [test for test in failing if _was_retried(test, self._gate, first)]
-        self._state_flaky([test for test in retried if test not in flaky], "passed only on the runner's retry")
+        only_retried = [test for test in retried if test not in flaky]
+        self._state_flaky(only_retried, "passed only on the runner's retry")
         unconfirmed = {*once, *retried}
         return [test for test in failing if test not in unconfirmed]
 

@@ -74,8 +74,7 @@ class JUnit(Runner):
         except Refusal as refusal:
             faults = _faults(launch, finished) if launch.in_corner and finished.exit_code else []
             return Report.of([faults[0].failing("", faults[0].file)]) if faults else Report.of([], refusal.message)
-        # The reports of the modules that were built say nothing of one that was not.
-        if finished.exit_code and (re.search(_STOPPED, printable(finished.output)) or _faults(launch, finished)):
+        if finished.exit_code and _stopped_early(launch, finished):
             return Report.of(results, "the build stopped before all its tests had run")
         return Report.of(results)
 
@@ -96,6 +95,11 @@ class JUnit(Runner):
             homeless += [result for result in own if not result.file]
         # Without a file, nothing shows that the same name in two reports is the same test.
         return results + told_apart(homeless)
+
+
+def _stopped_early(launch: Launch, finished: Finished) -> bool:
+    # The reports of the modules that were built say nothing of one that does not compile.
+    return bool(re.search(_STOPPED, printable(finished.output)) or _faults(launch, finished))
 
 
 def _reports(launch: Launch) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Cases of one JUnit report that have the same name: Gradle's tries of one test, or different tests.
+"""Cases with one name in a JUnit report: Gradle's tries of one test, or different tests.
 
 Gradle writes each try of a retried test as a case of its own. It also names the rows of a
 parameterised test without their method, so the rows of two methods can look alike. The report
@@ -14,7 +14,7 @@ from toprope.values import replace
 
 _GRADLE_REPORT = r"(^|/)test-results/(.*/)?TEST-[^/]*\.xml$"
 # With these, one method runs several times under one name, or a name does not show its method.
-_NAMES_MAY_REPEAT = r"invocationCount|@(RepeatedTest|TestFactory|TestTemplate|Factory|ParameterizedClass)\b"
+_NAMES_MAY_REPEAT = r"invocationCount|@(RepeatedTest|(Test)?Factory|TestTemplate|ParameterizedClass)"
 _MAY_INHERIT = r"\bclass\s+\w+[^{\n]*(\bextends\b|\bimplements\b|:)"
 
 

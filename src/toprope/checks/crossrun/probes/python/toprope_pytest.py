@@ -141,7 +141,8 @@ class Selector:
             report.toprope["retried"] = True  # some plugins never report the try that failed
         if call.excinfo and not report.passed:
             item.toprope_failed = True
-            report.toprope.update(probe.failure(call.excinfo.value, call.excinfo.tb, _file_of(item)))
+            why = probe.failure(call.excinfo.value, call.excinfo.tb, _file_of(item))
+            report.toprope.update(why)
 
 
 class Recorder(Selector):

@@ -102,7 +102,7 @@ class Recorder:
             self._events.result(ordinal, False, seen=seen, **fields)
 
     def _spoken_for(self, test: Any) -> list[Any]:
-        """The tests that an outcome is about. That of a class's or module's fixture is about all of its tests."""
+        """The tests that an outcome is about: for a class's or module's fixture, all its tests."""
         fixture = re.fullmatch(r"\w+ \((.*)\)", test.id())
         if not fixture or id(test) in self._ordinals:
             return [test]
