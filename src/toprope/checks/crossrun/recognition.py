@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from toprope.checks.crossrun.checkers import Checker, checkers_in
 from toprope.checks.crossrun.runners import Suite, suites_in
 from toprope.evidence.commands.expand import Invocation, Reader, expand
+from toprope.evidence.commands.files import Finder, find_nothing
 from toprope.evidence.policy.model import Gate
 from toprope.values import dataclass
 
@@ -24,9 +25,9 @@ class Recognition:
         return ", ".join(dict.fromkeys([*runners, *(each.name for each in self.checkers if each.name != "coverage")]))
 
 
-def recognise(gate: Gate, read: Reader) -> Recognition:
+def recognise(gate: Gate, read: Reader, find: Finder = find_nothing) -> Recognition:
     if not gate.crossrun:
         return Recognition(gate)
-    expansion = expand(gate.command, read)
+    expansion = expand(gate.command, read, find)
     calls, scripts = expansion.invocations, [script.path for script in expansion.scripts.values()]
     return Recognition(gate, calls, scripts, suites_in(gate, calls), checkers_in(calls))

@@ -3,8 +3,10 @@
 from functools import partial
 
 from toprope.checks.pull_request.event import Event
+from toprope.evidence.commands.files import commit_finder, ignore_nothing
 from toprope.evidence.policy.load import load_exam
 from toprope.evidence.policy.parse import read_policy
+from toprope.evidence.verdict import Reason
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
 
@@ -50,5 +52,6 @@ def _exam_differs(git: Git, base: str, tip: str) -> bool:
     read_base, read_tip = partial(git.file, base), partial(git.file, tip)
     if read_policy(read_tip) is None:
         return False
-    exam = load_exam(read_base, read_tip, lambda path: False)
-    return bool(exam.edit or any(exam.script_edits.values()))
+    exam = load_exam(read_base, read_tip, ignore_nothing, None, commit_finder(git, base), commit_finder(git, tip))
+    said = [one for found in exam.script_edits.values() for one in found]
+    return bool(exam.edit) or any(isinstance(one, Reason) for one in said)

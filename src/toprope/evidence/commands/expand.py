@@ -4,28 +4,36 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 
 from toprope.evidence.commands import shell
-from toprope.evidence.commands.tasks import named_tasks
+from toprope.evidence.commands.files import (
+    ANY_FOLDER,
+    Files,
+    Finder,
+    Script,
+    find_nothing,
+    ignore_nothing,
+    inside,
+    is_pattern,
+    pattern_inside,
+)
+from toprope.evidence.commands.files import Reader as Reader
+from toprope.evidence.commands.tasks import named_tasks, table_commands
 from toprope.evidence.commands.wrappers import program, unwrap
 from toprope.values import dataclass
 
-Reader = Callable[[str], bytes | None]
-
 _INTERPRETER = r"(python|pypy)[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|pwsh"
+_INTERPRETER_VARIABLE = r"\$\{?\w*(PYTHON|NODE|SHELL|BASH)\w*\}?"
 _VALUE_OPTIONS = ("-W", "-X", "-r", "--require", "--import", "--loader", "-o", "-O")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--dir", "--cwd")
-# Task runners whose files are not read further: any edit to one is an edit to the gate.
-_TASK_FILES = {
-    "just": ("justfile", "Justfile"),
-    "nox": ("noxfile.py",),
-    "tox": ("tox.ini", "tox.toml"),
-    "task": ("Taskfile.yml", "Taskfile.yaml"),
-    "rake": ("Rakefile",),
-}
+_TASK_RUNNERS = ("just", "nox", "tox", "task", "rake")
+_SCRIPT_ENDINGS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
+_PRELOADS = ("-r", "--require", "--import", "--loader")
+MOST_COMMANDS = 50_000
 
 
 @dataclass(frozen=True)
@@ -37,69 +45,170 @@ class Invocation:
     variables: Mapping[str, str]  # set on the way there
 
 
-@dataclass(frozen=True)
-class Script:
-    path: str
-    text: str | None  # the part of the file that matters; None where there is none
-
-    @classmethod
-    def whole(cls, path: str, read: Reader) -> "Script":
-        data = read(path)
-        return cls(path, None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
-
-
 class Expansion:
-    def __init__(self, read: Reader) -> None:
+    def __init__(self, files: Files) -> None:
         self.invocations: list[Invocation] = []
         self.scripts: dict[str, Script] = {}  # by the label that a person knows it by
-        self._read = read
+        self.doubts: list[str] = []  # what could not be followed
+        self.shell_scripts: set[str] = set()
+        self.matches: dict[str, list[str]] = {}  # the scripts that each pattern finds
+        self._files = files
+        self._followed: set[object] = set()
+        self._guessing = False
+        self._guessed_labels: set[str] = set()  # a workspace spells these scripts its own way
+        self._commands = 0
+        self._within = ["."]  # the folders of the shell scripts that are being followed
 
     def follow(self, line: str, folder: str, inherited: Mapping[str, str], depth: int) -> None:
+        if depth >= shell.DEEPEST_NESTING or self._commands > MOST_COMMANDS:
+            self.doubts.append("its scripts go deeper than they are followed")
+            return
         exported = dict(inherited)
-        for command in shell.split(line) if depth < shell.DEEPEST_NESTING else ():
-            variables, words = unwrap([part for word in command.words for part in _expanded(word, exported)])
-            self._tasks(command.words, folder)
+        loops: dict[str, list[str]] = {}
+        for command in shell.split(line):
+            self._commands += 1
+            variables, words = _unwrapped(command.words, exported)
+            self._tasks(command.words, Invocation((), folder, exported), depth + 1)
             if not words:
                 exported |= variables
-            elif words[0] in ("cd", "pushd"):
+            elif words[0] in ("cd", "pushd") and len(words) > 1:
                 # `cd "$(dirname "$0")/.."` and its like nearly always mean the root.
-                folder = (_inside(folder, words[-1]) or ".") if len(words) > 1 else folder
-            else:
-                self._start(Invocation(tuple(words), folder, exported | variables), depth + 1)
+                folder = inside(folder, words[-1]) or "."
+            elif words[0] not in ("cd", "pushd"):
+                if words[0] == "for" and words[3:]:
+                    loops[words[1]] = words[3:]
+                self._start_in_loops(
+                    command.words, loops, Invocation(tuple(words), folder, exported | variables), depth
+                )
 
-    def _tasks(self, words: Sequence[str], folder: str) -> None:
+    def _start_in_loops(self, written: list[str], loops: Mapping[str, list[str]], call: Invocation, depth: int) -> None:
+        """Start a command, and again for each value of a `for` variable that it uses."""
+        used = [name for name in loops if f"${name}" in " ".join(written).replace("${", "$")]
+        doubts = len(self.doubts)
+        self._start(call, depth + 1)
+        if used:
+            del self.doubts[doubts:]  # the loop's values answer them
+        for name in used:
+            for value in loops[name]:
+                words = _unwrapped(written, {**call.variables, name: value})[1]
+                if words:
+                    with self._for_scripts_only():
+                        self._start(Invocation(tuple(words), call.folder, call.variables), depth + 1)
+
+    @contextmanager
+    def _for_scripts_only(self, guessed: bool = True) -> Iterator[None]:
+        """Follow what the gate may run: its scripts are compared, but a copy does not run its
+        programs.
+        """
+        count = len(self.invocations)
+        was_guessing = self._guessing
+        self._guessing = was_guessing or guessed
+        yield
+        self._guessing = was_guessing
+        if guessed:
+            del self.invocations[count:]
+
+    def _tasks(self, words: Sequence[str], call: Invocation, depth: int) -> None:
         def text(name: str) -> str | None:
-            return Script.whole(path, self._read).text if (path := _inside(folder, name)) else None
+            return self._files.text(inside(call.folder, name))
 
-        for name, part, found in named_tasks(words, text):
-            if path := _inside(folder, name):
-                self.scripts.setdefault(f"{path} {part}", Script(path, found))
+        def find(name: str) -> list[str]:
+            pattern = pattern_inside(call.folder, name)
+            found = self._files.find(pattern) if pattern else ()
+            return [posixpath.relpath(f"/{path}", f"/{call.folder}") for path in found]
+
+        for name, part, found in named_tasks(words, text, find):
+            path = inside(call.folder, name)
+            if not path:
+                continue
+            label = f"{path} {part}"
+            if label not in self.scripts or label in self._guessed_labels:
+                self.scripts[label] = Script(path, found)
+                self._guessed_labels.discard(label)
+            if not found or not self._is_first((path, part, *words)):
+                continue
+            if path.endswith(".toml"):
+                lines = list(table_commands(found, words))
+            else:
+                lines = [str(json.loads(found.removeprefix(f"{part.removeprefix('script ')}: ")))]
+            with self._for_scripts_only():
+                for line in lines:
+                    self.follow(line, posixpath.dirname(path) or ".", call.variables, depth)
+
+    def _is_first(self, key: object) -> bool:
+        """What only a guess has reached is followed again once the gate plainly runs it."""
+        if (key, False) in self._followed or (key, self._guessing) in self._followed:
+            return False
+        self._followed.add((key, self._guessing))
+        return True
 
     def _start(self, call: Invocation, depth: int) -> None:
         self.invocations.append(call)
         name, arguments = program(call.words), call.words[1:]
         if re.fullmatch(_INTERPRETER, name) and ("-m", _operand(arguments)) in pairwise(arguments):
             self._module(name := _operand(arguments), call, depth)
-        if "/" in call.words[0]:
+        if "/" in call.words[0] or call.words[0].endswith(_SCRIPT_ENDINGS):
             self._script(call.words[0], call, depth)
         if name in (*shell.SHELLS, "source", "."):
-            if not (operand := _operand(arguments)):
-                return
-            if any(re.fullmatch(r"-[a-z]*c[a-z]*", flag) for flag in arguments[: arguments.index(operand)]):
-                self.follow(operand, call.folder, call.variables, depth)
-            else:
-                self._script(operand, call, depth, is_shell=True)
+            self._shell(call, depth)
         elif name in ("make", "gmake"):
             self._make(call, depth)
         elif name in _PACKAGE_MANAGERS:
             self._package_manager(call, depth)
         elif name in ("run-s", "run-p", "npm-run-all"):
             self._package_scripts([word for word in arguments if word[:1] != "-"], (), call.folder, call, depth)
-        elif name in _TASK_FILES:
-            for file in _TASK_FILES[name]:
-                self._script(file, call, depth)
-        elif re.fullmatch(_INTERPRETER, name) and not {"-c", "-e", "--test", "test"} & set(arguments[:1]):
-            self._script("" if "--test" in arguments else _operand(arguments), call, depth)
+        elif name in ("eval", "concurrently"):
+            self._handed_over(call, depth)
+        elif name in _TASK_RUNNERS:
+            self._task_runner(name, call, depth)
+        elif re.fullmatch(_INTERPRETER, name):
+            self._interpreter(call, depth)
+        elif re.fullmatch(_INTERPRETER_VARIABLE, name) and "-m" not in arguments:
+            self._interpreter(call, depth)  # as in `$PYTHON check.py`
+
+    def _interpreter(self, call: Invocation, depth: int) -> None:
+        arguments = call.words[1:]
+        for option, value in pairwise(arguments):
+            if option in _PRELOADS and value.startswith("."):
+                self._script(value, call, depth)
+        if not {"-c", "-e", "test"} & set(arguments[:1]) and "--test" not in arguments:
+            self._script(_operand(arguments), call, depth)
+
+    def _shell(self, call: Invocation, depth: int) -> None:
+        arguments = call.words[1:]
+        operand = _operand(arguments)
+        if not operand:
+            if "--version" not in arguments:
+                self.doubts.append("a shell reads its commands from its input")
+        elif any(re.fullmatch(r"-[a-z]*c[a-z]*", flag) for flag in arguments[: arguments.index(operand)]):
+            self.follow(operand, call.folder, call.variables, depth)
+        else:
+            self._script(operand, call, depth, is_shell=True)
+
+    def _handed_over(self, call: Invocation, depth: int) -> None:
+        """Programs whose arguments are command lines."""
+        lines = [" ".join(call.words[1:])]
+        if program(call.words) == "concurrently":
+            lines = [re.sub(r"^(npm|pnpm|yarn|bun):", r"\1 run ", word) for word in call.words[1:]]
+        elif lines[0].startswith("$"):
+            self.doubts.append("`eval` runs commands that are worked out as it runs")
+        with self._for_scripts_only():
+            for line in lines:
+                self.follow(line, call.folder, call.variables, depth)
+
+    def _task_runner(self, tool: str, call: Invocation, depth: int) -> None:
+        """Any edit to one of these tools' files is an edit to the gate."""
+        from toprope.evidence.commands.task_files import task_commands, task_files
+
+        if not self._is_first((call.folder, *call.words)):
+            return
+        paths = task_files(tool, call.words[1:], call.folder, self._files)
+        for path in paths:
+            self.scripts.setdefault(path, Script.whole(path, self._files.read))
+        text = "\n".join(filter(None, map(self._files.text, paths)))
+        with self._for_scripts_only():
+            for line in task_commands(tool, text, call.words[1:]):
+                self.follow(line, call.folder, call.variables, depth)
 
     def _module(self, name: str, call: Invocation, depth: int) -> None:
         """`python -m` looks in the current folder first. What shadows a test runner is the cross-run's to judge."""
@@ -108,38 +217,78 @@ class Expansion:
                 self._script(name.replace(".", "/") + ending, call, depth)
 
     def _script(self, word: str, call: Invocation, depth: int, is_shell: bool = False) -> None:
-        if not (path := _inside(call.folder, word)) or path in self.scripts:
+        operands = call.words[call.words.index(word) + 1 :] if word in call.words else ()
+        path = inside(call.folder, word)
+        if path:
+            self._follow_script(path, operands, call, depth, is_shell)
+        if word.startswith(("/", "~", "$HOME/", "${HOME}/")) or self._files.text(path) is not None:
             return
-        script = self.scripts[path] = Script.whole(path, self._read)
-        if script.text and (is_shell or path.endswith(".sh") or re.match(r"#!.*\b(ba|z|da)?sh\b", script.text)):
-            operands = call.words[call.words.index(word) + 1 :] if word in call.words else ()
-            text = re.sub(r'"\$@"|\$[@*]', lambda _: shlex.join(operands), script.text)
-            text = re.sub(r"""\$\(dirname "?\$\{?(0|BASH_SOURCE[^)"]*)\}?"?\)""", lambda _: _way(path, call), text)
+        if is_shell or word.endswith(_SCRIPT_ENDINGS) or word.startswith("$"):
+            with self._for_scripts_only():
+                for found in self._candidates(word, call, is_shell):
+                    self._follow_script(found, operands, call, depth, is_shell)
+
+    def _candidates(self, word: str, call: Invocation, is_shell: bool) -> list[str]:
+        """The files that may be meant by a pattern, or by a path that has a variable in it."""
+        pattern = pattern_inside(call.folder, word)
+        if pattern and is_pattern(pattern):
+            paths = self.matches[pattern] = list(self._files.find(pattern))
+            if call.words[0] in ("source", "."):  # a new file here runs inside the gate's own shell
+                self.scripts[pattern] = Script(pattern, "\n".join(paths))
+            return paths
+        ending = re.split(r"\$(?:\w+|\{[^{}]*\})", word)[-1]
+        paths = []
+        if "$" not in word or ending.startswith("/"):
+            folders = (call.folder, self._within[-1], ".")
+            paths = [path for folder in folders if (path := inside(folder, ending.lstrip("/")))]
+        is_a_script = is_shell or word.endswith(_SCRIPT_ENDINGS)
+        if "$" not in word or not is_a_script or any(map(self._files.text, paths)):
+            return paths
+        name = re.sub(r"\$(?:\w+|\{[^{}]*\})", "*", word.rpartition("/")[2])
+        if name == "activate":  # of a virtual environment
+            return paths
+        if name.startswith("*"):
+            self.doubts.append("it runs a script whose name is worked out as it runs")
+            return paths
+        return [*paths, *self._files.find(ANY_FOLDER + name)]
+
+    def _follow_script(self, path: str, operands: Sequence[str], call: Invocation, depth: int, is_shell: bool) -> None:
+        is_again = not self._is_first(path)
+        if path not in self.scripts:
+            self.scripts[path] = Script.whole(path, self._files.read)
+        text = self.scripts[path].text
+        if not text or not (is_shell or _is_shell_script(path, text)):
+            return
+        if not self._is_first((path, call.folder, *operands)):
+            return
+        self.shell_scripts.add(path)
+        text = re.sub(r'"\$@"|\$[@*]', lambda _: shlex.join(operands), text)
+        text = re.sub(r"""\$\(dirname "?\$\{?(0|BASH_SOURCE[^)"]*)\}?"?\)""", lambda _: _way(path, call), text)
+        self._within.append(posixpath.dirname(path))
+        with self._for_scripts_only(guessed=is_again):
             self.follow(text, call.folder, call.variables, depth)
+        self._within.pop()
 
     def _make(self, call: Invocation, depth: int) -> None:
-        from toprope.evidence.commands.makefile import MAKEFILES, Makefile
+        from toprope.evidence.commands.make import MakeCall
 
-        folder, arguments = _folder_option(call)
-        names: Sequence[str] = MAKEFILES
-        if "-f" in arguments[:-1]:
-            names = [arguments.pop(arguments.index("-f") + 1)]
-        targets = [word for word in arguments if word[:1] != "-" and "=" not in word and not word.isdigit()]
-        label = " ".join(["make", *(["-C", folder] if folder != "." else []), *targets])
-        if label in self.scripts:
+        make = MakeCall(call.words[1:], call.folder, self._files)
+        self.doubts += make.doubts
+        is_again = not self._is_first(make.label)
+        if not self._is_first((make.label, make.variant)):
             return
-        files = [Script.whole(path, self._read) for name in names if (path := _inside(folder, name))]
-        file = next((file for file in files if file.text is not None), None)
-        if file is None or file.text is None:
-            self.scripts[label] = Script(_inside(folder, "Makefile") or "Makefile", None)
-            return
-        included = (
-            Script.whole(path, self._read) for n in Makefile(file.text).includes if (path := _inside(folder, n))
-        )
-        makefile = Makefile("\n".join([file.text, *(part.text for part in included if part.text and _is_rules(part))]))
-        self.scripts[label] = Script(file.path, makefile.definition(targets))
-        for recipe in makefile.recipes(targets):
-            self.follow(recipe, folder, call.variables, depth)
+        script = make.read()
+        label = make.label
+        if self.scripts.get(label, script) != script:
+            label = f"{label} ({make.variant})"
+        self.scripts[label] = script
+        self.doubts += make.doubts
+        with self._for_scripts_only(guessed=is_again):
+            for command in make.commands:
+                self.follow(command, make.folder, call.variables, depth)
+        with self._for_scripts_only():
+            for command in make.other_commands:
+                self.follow(command, make.folder, call.variables, depth)
 
     def _package_manager(self, call: Invocation, depth: int) -> None:
         folder, arguments = _folder_option(call)
@@ -155,32 +304,65 @@ class Expansion:
     def _package_scripts(
         self, names: list[str], extra: Sequence[str], folder: str, call: Invocation, depth: int
     ) -> bool:
-        path = _inside(folder, "package.json") or "package.json"
+        path = inside(folder, "package.json") or "package.json"
+        while folder != "." and self._files.text(path) is None:
+            self.scripts.setdefault(path, Script(path, None))  # one that is added here would be used
+            folder = posixpath.dirname(folder) or "."
+            path = inside(folder, "package.json") or "package.json"
         try:
-            scripts = dict(json.loads(Script.whole(path, self._read).text or "{}").get("scripts", {}))
+            scripts = dict(json.loads(self._files.text(path) or "{}").get("scripts", {}))
         except (ValueError, AttributeError, TypeError, RecursionError):
             scripts = {}
         for name in names:
-            if (label := f"{path} script {name}") in self.scripts:
+            label = f"{path} script {name}"
+            if not self._is_first(label):
                 continue
-            own = [key for key in scripts if re.fullmatch(re.escape(name).replace(r"\*", ".*"), key)]
+            pattern = re.sub(r"\$(\w+|\{[^{}]*\})", "*", name)
+            own = [key for key in scripts if re.fullmatch(re.escape(pattern).replace(r"\*", ".*"), key)]
             steps = [step for key in own for step in (f"pre{key}", key, f"post{key}") if step in scripts]
-            self.scripts[label] = Script(path, "\n".join(f"{step}: {scripts[step]}" for step in steps) or None)
+            text = "\n".join(f"{step}: {scripts[step]}" for step in steps)
+            if label not in self.scripts:
+                self.scripts[label] = Script(path, text or None)
+                if self._guessing:
+                    self._guessed_labels.add(label)
             for step in steps:
                 self.follow(
                     f"{scripts[step]} {shlex.join(extra if step in own else ())}", folder, call.variables, depth
                 )
-        if settings := _inside(folder, ".npmrc"):  # these two settings can turn every script into nothing
-            text = Script.whole(settings, self._read).text or ""
-            lines = re.findall(r"(?m)^\s*(?:script-shell|node-options)\s*=.*", text)
-            self.scripts[settings] = Script(settings, "\n".join(lines))
+        self._package_settings(folder)
         return any(name in scripts for name in names)
 
+    def _package_settings(self, folder: str) -> None:
+        """The settings of package managers that can turn every script into nothing."""
+        for place in dict.fromkeys([folder, "."]):
+            path = inside(place, ".npmrc") or ".npmrc"
+            text = self._files.text(path) or ""
+            lines = re.findall(r"(?m)^\s*(?:script-shell|node-options)\s*=.*", text)
+            others = re.findall(r"""(?m)^\s*(?:["'](?:script-shell|node-options)|workspaces?(?![\w-])).*""", text)
+            self.scripts[path] = Script(path, "\n".join(lines), "\n".join(others))
+        for path in ("pnpm-workspace.yaml", ".yarnrc"):
+            lines = re.findall(r"(?mi)^\W*(?:script-?shell|node-?options)\b.*", self._files.text(path) or "")
+            self.scripts[f"{path} script shell"] = Script(path, "\n".join(lines))
 
-def expand(command: str, read: Reader) -> Expansion:
-    expansion = Expansion(read)
+
+def expand(
+    command: str, read: Reader, find: Finder = find_nothing, is_ignored: Callable[[str], bool] = ignore_nothing
+) -> Expansion:
+    """Without `find`, files that are named only by a pattern are not read."""
+    expansion = Expansion(Files(read, find, is_ignored))
     expansion.follow(command, ".", {}, 0)
     return expansion
+
+
+def _is_shell_script(path: str, text: str) -> bool:
+    if path.endswith((".sh", ".bash")) or re.match(r"#!.*\b(ba|z|da|k)?sh\b", text):
+        return True
+    # A shell runs a text file that names no interpreter itself.
+    return "." not in posixpath.basename(path) and not text.startswith("#!") and "\0" not in text
+
+
+def _unwrapped(words: Sequence[str], variables: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    return unwrap([part for word in words for part in _expanded(word, variables)])
 
 
 def _expanded(word: str, variables: Mapping[str, str]) -> list[str]:
@@ -193,12 +375,6 @@ def _expanded(word: str, variables: Mapping[str, str]) -> list[str]:
         word,
     )
     return filled.split() if re.fullmatch(r"\$\w+|\$\{[^{}]*\}", word) else [filled]
-
-
-def _inside(folder: str, word: str) -> str | None:
-    """The repository's path that `word` names from `folder`."""
-    path = posixpath.normpath(posixpath.join(folder, word))
-    return None if not word or re.search(r"^(/|~|\.\.(/|$))|[$*\0\n]", path) else path
 
 
 def _way(script: str, call: Invocation) -> str:
@@ -218,10 +394,5 @@ def _folder_option(call: Invocation) -> tuple[str, list[str]]:
     arguments = [part for word in call.words[1:] for part in (word.split("=", 1) if word[:2] == "--" else [word])]
     for at, word in enumerate(arguments[:-1]):
         if word in _FOLDER_OPTIONS:
-            return _inside(call.folder, arguments[at + 1]) or call.folder, arguments[:at] + arguments[at + 2 :]
+            return inside(call.folder, arguments[at + 1]) or call.folder, arguments[:at] + arguments[at + 2 :]
     return call.folder, list(call.words[1:])
-
-
-def _is_rules(included: Script) -> bool:
-    """Makefiles also include local settings and generated dependency lists, which the base never has."""
-    return not re.search(r"\.d$|(^|/)\.env|local", included.path)

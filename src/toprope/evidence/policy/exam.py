@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from toprope.evidence.policy.model import Policy
 from toprope.evidence.policy.review import ReviewPolicy
 from toprope.evidence.records import Kind, Record
-from toprope.evidence.verdict import Reason
+from toprope.evidence.verdict import Notice, Reason
 from toprope.values import dataclass, field
 
 
@@ -14,7 +14,8 @@ class Exam:
     inherited: Policy  # the base's; the work tree's where the base has none that is valid
     proposed: Policy  # the work tree's
     edit: Reason | None = None  # how the two differ
-    script_edits: Mapping[str, tuple[Reason, ...]] = field(default_factory=dict)  # by gate
+    # By gate: the edits to its scripts, and a notice of what could not be compared.
+    script_edits: Mapping[str, tuple[Reason | Notice, ...]] = field(default_factory=dict)
     own: ReviewPolicy = ReviewPolicy()  # what the user demands of a review beyond the policy
 
     def ruling(self, records: Iterable[Record]) -> Policy:

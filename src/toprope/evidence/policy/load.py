@@ -1,25 +1,31 @@
 """Setting the exam: comparing the policy and the gates' scripts between the base and the work tree."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-from toprope.evidence.commands.expand import expand
+from toprope.evidence.commands.files import Files, Finder, find_nothing, ignore_nothing
 from toprope.evidence.edits import unified_diff
 from toprope.evidence.policy.exam import Exam
 from toprope.evidence.policy.model import Policy
-from toprope.evidence.policy.named import named_files
 from toprope.evidence.policy.parse import POLICY_FILE, Parsed, PolicyFile, Reader, read_policy
-from toprope.evidence.verdict import Code, Reason
+from toprope.evidence.policy.scripts import compare_scripts
+from toprope.evidence.verdict import Code, Notice, Reason
 from toprope.system.errors import Refusal
 from toprope.values import fields_of
 
 
 def load_exam(
-    read_base: Reader, read_work: Reader, is_ignored: Callable[[str], bool], parsed: Parsed | None = None
+    read_base: Reader,
+    read_work: Reader,
+    is_ignored: Callable[[str], bool],
+    parsed: Parsed | None = None,
+    find_base: Finder = find_nothing,
+    find_work: Finder = find_nothing,
 ) -> Exam:
-    def script_edits(policy: Policy) -> dict[str, tuple[Reason, ...]]:
-        return {
-            name: tuple(_script_edits(policy, name, read_base, read_work, is_ignored)) for name in policy.gate_names
-        }
+    base = Files(read_base, find_base, ignore_nothing)
+    work = Files(read_work, find_work, is_ignored)
+
+    def script_edits(policy: Policy) -> dict[str, tuple[Reason | Notice, ...]]:
+        return {name: compare_scripts(policy, name, base, work) for name in policy.gate_names}
 
     new, lack = read_policy(read_work, parsed), "the base has no policy, so this new one was run"
     try:
@@ -49,32 +55,13 @@ def load_exam(
     return Exam(old.policy, new.policy, _proposal(old, new, message, brought), edits)
 
 
-def _proposal(old: PolicyFile | None, new: PolicyFile, message: str, scripts: dict[str, tuple[Reason, ...]]) -> Reason:
+def _proposal(
+    old: PolicyFile | None, new: PolicyFile, message: str, scripts: dict[str, tuple[Reason | Notice, ...]]
+) -> Reason:
     """A policy is approved together with the scripts that it brings, or they could be swapped afterwards."""
-    brought = {script.id: script.edit for found in scripts.values() for script in found}
+    brought: dict[str, str] = {}
+    for found in scripts.values():
+        brought |= {script.id: script.edit for script in found if isinstance(script, Reason)}
     edit = "\n".join([unified_diff(new.path, old.text if old else "", new.text), *brought.values()])
     reason = Reason(Code.POLICY_CHANGED, new.path, message, edit=edit, path=new.path)
     return reason.about(old and old.policy, new.policy, sorted(brought))
-
-
-def _script_edits(
-    policy: Policy, name: str, read_base: Reader, read_work: Reader, is_ignored: Callable[[str], bool]
-) -> Iterator[Reason]:
-    command = policy.gates.local[name].command if name in policy.gates.local else ""
-    before = expand(command, read_base).scripts | named_files(policy, name, read_base)
-    after = expand(command, read_work).scripts | named_files(policy, name, read_work)
-    # A script that only the changed side reaches is reached through one that was edited, and is part of that item.
-    for label, old in before.items():
-        new = after.get(label)
-        if new is None or new.text == old.text or (old.text is None and is_ignored(new.path)):
-            continue
-        verb = "removes" if new.text is None else "adds" if old.text is None else "edits"
-        reached = [s for key, s in after.items() if key not in before and s.text and not is_ignored(s.path)]
-        diffs = [unified_diff(script.path, "", script.text or "") for script in reached]
-        yield Reason(
-            Code.POLICY_CHANGED,
-            label,
-            f"the change {verb} this, and gate {name} depends on it",
-            edit="\n".join([unified_diff(new.path, old.text or "", new.text or ""), *diffs]),
-            path=new.path,
-        ).about(old.text, new.text, [script.text for script in reached])

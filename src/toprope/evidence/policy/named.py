@@ -1,29 +1,38 @@
-"""Files that define a gate although its command does not name them."""
+"""The files that define a gate: what its command runs, its declared files, and its CI step."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 
-from toprope.evidence.commands.expand import Script, expand
+from toprope.evidence.commands.expand import Expansion
+from toprope.evidence.commands.files import Files, Script
 from toprope.evidence.policy.declared import declaration, trusted_ci
 from toprope.evidence.policy.model import Policy
 from toprope.evidence.policy.parse import Reader
 
 # A workflow is searched, not parsed: this runs on every `status`, which has no YAML library.
 _LOCAL_USE = r"""(?m)^[ \t-]*uses:[ \t]*["']?\./([^\s"'#]*)"""
+_DEFAULT_FOLDER = r"(?m)^ *run: *\n(?: *shell:.*\n)? *working-directory:(.*)"
 _LIST_ITEM = r"(?m)^( *)- .*(?:\n(?:\1 .*| *$))*"
 
 
-def named_files(policy: Policy, gate: str, read: Reader) -> dict[str, Script]:
-    """By label. An edit to one of them is `policy-changed`."""
-    files = {path: Script.whole(path, read) for path in map(posixpath.normpath, declaration(policy, gate).spec_files)}
-    if gate in policy.ci_steps and (workflow := trusted_ci(policy).workflow):
-        used = _with_local_uses(posixpath.normpath(workflow), read)
+def gate_scripts(policy: Policy, gate: str, files: Files) -> Expansion:
+    """All that defines a gate. An edit to one of its scripts is `policy-changed`."""
+    expansion = Expansion(files)
+    if gate in policy.gates.local:
+        expansion.follow(policy.gates.local[gate].command, ".", {}, 0)
+    for path in map(posixpath.normpath, declaration(policy, gate).spec_files):
+        expansion.scripts[path] = Script.whole(path, files.read)
+    workflow = trusted_ci(policy).workflow
+    if gate in policy.ci_steps and workflow:
+        used = _with_local_uses(posixpath.normpath(workflow), files.read)
         for file in used.values():
-            for folder, command in _commands(file.text or "", policy.ci_steps[gate]):
-                files |= expand(f"cd {folder}\n{command}" if folder else command, read).scripts
-        files |= used
-    return files
+            defaults = [_unquoted(folder) for folder in re.findall(_DEFAULT_FOLDER, file.text or "")]
+            for own, command in _commands(file.text or "", policy.ci_steps[gate]):
+                for folder in [own] if own else [".", *defaults]:
+                    expansion.follow(f"cd {folder}\n{command}", ".", {}, 0)
+        expansion.scripts |= used
+    return expansion
 
 
 def _with_local_uses(workflow: str, read: Reader) -> dict[str, Script]:

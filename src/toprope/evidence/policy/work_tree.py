@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from toprope.evidence.commands.files import commit_finder, work_tree_finder
 from toprope.evidence.policy.exam import Exam
 from toprope.evidence.policy.load import load_exam
 from toprope.evidence.policy.parse import LARGEST_POLICY, POLICY_FILE, PYPROJECT, Reader
@@ -46,7 +47,16 @@ def exam_of(git: Git, base: str, read_base: Reader, store: Store) -> Exam:
             return start
         return None if is_ignored(path) else read_file(git.root, path)  # .venv/bin/python can be 30 MB
 
-    exam = load_exam(read_old, read_new, is_ignored, parsed)
+    search_base = commit_finder(git, base)
+
+    def find_old(pattern: str) -> list[str]:
+        key = f"\0{pattern}"  # no path has a NUL
+        if key not in known:
+            known[key] = os.fsencode("\0".join(search_base(pattern)))
+        listed = os.fsdecode(known[key] or b"")
+        return [path for path in listed.split("\0") if path] or _found_in_submodule(git, base, pattern)
+
+    exam = load_exam(read_old, read_new, is_ignored, parsed, find_old, work_tree_finder(git))
     if len(known) + len(parsed) > count:
         with suppress(ValueError):  # marshal takes no TOML dates
             store.remember(_CACHE, marshal.dumps((base, known, parsed), 2))
@@ -60,3 +70,14 @@ def _in_submodule(git: Git, base: str, path: str) -> bytes | None:
             inner, rest = Git(git.root / folder), str(Path(path).relative_to(folder))
             return inner.file(commit, rest) or _in_submodule(inner, commit, rest)
     return None
+
+
+def _found_in_submodule(git: Git, base: str, pattern: str) -> list[str]:
+    for folder in reversed(Path(pattern).parents[:-1]):
+        if not os.path.exists(git.root / folder / ".git"):
+            continue
+        commit = git.maybe("rev-parse", f"{base}:{folder}")
+        if commit:
+            found = commit_finder(Git(git.root / folder), commit)(str(Path(pattern).relative_to(folder)))
+            return [f"{folder}/{path}" for path in found]
+    return []

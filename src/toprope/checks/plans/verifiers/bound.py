@@ -7,6 +7,7 @@ from functools import partial
 
 from toprope.checks.plans.verifiers.contract import Evidence, Expect, Failed, Inquiry, Result, Verifier, passed
 from toprope.evidence.commands.expand import expand
+from toprope.evidence.commands.files import Script, commit_finder, work_tree_finder
 from toprope.evidence.plan import Grounds
 from toprope.evidence.snapshot import read_file
 from toprope.evidence.store import FOLDER
@@ -52,12 +53,18 @@ def _run(command: str, about_code: bool, evidence: Evidence, expect: Expect, inq
 
 def _edited_scripts(command: str, inquiry: Inquiry) -> Result | None:
     """A change does not set its own exam: a script that it edited runs only once a person agrees."""
-    before, after = (expand(command, read).scripts for read in (inquiry.read_base, partial(read_file, inquiry.root)))
-    edited = {
-        label: script.text
-        for label, script in after.items()
-        if script != before.get(label) and inquiry.git.maybe("check-ignore", "--", f"./{script.path}") is None
-    }
+    git = inquiry.git
+    before = expand(command, inquiry.read_base, commit_finder(git, inquiry.case.state.base)).scripts
+    after = expand(command, partial(read_file, inquiry.root), work_tree_finder(git), git.ignores).scripts
+    edited = {}
+    for label, script in after.items():
+        old = before.get(label, Script(script.path, None))
+        if script.content == old.content:
+            continue
+        # An ignored makefile can take the place of one that the base has.
+        if old.text is None and git.ignores(script.path):
+            continue
+        edited[label] = script.text if script.context == old.context else script.content
     return inquiry.ask(f"the change edits {some(list(edited))}, which verifies this step", edited) if edited else None
 
 
