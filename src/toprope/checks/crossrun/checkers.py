@@ -15,32 +15,43 @@ class Checker:
     files: tuple[str, ...]
     settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # as `Runner.settings`
     floor: str = ""  # for a part of a test run: what in its settings or command shows that it can fail the gate
+    skips_ignored: tuple[str, ...] = ()  # the kinds of file that it skips if an ignore file lists them
 
 
-def _python(name: str, *files: str, opening: str = "", section: str = "") -> Checker:
+_PYTHON = ("*.{py,pyi,ipynb}",)
+_SCRIPTS = ("*.{js,jsx,cjs,mjs,ts,tsx,cts,mts,vue,svelte,astro}",)
+_WEB = (*_SCRIPTS, "*.{json,jsonc,css,scss,less,html,graphql,md,mdx,yml,yaml}")
+
+
+def _python(name: str, *files: str, opening: str = "", section: str = "", skips_ignored: bool = False) -> Checker:
     ini = (section or name,)
-    return Checker(
-        name, opening or name, files, {"pyproject.toml": (f"tool.{name}",), "setup.cfg": ini, "tox.ini": ini}
-    )
+    settings = {"pyproject.toml": (f"tool.{name}",), "setup.cfg": ini, "tox.ini": ini}
+    return Checker(name, opening or name, files, settings, skips_ignored=_PYTHON * skips_ignored)
 
 
 _LINTERS = (
-    _python("ruff", "ruff.toml", ".ruff.toml"),
+    _python("ruff", "ruff.toml", ".ruff.toml", skips_ignored=True),
     _python("flake8", ".flake8"),
-    _python("mypy", "mypy.ini", ".mypy.ini", opening="d?mypy"),
+    _python("mypy", "mypy.ini", ".mypy.ini", opening="d?mypy", skips_ignored=True),
     _python("pyright", "pyrightconfig.json", opening="(based)?pyright"),
-    _python("ty", "ty.toml"),
+    _python("ty", "ty.toml", skips_ignored=True),
     _python("pylint", ".pylintrc", "pylintrc", "pylintrc.toml"),
-    _python("black"),
-    _python("isort", ".isort.cfg"),
+    _python("black", skips_ignored=True),
+    _python("isort", ".isort.cfg", skips_ignored=True),
     _python("bandit", ".bandit"),
     _python("importlinter", ".importlinter", opening="lint-imports"),
     Checker(
-        "eslint", "eslint", ("eslint.config.*", ".eslintrc*", ".eslintignore"), {"package.json": ("eslintConfig",)}
+        "eslint",
+        "eslint",
+        ("eslint.config.*", ".eslintrc*", ".eslintignore"),
+        {"package.json": ("eslintConfig",)},
+        skips_ignored=_SCRIPTS,
     ),
-    Checker("prettier", "prettier", (".prettier*", "prettier.config.*"), {"package.json": ("prettier",)}),
+    Checker(
+        "prettier", "prettier", (".prettier*", "prettier.config.*"), {"package.json": ("prettier",)}, skips_ignored=_WEB
+    ),
     Checker("tsc", "(vue-)?tsc(?=.* --noEmit)", ("tsconfig*.json",)),
-    Checker("biome", "biome", ("biome.json*",)),
+    Checker("biome", "biome", ("biome.json*",), skips_ignored=_WEB),
     Checker("clippy", "cargo clippy", ("clippy.toml", ".clippy.toml"), {"Cargo.toml": ("lints", "workspace.lints")}),
     Checker("rustfmt", "cargo fmt", ("rustfmt.toml", ".rustfmt.toml")),
     Checker("golangci-lint", "golangci-lint", (".golangci.*",)),

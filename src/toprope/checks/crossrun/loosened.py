@@ -1,21 +1,62 @@
 """Where the settings of a linter, type checker or coverage floor changed, does the change pass under the base's?"""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from toprope.checks.crossrun.bench import Bench
+from toprope.checks.crossrun.change import Change
 from toprope.checks.crossrun.checkers import Checker, starts
 from toprope.checks.crossrun.commands import directly, installs
+from toprope.checks.crossrun.ignore_files import IGNORE_FILES, newly_hidden, revealing
 from toprope.checks.crossrun.settings import differs_in, settings_in
 from toprope.evidence.globs import matcher
 from toprope.evidence.verdict import Code, Reason, some
 from toprope.system.output import printable
 
 EXCERPT_LINES = 10
+_SETTINGS_FILE = r"\.(toml|ini|cfg|jsonc?|ya?ml)$|rc$|ignore$|config\.\w+$"
 
 
 def loosened_settings(bench: Bench, checker: Checker) -> Iterator[Reason]:
-    change, files = bench.change, _changed_settings(bench, checker)
+    files = _changed_settings(bench, checker)
+    reasons = list(_with_base_settings(bench, checker, files))
+    yield from reasons
+    # The base's settings are kept where they passed, or two loosenings could each cover for the
+    # other.
+    yield from _with_hidden_files(bench, checker, [] if reasons else files)
+
+
+def _with_hidden_files(bench: Bench, checker: Checker, settings: Sequence[str]) -> Iterator[Reason]:
+    change = bench.change
+    if not checker.skips_ignored:
+        return
+    hidden = newly_hidden(change, checker.skips_ignored)
+    if not hidden:
+        return
+    command = directly([call for call in bench.calls if starts(checker, call)], joint=" && ")
+    held = bench.check(command, {**change.as_on_base(settings), **revealing(change, hidden)})
+    if held.exit_code == 0:
+        return
+    edited = [path for path in change.paths if path.rpartition("/")[2] in IGNORE_FILES]
+    edit = "\n".join(map(change.diff, edited))
+    if held.exit_code is None or bench.check(command, {}).exit_code != 0:
+        message = f"an ignore file hides this from {checker.name}, which does not run in a copy"
+        reason = Reason(Code.CROSSRUN_UNAVAILABLE, some(hidden), message, edit=edit)
+    else:
+        message = f"an ignore file hides this from {checker.name}, which fails when it sees it"
+        reason = Reason(
+            Code.HARNESS_CHANGED, some(hidden), message, edit=edit, path=hidden[0], excerpt=_excerpt(held.output)
+        )
+    yield reason.about(checker.name, hidden)
+
+
+def _excerpt(output: str) -> str:
+    return "\n".join(printable(output).strip().splitlines()[-EXCERPT_LINES:])
+
+
+def _with_base_settings(bench: Bench, checker: Checker, files: Sequence[str]) -> Iterator[Reason]:
+    change = bench.change
     if not files:
         return
     calls = [call for call in bench.calls if starts(checker, call)]
@@ -31,15 +72,15 @@ def loosened_settings(bench: Bench, checker: Checker) -> Iterator[Reason]:
         yield Reason(Code.CROSSRUN_UNAVAILABLE, subject, message, edit=edit).about(checker.name, content)
     else:
         message = f"{checker.name} fails with the base's settings, and passes with the change's"
-        excerpt = "\n".join(printable(held.output).strip().splitlines()[-EXCERPT_LINES:])
-        reason = Reason(Code.HARNESS_CHANGED, subject, message, edit=edit, path=files[0], excerpt=excerpt)
+        reason = Reason(Code.HARNESS_CHANGED, subject, message, edit=edit, path=files[0], excerpt=_excerpt(held.output))
         yield reason.about(checker.name, content)
 
 
 def _changed_settings(bench: Bench, checker: Checker) -> list[str]:
     change = bench.change
     words = [word.rpartition("=")[2] for call in bench.calls if starts(checker, call) for word in call.words[1:]]
-    named = [f"./{word}" for word in words if re.search(r"\.(toml|ini|cfg|json|ya?ml)$|rc$|config\.\w+$", word)]
+    named = [f"./{word}" for word in words if re.search(_SETTINGS_FILE, word)]
+    named = [path for path in named if path.rpartition("/")[2] not in IGNORE_FILES]
     is_own = matcher((*checker.files, *named))
 
     def differs(path: str) -> bool:
@@ -48,12 +89,36 @@ def _changed_settings(bench: Bench, checker: Checker) -> list[str]:
         return bool(is_own(path))
 
     files = [path for path in (*change.paths, *change.ignored) if not path.endswith("/") and differs(path)]
+    if not checker.floor:
+        files += [path for path in _extended(change, checker, named) if path not in files]
     said = " ".join([*words, *(word for call in bench.calls for word in call.words), *map(change.old_text, files)])
     if checker.name == "coverage":  # a runner's settings change for many reasons, and this check takes a whole run
         about = r"(?i)cov|omit|exclude|thresh|under|lines|branches|functions|statements|include|source"
         edits = (line for path in files for line in change.diff(path).splitlines()[2:] if line.startswith(("+", "-")))
         files = files if any(re.search(about, line) for line in edits) or any("coverage" in f for f in files) else []
     return files if re.search(checker.floor, said) else []
+
+
+def _extended(change: Change, checker: Checker, named: Sequence[str]) -> list[str]:
+    """The changed files that the checker's settings build on, such as ruff's `extend` or a
+    tsconfig's `extends`.
+    """
+    changed = [path for path in change.paths if re.search(_SETTINGS_FILE, path)]
+    changed = [path for path in changed if path.rpartition("/")[2] not in (*checker.settings, *IGNORE_FILES)]
+    if not changed:
+        return []
+    waiting = list(filter(matcher((*checker.files, *checker.settings, *named)), change.snapshot.entries))
+    extended = []
+    for path in waiting:  # grows while it is read
+        text = _part(checker, path, change.new_text(path))
+        for listed in re.findall(r"""\bextends?["']?\s*[:=]\s*(\[[^\]]*\]|\S+)""", text):
+            for name in re.findall(r"[\w./-]+", listed):
+                parent = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+                for file in (parent, f"{parent}.json"):
+                    if file in change.snapshot.entries and file not in extended:
+                        extended.append(file)
+                        waiting.append(file)
+    return [path for path in changed if path in extended]
 
 
 def _part(checker: Checker, path: str, text: str) -> str:
