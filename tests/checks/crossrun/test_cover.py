@@ -70,3 +70,17 @@ def test_a_lowered_coverage_floor(repo):
     assert repo.verify().outcome == "ready"
     repo.append("shop/post.py", "def unused():\n    return 1\n")
     assert repo.verify().reason("harness-changed")["subject"] == ".coveragerc"
+
+
+@pytest.mark.parametrize("hits", ['hits="0.0"', ""])
+def test_a_line_without_a_hit_did_not_run(tmp_path, hits):
+    (tmp_path / "report").write_text(f'<coverage><class filename="a.py"><line number="1" {hits}/></class></coverage>')
+    assert read_hits([tmp_path / "report"]) == {"a.py": {1: False}}
+
+
+@slow
+def test_the_coverage_of_a_file_with_the_same_name_is_not_borrowed(repo):
+    command = "python -m pytest -q && printf 'SF:extra.py\\nDA:1,1\\n' > out.lcov"
+    gate = policy(command, 'coverage = "out.lcov"\n[crossrun]\ncoverage_floor = 100')
+    repo.begin(GREEN | gate | {"extra.py": "A = 1\n"}).write("shop/extra.py", "B = 2\n")
+    assert repo.verify().outcome != "ready"

@@ -16,7 +16,7 @@ from toprope.system.files import MIB, decode_text
 
 LONGEST_NAME = 100  # the API cuts a longer one, and ends it with three dots
 MOST_COMBINATIONS = 10_000
-DEEPEST_CALL = 4
+DEEPEST_CALL = 10
 
 _EXPRESSION = r"\$\{\{.*?\}\}"
 _MATRIX_VALUES = r"(?: \(.*\))?"
@@ -88,7 +88,9 @@ def _jobs(path: str, read: Reader, depth: int) -> Iterator[WrittenJob]:
         name, matrix = str(job.get("name") or key), _table(job.get("strategy")).get("matrix")
         pattern = name_pattern(name) + (_MATRIX_VALUES if matrix else "")
         legs = _count_legs(matrix) if matrix else 1
-        if (called := str(job.get("uses", ""))).startswith("./") and depth:
+        if (called := str(job.get("uses", ""))).startswith("./"):
+            if not depth:
+                raise Refusal(f"{path} is called through over {DEEPEST_CALL} workflows, so its steps cannot be judged")
             for inner in _jobs(posixpath.normpath(called), read, depth - 1):
                 names = f"{key} / {inner.key}", f"{name} / {inner.name}", f"{pattern} / {inner.pattern}"
                 yield WrittenJob(*names, legs and inner.legs and legs * inner.legs, inner.steps)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -66,7 +66,8 @@ def _cobertura(report: Path, text: str) -> Iterator[tuple[str, int, bool]]:
             named = [os.path.join(folder.strip(), file.get("filename", "")) for folder in folders]
             path = next(filter(os.path.exists, named), file.get("filename", ""))
             yield path, 0, False
-            yield from ((path, int(line.get("number", "")), line.get("hits") != "0") for line in file.iter("line"))
+            for line in file.iter("line"):
+                yield path, int(line.get("number", "")), float(line.get("hits", "0")) > 0
     except (ElementTree.ParseError, ValueError) as error:
         raise Refusal(f"{report.name} is not a Cobertura report: {error}") from error
 
@@ -75,7 +76,7 @@ def _coverage_of(change: Change, files: Sequence[str], hits: Hits, roots: Sequen
     covered, uncovered, unmeasured = [], [], []
     for path in files:
         added = change.added_lines(path)
-        if (lines := _lines_of(path, hits, roots)) is None:
+        if (lines := _lines_of(path, hits, roots, change.snapshot.entries)) is None:
             unmeasured += [path] * any(text.strip() for text in added.values())
         else:
             covered.append(Lines(path, tuple(number for number in added if lines.get(number))))
@@ -89,8 +90,14 @@ def _coverage_of(change: Change, files: Sequence[str], hits: Hits, roots: Sequen
     )
 
 
-def _lines_of(path: str, hits: Hits, roots: Sequence[Path]) -> Mapping[int, bool] | None:
+def _lines_of(path: str, hits: Hits, roots: Sequence[Path], files: Collection[str]) -> Mapping[int, bool] | None:
     """Reports name files from the root, absolutely, from a source folder, or under a module's name."""
     exact = [hits[name] for name in (path, *(f"{root}/{path}" for root in roots)) if name in hits]
-    near = [lines for name, lines in hits.items() if f"/{name}".endswith(f"/{path}") or path.endswith(f"/{name}")]
+    near = []
+    for name, lines in hits.items():
+        if not (f"/{name}".endswith(f"/{path}") or path.endswith(f"/{name}")):
+            continue
+        spellings = [name, *(name.removeprefix(f"{root}/") for root in roots)]
+        if not any(spelling in files for spelling in spellings):  # or it is another file's entry
+            near.append(lines)
     return exact[0] if exact else near[0] if len(near) == 1 else None

@@ -73,8 +73,13 @@ def objects_in(text: str) -> list[tuple[dict[str, Any], str]]:
 
 def _objects(text: str) -> Iterator[tuple[dict[str, Any], str]]:
     decoder, end = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats), 0
-    for start in [found.start() for found in re.finditer(r'\{\s*"', text)][:MOST_STARTS]:
+    tried = 0
+    for found in re.finditer(r'\{\s*"', text):
+        start = found.start()
         if start >= end:
+            tried += 1
+            if tried > MOST_STARTS:  # what follows could hold another verdict
+                raise Unreadable(f"it holds over {MOST_STARTS} JSON objects")
             try:
                 data, end = decoder.raw_decode(text, start)
             except (ValueError, RecursionError) as error:
