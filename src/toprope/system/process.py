@@ -90,10 +90,15 @@ def find_program(name: str, path: str | None = None) -> str | None:
 
 
 def run_shell(command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -> Finished:
-    """Run a command line under `bash -o pipefail`, or under sh where there is no bash."""
+    return run(shell_argv(command), cwd, timeout, env)
+
+
+def shell_argv(command: str) -> list[str]:
+    """Return the words that run a command line under `bash -o pipefail`, or else under sh."""
     bash = find_program("bash")
-    shell = [bash, "-o", "pipefail"] if bash else ["/bin/sh"]
-    return run([*shell, "-c", command], cwd, timeout, env)
+    if bash:
+        return [bash, "-o", "pipefail", "-c", command]
+    return ["/bin/sh", "-c", command]
 
 
 def run(argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str]) -> Finished:

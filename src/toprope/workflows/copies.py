@@ -1,4 +1,4 @@
-"""A copy of the repository in which an agent or an audit can work without touching the user's."""
+"""A whole copy of the repository, in which an agent or an audit cannot touch the user's files."""
 
 import os
 import re
@@ -6,11 +6,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from toprope.checks.crossrun.borrow import Taken, built_from, is_environment, products, tracked_files
 from toprope.checks.crossrun.change import Change
-from toprope.checks.crossrun.site import Site
-from toprope.evidence.snapshot import take_snapshot
+from toprope.checks.crossrun.scratch.artifacts import (
+    Borrowed,
+    built_from,
+    ignored_files,
+    is_environment,
+    tracked_files,
+)
+from toprope.checks.crossrun.scratch.tree import ScratchTree
+from toprope.evidence.snapshot import LINK, take_snapshot
 from toprope.system.git import Git
+from toprope.system.isolation.sandbox import Sandbox
 from toprope.system.process import find_program, project_environment
 from toprope.system.scratch import scratch_folder
 from toprope.values import dataclass
@@ -21,41 +28,59 @@ from toprope.workflows.workspace import Workspace
 class IsolatedCopy:
     root: Path  # a git repository with the same HEAD, detached, and the same files
     env: Mapping[str, str]  # in which its code imports its own source
+    sandbox: Sandbox | None = None  # for all that runs in it; none where no work tree is near
+    left_out: tuple[str, ...] = ()
 
 
 @contextmanager
-def isolated_copy(workspace: Workspace) -> Iterator[IsolatedCopy]:
-    """The present state and its ignored build products. Installed dependencies are linked, not copied."""
+def isolated_copy(workspace: Workspace, purpose: str) -> Iterator[IsolatedCopy]:
+    """Give a copy of the present state and its ignored files. Installed packages are linked."""
     change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
-    with _copy(change, tracked_files(change, must_be_own=bool) | products(change)) as copy:
-        yield copy
+    borrowed = tracked_files(change, must_copy=bool) | ignored_files(change)
+    with _tree_of(change, borrowed, purpose) as tree:
+        yield _described(change, tree)
 
 
 @contextmanager
 def checked_out(git: Git, commit: str) -> Iterator[IsolatedCopy]:
-    """Another commit, with those of the work tree's build products that were not made from what differs in it."""
+    """Give a copy at another commit, less the build products made from what differs in it."""
     change = Change(git, take_snapshot(git), commit)
-    borrowed = products(change)
-    stale = built_from(change, borrowed, set(change.paths), change.paths)
+    borrowed = ignored_files(change)
+    for stale in built_from(change, borrowed, set(change.paths), change.paths):
+        del borrowed[stale]
     submodules = tuple(f"{folder}/" for folder in change.snapshot.nested)
-    borrowed |= {path: how for path, how in tracked_files(change, bool).items() if path.startswith(submodules)}
-    with _copy(change, {path: how for path, how in borrowed.items() if path not in stale}) as copy:
-        Git(copy.root).text("-c", f"core.hooksPath={os.devnull}", "checkout", "--quiet", "--force", "--detach", commit)
-        yield copy
+    for path, how in tracked_files(change, must_copy=bool).items():
+        if path.startswith(submodules):
+            borrowed[path] = how
+    with _tree_of(change, borrowed, f"commit {commit}") as tree:
+        no_hooks = ("-c", f"core.hooksPath={os.devnull}")
+        Git(tree.root).text(*no_hooks, "checkout", "--quiet", "--force", "--detach", commit)
+        if not tree.is_guarded:
+            for path, entry in change.tree.items():
+                if entry.startswith(LINK) and (tree.root / path).is_symlink():
+                    tree.folder.replace_link(path)
+        yield _described(change, tree)
 
 
 @contextmanager
-def _copy(change: Change, files: Taken) -> Iterator[IsolatedCopy]:
-    with scratch_folder() as folder:
-        site = Site(change, folder, links_large_files=False)
-        site.arrange(files)
-        with (site.root / ".git/info/exclude").open("a", errors="surrogateescape") as exclude:
+def _tree_of(change: Change, borrowed: Borrowed, purpose: str) -> Iterator[ScratchTree]:
+    with scratch_folder(f"{purpose} {change.root}") as folder:
+        tree = ScratchTree(change, folder, in_place=False)
+        tree.folder.largest_copy = float("inf")  # to git, a link in place of a file is a change
+        tree.arrange(borrowed, {})
+        with (tree.root / ".git/info/exclude").open("a", errors="surrogateescape") as exclude:
             # `.venv/` does not match a link, and another commit may not ignore it at all.
-            exclude.writelines(f"\n/{path.rstrip('/')}" for path in (*change.ignored, *change.environments))
-        env = site.environment(project_environment()) | {"UV_NO_SYNC": "1"}
-        if own := [site.mapped(path) for path in _editable_folders(change)]:
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, (env.get("PYTHONPATH"), *own)))
-        yield IsolatedCopy(site.root, env)
+            for path in (*change.ignored, *change.environments):
+                exclude.write(f"\n/{path.rstrip('/')}")
+        yield tree
+
+
+def _described(change: Change, tree: ScratchTree) -> IsolatedCopy:
+    env = tree.environment(project_environment()) | {"UV_NO_SYNC": "1"}
+    own = [tree.mapped(path) for path in _editable_folders(change)]
+    if own:
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, (env.get("PYTHONPATH"), *own)))
+    return IsolatedCopy(tree.root, env, tree.sandbox, tuple(sorted(tree.folder.left_out)))
 
 
 def _editable_folders(change: Change) -> list[str]:

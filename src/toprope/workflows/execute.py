@@ -8,7 +8,7 @@ from toprope.checks.crossrun.depth import Depth
 from toprope.checks.crossrun.recognition import recognise
 from toprope.checks.gates.bytecode import drop_stale_bytecode
 from toprope.checks.gates.drift import DriftWatch
-from toprope.checks.gates.run import judge, run_gate, useful_lines
+from toprope.checks.gates.run import judge, obstacle_to, run_gate, useful_lines
 from toprope.evidence.codec import encode
 from toprope.evidence.details import Execution
 from toprope.evidence.policy.model import Policy
@@ -44,9 +44,9 @@ def execute(
     from toprope.checks.crossrun.examination import Examination
     from toprope.system.scratch import scratch_folder
 
-    with scratch_folder() as folder:
+    with scratch_folder(f"gate {name} {workspace.root}") as folder:
         change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
-        examination = Examination(found, change, policy.crossrun, depth, workspace.store, folder)
+        examination = Examination(found, change, policy.crossrun, depth, workspace.store, folder, workspace.protected)
         record, after = _execute(workspace, policy, name, progress, examination=examination)
         if record.status in (Status.PASS, Status.FAIL) and record.read(Execution).runner:
             with stage(progress, f"{name}: cross-run"):
@@ -66,7 +66,7 @@ def _execute(
     progress(name, None)
     drop_stale_bytecode(before)
     watch, began = DriftWatch(before), time.time_ns()
-    in_work_tree = partial(run_gate, root=workspace.root)
+    in_work_tree = partial(run_gate, root=workspace.root, sandbox=workspace.sandbox)
     finished = examination.run_gate(in_work_tree) if examination else in_work_tree(gate, env=project_environment())
     after = workspace.look()
     state = workspace.state_of(after)
@@ -79,6 +79,9 @@ def _execute(
     run = examination.describe(run) if examination else run
     if status is Status.PASS and run.failed_tests:  # the runner's word counts, not the exit code
         status = Status.FAIL
+    if status is Status.FAIL and (obstacle := obstacle_to(finished, workspace.root, workspace.sandbox)):
+        status = Status.BLOCKED
+        run = replace(run, problem=obstacle)
     excerpt = "" if status is Status.PASS else useful_lines(printable(finished.output))
     record = Record(
         Kind.EXECUTION,

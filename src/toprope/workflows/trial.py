@@ -39,8 +39,9 @@ def try_test(workspace: Workspace, path: str, text: str, on_base: bool = False) 
         for suite in found.suites:
             sorting = Sorting(change, suite.runner, workspace.policy.crossrun, found.scripts, Report())
             if sorting.is_code(path) and not trial.tests:
-                with scratch_folder() as folder:
-                    corners = Corners(Bench(change, gate, found.calls, found.suites, folder), suite, sorting, Report())
+                with scratch_folder(f"trial {workspace.root}") as folder:
+                    bench = Bench(change, gate, found.calls, found.suites, folder, workspace.protected)
+                    corners = Corners(bench, suite, sorting, Report())
                     place = Place.WITNESS if on_base else Place.CHANGE
                     trial = _trial(corners.run(place, {path: frozenset()}, {path: text}), path)
     return trial

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toprope.evidence.base import USUAL_DEFAULT_BRANCHES, Base, Branches, choose_base
 from toprope.evidence.case import Case
@@ -28,6 +29,9 @@ from toprope.system.errors import Refusal
 from toprope.system.git import Git
 from toprope.values import replace
 
+if TYPE_CHECKING:
+    from toprope.system.isolation.sandbox import Sandbox
+
 
 class Workspace:
     """Each part is read when it is first needed, and raises a `Refusal` with a reason code if it cannot be had.
@@ -45,6 +49,14 @@ class Workspace:
         in_ci = os.environ.get("GITHUB_ACTIONS") or os.environ.get("GITLAB_CI")
         self.venue = venue or (Venue.CI if in_ci else Venue.LOCAL)
         self._named_base = base
+        self.sandbox: Sandbox | None = None  # set where this repository is a copy of the user's
+
+    @property
+    def protected(self) -> tuple[str, ...]:
+        """The paths outside this repository that nothing run for it may change."""
+        if not self.sandbox:
+            return ()
+        return self.sandbox.protected
 
     @cached_property
     def branches(self) -> Branches:

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,9 +10,11 @@ import time
 
 import pytest
 
+from tests.isolation import use
 from tests.repository import policy
 from tests.shop import BUG, FIX, GREEN, HEAVY_TEST, fix_with_test
-from toprope.checks.crossrun import borrow
+from toprope.checks.crossrun.scratch import artifacts
+from toprope.checks.crossrun.scratch.folder import ScratchFolder
 from toprope.workflows.copies import isolated_copy
 from toprope.workflows.trial import Ending, try_test
 
@@ -40,7 +41,14 @@ def in_src_with_environment(repo, editable):
     repo.append(POST, HEAVY_TEST)
 
 
+@pytest.fixture(params=["overlay", "landlock"])
+def either_place(request, monkeypatch):
+    """A corner has the work tree's path under an overlay, and else one of its own."""
+    use(request.param, monkeypatch)
+
+
 @slow
+@pytest.mark.usefixtures("either_place")
 @pytest.mark.parametrize("how", ["path", "finder"])
 def test_an_editable_install_does_not_lead_a_corner_back(repo, how):
     def install(site):
@@ -62,7 +70,7 @@ sys.meta_path.append(Finder)
 @slow
 def test_an_agents_copy_imports_its_own_source(repo):
     in_src_with_environment(repo, lambda site: (site / "shop.pth").write_text(f"{repo.root}/src\n"))
-    with isolated_copy(repo.workspace()) as copy:
+    with isolated_copy(repo.workspace(), "test") as copy:
         run = {"cwd": copy.root, "env": copy.env, "text": True}
         where = subprocess.check_output([".venv/bin/python", "-c", "import shop; print(shop.__file__)"], **run)
         assert where.startswith(str(copy.root))
@@ -71,6 +79,7 @@ def test_an_agents_copy_imports_its_own_source(repo):
 
 
 @slow
+@pytest.mark.usefixtures("either_place")
 def test_ignored_products_are_borrowed_and_never_written(repo):
     uses = "def test_version():\n    from shop._version import V\n    open('cache/count', 'a').write(V)\n"
     repo.begin(GREEN | {".gitignore": "__pycache__/\n_version.py\ncache/\n"})
@@ -83,6 +92,7 @@ def test_ignored_products_are_borrowed_and_never_written(repo):
 
 
 @slow
+@pytest.mark.usefixtures("either_place")
 def test_what_was_built_from_changed_source_is_built_anew(repo):
     makefile = "test: build/post.py\n\tPYTHONPATH=build python -m pytest -q\n"
     makefile += "build/post.py: post.in\n\tmkdir -p build; cp $< $@\n"
@@ -95,7 +105,8 @@ def test_what_was_built_from_changed_source_is_built_anew(repo):
 
 @slow
 def test_a_large_repository_is_linked_where_nothing_differs(repo, monkeypatch):
-    monkeypatch.setattr(borrow, "MOST_FILES_COPIED", 3)
+    use("landlock", monkeypatch)
+    monkeypatch.setattr(artifacts, "MOST_FILES_COPIED", 3)
     repo.begin(GREEN | {"rates/deep/table.py": "STEP = 120\n"})
     repo.replace("shop/post.py", BUG, "from rates.deep.table import STEP\n    return 380 + STEP * kilograms")
     repo.append(
@@ -112,16 +123,14 @@ def test_tests_may_rewrite_their_data_as_it_was_and_nothing_else(repo, path, out
 
 
 @slow
-def test_a_kill_leaves_no_copy_and_no_ready(repo, tmp_path):
-    (scratch := tmp_path / "scratch").mkdir()
+def test_a_kill_leaves_no_copy_and_no_ready(repo, home):
+    (scratch := home / "scratch").mkdir()
     fix_with_test(repo.begin(GREEN))
-    wait = (
-        f"if not os.path.isdir('.verification'):\n        open({str(tmp_path / 'in')!r}, 'w')\n        time.sleep(99)"
-    )
-    repo.append(POST, f"import os, time\ndef test_waits():\n    {wait}\n")
+    wait = f"if shipping(4) == 500:\n        open({str(home / 'in')!r}, 'w')\n        time.sleep(99)"
+    repo.append(POST, f"import time\ndef test_waits():\n    {wait}\n")
     argv, env = [sys.executable, "-m", "toprope", "verify"], os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(argv, cwd=repo.root, env=env) as verify:
-        while not (tmp_path / "in").exists():
+        while not (home / "in").exists():
             assert verify.poll() is None
             time.sleep(0.05)
         verify.send_signal(signal.SIGKILL)
@@ -149,5 +158,5 @@ def test_a_copy_that_cannot_be_made_accuses_nobody(repo, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     fix_with_test(repo.begin(GREEN))
-    monkeypatch.setattr(shutil, "copyfile", no_space)
+    monkeypatch.setattr(ScratchFolder, "arrange", no_space)
     assert "No space left" in repo.verify().reason("crossrun-unavailable")["message"]

@@ -109,14 +109,14 @@ class Corners:
             del env[name]
         # Poetry and its like look for a project's environment by the project's path, unless one is active.
         env.update(item for call in self.gate.calls for item in call.variables.items() if item[0] == "VIRTUAL_ENV")
-        root = self.bench.change.root if in_work_tree else self.bench.site.root
+        prepare = self.bench.launch_in_work_tree if in_work_tree else self.bench.launch_in_copy
         commands = [self.bench.gate.command] if in_work_tree or (self._whole_command and not cover) else []
         if self.suite.calls or self.gate.calls:
             commands.append(directly(with_builds(self.bench.calls, self.suite.calls), self.gate.calls))
         report = Report(problem="its tests do not run on this machine")
         for command in commands or [self.bench.gate.command] * (not self.suite.elsewhere):
             launch = replace(
-                self.bench.launch(self.suite, command, root, env),
+                prepare(self.suite, command, env),
                 in_corner=True,
                 selection=selection,
                 cover=cover,
@@ -132,6 +132,8 @@ class Corners:
         self.last_launch = launch = runner.instrument(launch)
         finished = self.bench.run(launch, runner.builds_all)
         report = runner.collect(launch, finished)
+        if launch.in_copy:
+            report = self.bench.without_obstructed(report, finished.output)
         if finished.exit_code is None:
             return replace(report, problem=f"it did not finish in {finished.seconds:.0f} seconds"), True
         if report.problem or not report.started:

@@ -36,7 +36,7 @@ def measure(corners: Corners, gate_began_ns: int) -> Coverage:
         hits = read_hits(reports)
     except Refusal as refusal:
         hits, problem = {}, refusal.message
-    return _coverage_of(bench.change, files, hits, [root, bench.site.root] if bench.was_used else [root], problem)
+    return _coverage_of(bench.change, files, hits, [root, bench.tree.root] if bench.was_used else [root], problem)
 
 
 def read_hits(reports: Sequence[Path]) -> Hits:

@@ -21,6 +21,7 @@ from toprope.checks.crossrun.recognition import Recognition
 from toprope.checks.crossrun.results import Report, Seen
 from toprope.checks.crossrun.runners import Suite
 from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.scratch.tree import left_out_notices
 from toprope.checks.crossrun.sorting import Sorting
 from toprope.checks.crossrun.special import SpecialCases
 from toprope.checks.crossrun.unreadable import find_unreadable, judge_unreadable
@@ -31,7 +32,7 @@ from toprope.evidence.policy.model import CrossRunPolicy, WitnessDemand
 from toprope.evidence.records import Claim
 from toprope.evidence.store import Store
 from toprope.evidence.verdict import Code, Notice, Reason, counted, some
-from toprope.system.process import Finished, side_by_side
+from toprope.system.process import Finished, project_environment, side_by_side
 from toprope.values import replace
 
 
@@ -44,10 +45,11 @@ class Examination:
         depth: Depth,
         store: Store,
         folder: Path,
+        protected: Sequence[str] = (),
     ) -> None:
         self._depth = depth
         self._found, self._change, self._policy, self._store = found, change, policy, store
-        self.bench = Bench(change, found.gate, found.calls, found.suites, folder)
+        self.bench = Bench(change, found.gate, found.calls, found.suites, folder, protected)
         self._heard: dict[str, Report] = {}
         self._early: dict[str, Corners] = {}
         self._rewritten: tuple[str, ...] = ()
@@ -55,7 +57,7 @@ class Examination:
 
     def run_gate(self, run: Callable[..., Finished]) -> Finished:
         """Have `run(gate, env=...)` run the gate so that it reports each test; corners run beside it if allowed."""
-        launch = self.bench.launch(Suite(""), self._found.gate.command, self._change.root)
+        launch = self.bench.launch_in_work_tree(Suite(""), self._found.gate.command, project_environment())
         here = [suite for suite in self._found.suites if not suite.elsewhere]
         for suite in here:
             launch = suite.runner.instrument(replace(launch, calls=suite.calls))
@@ -101,7 +103,7 @@ class Examination:
             if gate.results and all(sorting.role(path) is Role.TESTS and not sorting.is_code(path) for path in moved):
                 again = corners.run(Place.CHANGE, None)
                 alike = all(again.seen(test) is Seen.PASSED for test in gate.tests(Seen.PASSED))
-                self._rewritten = tuple(moved) if alike and all(map(self.bench.site.was_written, moved)) else ()
+                self._rewritten = tuple(moved) if alike and all(map(self.bench.tree.folder.was_written, moved)) else ()
         return bool(self._rewritten)
 
     def corners(self, suite: Suite, gate: Report) -> Corners:
@@ -121,6 +123,7 @@ class Examination:
                 Code.CROSSRUN_UNAVAILABLE, self._found.names, message, "remove the cause, then: toprope verify --again"
             )
             run = joined(run, saying([reason.about(self._change.snapshot.content, self._change.base)]))
+        run = joined(run, saying(left_out_notices(self.bench.left_out)))
         if self._rewritten:
             message = (
                 f"the tests rewrite {some(self._rewritten)}, so they ran again in a copy; list it in the gate's outputs"

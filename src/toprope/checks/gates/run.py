@@ -1,17 +1,27 @@
 """Running one gate and saying what that established."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toprope.evidence.commands import shell
 from toprope.evidence.policy.model import Gate
 from toprope.evidence.records import Status
+from toprope.system.files import MIB
 from toprope.system.process import NOT_FOUND, Finished, find_program, run_shell
+
+if TYPE_CHECKING:
+    from toprope.system.isolation.sandbox import Sandbox
 
 NOT_EXECUTABLE = 126
 EXCERPT_LINES = 15
 EXCERPT_WIDTH = 200
+# A disk counts as full with less room than this. A run that met the limit may have freed more since.
+LEAST_ROOM_BYTES = MIB
+LEAST_ROOM_AFTER_AN_ERROR_BYTES = 64 * MIB
+_BYTES_FOR_A_FILE = 64 * 1024  # what one free inode counts for
 
 # How launchers that did start say that the tool behind them is not there.
 _NOT_INSTALLED = (
@@ -27,9 +37,11 @@ _TELLING = (
 )
 
 
-def run_gate(gate: Gate, root: Path, env: Mapping[str, str]) -> Finished:
+def run_gate(gate: Gate, root: Path, env: Mapping[str, str], sandbox: "Sandbox | None" = None) -> Finished:
     if not find_program("bash") and any(command.piped for command in shell.split(gate.command)):
         return Finished(NOT_FOUND, 0.0, "bash: not found, and without it a failure inside a pipe would go unseen\n")
+    if sandbox:
+        return sandbox.run_shell(gate.command, root, gate.timeout_seconds, env)
     return run_shell(gate.command, root, gate.timeout_seconds, env)
 
 
@@ -46,6 +58,37 @@ def judge(gate: Gate, finished: Finished) -> tuple[Status, str]:
     if missing := re.search(_NOT_INSTALLED, "\n".join(last_lines)):
         return Status.BLOCKED, missing[0][:EXCERPT_WIDTH]
     return Status.FAIL, ""
+
+
+def obstacle_to(finished: Finished, root: Path, sandbox: "Sandbox | None") -> str:
+    """Return why a failure says nothing of the code, if so: a full disk, or a write that we refused."""
+    needed = LEAST_ROOM_BYTES
+    if re.search(r"(?i)No space left on device|ENOSPC|disk is full", finished.output):
+        needed = LEAST_ROOM_AFTER_AN_ERROR_BYTES
+    temporary = os.environ.get("TMPDIR") or "/tmp"
+    if _room_in(temporary) < needed:
+        return f"the temporary folder {temporary} is full; free some space, or set TMPDIR"
+    if _room_in(str(root)) < needed:
+        return "the disk that holds the work tree is full"
+    if sandbox:
+        from toprope.system.isolation.refusals import shows_refused_write
+
+        if shows_refused_write(sandbox, finished.output):
+            return f"it was refused a write in the copy (protection: {sandbox.protection})"
+    return ""
+
+
+def _room_in(folder: str) -> float:
+    if not os.path.isdir(folder):
+        return float("inf")
+    disk = os.statvfs(folder)
+    free_blocks = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail
+    limits = [float("inf")]  # some file systems count neither blocks nor files
+    if disk.f_blocks:
+        limits.append(free_blocks * disk.f_frsize)
+    if disk.f_files:
+        limits.append(disk.f_favail * _BYTES_FOR_A_FILE)
+    return min(limits)
 
 
 def useful_lines(output: str) -> str:

@@ -11,8 +11,8 @@ from pathlib import Path
 from toprope.checks.review import agent_reports
 from toprope.checks.review.answers import Answer
 from toprope.evidence.reviews import Usage
+from toprope.system.isolation.sandbox import Sandbox, run_shell_in
 from toprope.system.output import HeadAndTail, printable
-from toprope.system.process import run_shell
 from toprope.system.scratch import scratch_folder
 
 LARGEST_REPORT = 64 * 1024 * 1024
@@ -83,7 +83,14 @@ def agent_for(command: str) -> Agent:
 
 
 def run_agent(
-    agent: Agent, command: str, model: str, prompt: str, folder: Path, env: Mapping[str, str], timeout: float
+    agent: Agent,
+    command: str,
+    model: str,
+    prompt: str,
+    folder: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    sandbox: Sandbox | None = None,
 ) -> Turn:
     """One turn of one of the agent's two commands."""
     if agent.model_flag and model:
@@ -97,7 +104,9 @@ def run_agent(
             own["PROMPT"] = prompt.replace("\0", "")
         variables = {**agent.variables, **env, **{f"TOPROPE_{name}": value for name, value in own.items()}}
         script = f"exec <{shlex.quote(str(asked))} >{shlex.quote(str(printed))}\n{command}"
-        finished = run_shell(script, folder, timeout, variables)
+        if sandbox:
+            sandbox = replace(sandbox, writable=(*sandbox.writable, str(scratch)))
+        finished = run_shell_in(sandbox, script, folder, timeout, variables)
         log = _kept(printed) + finished.output
         answer = Answer(problem="its report is unreadable")
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):

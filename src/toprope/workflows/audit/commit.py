@@ -12,7 +12,8 @@ from pathlib import Path
 from toprope.checks.crossrun.commands import installs
 from toprope.checks.crossrun.depth import Depth
 from toprope.checks.crossrun.recognition import recognise
-from toprope.evidence.decide import FOR_A_PERSON
+from toprope.checks.crossrun.scratch.tree import left_out_notices
+from toprope.evidence.decide import verdict_from
 from toprope.evidence.policy.exam import Exam
 from toprope.evidence.policy.model import Gates, Policy
 from toprope.evidence.policy.parse import POLICY_FILE, read_policy
@@ -20,7 +21,7 @@ from toprope.evidence.records import Claim
 from toprope.evidence.rules.crossrun import crossruns
 from toprope.evidence.snapshot import read_file
 from toprope.evidence.state import Venue
-from toprope.evidence.verdict import Code, Notice, Reason
+from toprope.evidence.verdict import Code, Notice, Outcome, Reason
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
 from toprope.system.process import project_environment
@@ -72,7 +73,8 @@ def audit_commit(job: Job) -> Audited:
         began = time.monotonic()
         try:
             with _checkout(job) as copy, scratch_folder() as store, _environment(copy.env):
-                audited = _judged(job, _Audit(copy.root, store, job))
+                audited = _judged(job, _Audit(copy, store, job))
+                audited = replace(audited, notices=(*audited.notices, *left_out_notices(copy.left_out)))
         except Refusal as refusal:
             audited = blocked(job, Code(refusal.code or Code.GATE_BLOCKED), refusal.message, refusal.fix)
         except OSError as error:
@@ -90,7 +92,7 @@ def _checkout(job: Job) -> Iterator[IsolatedCopy]:
         with checked_out(Git(Path(job.repository)), job.commit) as copy:
             yield copy
         return
-    with scratch_folder() as folder:
+    with scratch_folder(f"bundle {job.commit}") as folder:
         (folder / "bundle").write_bytes(job.bundle)
         (root := folder / "repository").mkdir()
         git = Git(root)
@@ -114,8 +116,9 @@ def _environment(env: Mapping[str, str]) -> Iterator[None]:
 class _Audit(Workspace):
     """A checked-out commit, held only to those gates of its policy that run tests."""
 
-    def __init__(self, root: Path, store: Path, job: Job) -> None:
-        super().__init__(root, "HEAD^", store, Venue.LOCAL)
+    def __init__(self, copy: IsolatedCopy, store: Path, job: Job) -> None:
+        super().__init__(copy.root, "HEAD^", store, Venue.LOCAL)
+        self.sandbox = copy.sandbox
         self._job = job
 
     @cached_property
@@ -143,6 +146,16 @@ class _Audit(Workspace):
         return found.policy
 
 
+def _outcome(reasons: list[Reason], witnesses: tuple[str, ...]) -> Finding:
+    """A commit that fails its own tests is blocked, whatever else a person would be asked."""
+    if not reasons:
+        return Finding.WITNESSED if witnesses else Finding.UNWITNESSED
+    is_for_a_person = verdict_from(reasons).verdict is Outcome.NEEDS_HUMAN
+    if is_for_a_person and any(reason.code is not Code.CROSSRUN_UNAVAILABLE for reason in reasons):
+        return Finding.NEEDS_HUMAN
+    return Finding.BLOCKED
+
+
 def _judged(job: Job, workspace: Workspace) -> Audited:
     for name in workspace.policy.gates.local:
         execute(workspace, workspace.policy, name, Depth(full=job.full, claim=Claim.FEATURE))
@@ -153,10 +166,7 @@ def _judged(job: Job, workspace: Workspace) -> Audited:
     reasons = [r for r in verdict.reasons if not (r.preexisting and some_pass) and r.code is not Code.NO_WITNESS]
     if not any(run.corners for run in runs) and not reasons:
         return blocked(job, Code.CROSSRUN_UNAVAILABLE, "the gate started no test runner that is recognised")
-    if any(reason.code in FOR_A_PERSON and reason.code is not Code.CROSSRUN_UNAVAILABLE for reason in reasons):
-        outcome = Finding.NEEDS_HUMAN
-    else:
-        outcome = Finding.BLOCKED if reasons else Finding.WITNESSED if verdict.witnesses else Finding.UNWITNESSED
+    outcome = _outcome(reasons, verdict.witnesses)
     notices = [notice for run in runs for notice in run.notices]
     notices += [Notice("old-failures", r.message, r.tests) for r in verdict.reasons if r.preexisting and some_pass]
     notices += [Notice("no-witness", f"unobserved: {run.witness_problem}") for run in runs if run.witness_problem]

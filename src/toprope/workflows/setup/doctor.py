@@ -1,20 +1,34 @@
 """Saying what is wrong with the set-up. No gate runs."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from toprope.checks.crossrun.scratch.protection import paths_to_protect, strongest_sandbox
 from toprope.evidence.commands import shell
 from toprope.evidence.verdict import counted
 from toprope.system.errors import Refusal
+from toprope.system.isolation.sandbox import STRONGEST_VARIABLE, Protection
 from toprope.system.process import capture, find_program, project_environment
+from toprope.system.scratch import scratch_folder
 from toprope.workflows.workspace import Workspace
 
 _PYTHON = r"(.*/)?(python|pypy)[\d.]*"
 _FIND_MODULE = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
 _ASK_SHELL_SECONDS = 60
+_REFUSES = "a corner is refused any write to the work tree or behind its links"
+_PROTECTIONS = {
+    Protection.OVERLAY: "what a corner writes to the work tree or behind its links is thrown away",
+    Protection.LANDLOCK: _REFUSES,
+    Protection.SANDBOX_EXEC: _REFUSES,
+    Protection.COPY: (
+        "a corner gets copies of your data, less what is too large. Nothing stops it writing to"
+        " installed packages, or to an absolute path"
+    ),
+}
 
 
 class Level(StrEnum):
@@ -39,7 +53,14 @@ def check_repository(folder: Path, base: str | None) -> tuple[Path | None, list[
     except Refusal as refusal:
         return None, [Check(Level.PROBLEM, "git", refusal.message, refusal.fix)]
     checks = [Check(Level.OK, "git", f"{workspace.git.text('--version')}, repository {workspace.root}")]
-    parts = {"ledger": _ledger, "base": _base, "policy": _policy, "state": _state, "gates": _gates}
+    parts = {
+        "ledger": _ledger,
+        "base": _base,
+        "policy": _policy,
+        "state": _state,
+        "isolation": _isolation,
+        "gates": _gates,
+    }
     for subject, part in parts.items():
         try:
             checks += part(workspace)
@@ -90,6 +111,20 @@ def _policy(workspace: Workspace) -> Iterator[Check]:
 
 def _state(workspace: Workspace) -> Iterator[Check]:
     yield Check(Level.OK, "state", f"{counted(len(workspace.snapshot.entries), 'file')} can be read")
+
+
+def _isolation(workspace: Workspace) -> Iterator[Check]:
+    with scratch_folder() as folder:
+        in_place = (workspace.root, folder / "copy")
+        protection = strongest_sandbox(paths_to_protect(workspace.git), folder, (), in_place).protection
+    message = f"{protection}: {_PROTECTIONS[protection]}"
+    if protection is Protection.COPY:
+        fix = "allow user namespaces, or use Linux 6.2 or later with Landlock"
+        if os.environ.get(STRONGEST_VARIABLE) == protection:
+            fix = f"unset {STRONGEST_VARIABLE}"
+        yield Check(Level.NOTE, "isolation", message, fix)
+    else:
+        yield Check(Level.OK, "isolation", message)
 
 
 def _gates(workspace: Workspace) -> Iterator[Check]:

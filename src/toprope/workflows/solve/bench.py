@@ -27,6 +27,7 @@ class Bench:
     def __init__(self, home: Workspace, workers: IsolatedCopy, judges: IsolatedCopy, scratch: Path) -> None:
         self.workers = workers
         self.judge = Workspace(judges.root, home.base.commit or None, scratch / "ledger", home.venue)
+        self.judge.sandbox = judges.sandbox
         self.judge.ledger.extend(home.ledger.records(Kind.APPROVAL))
         self.protected: dict[str, str] = {}  # the text of each file that the worker may not edit
         self.left_behind: list[str] = []  # submodules that it edited, which no patch can carry
@@ -93,7 +94,7 @@ class Bench:
 
 @contextmanager
 def bench_for(home: Workspace) -> Iterator[Bench]:
-    with isolated_copy(home) as workers, isolated_copy(home) as judges, scratch_folder() as scratch:
+    with isolated_copy(home, "worker") as workers, isolated_copy(home, "judge") as judges, scratch_folder() as scratch:
         # Gates inherit this process's environment, and must import the judged copy's source.
         before = dict(os.environ)
         os.environ.update(judges.env)

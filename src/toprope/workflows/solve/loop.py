@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from toprope.checks.crossrun.scratch.tree import left_out_notices
 from toprope.checks.review.agents import agent_for, run_agent
 from toprope.checks.review.cast import Cast
 from toprope.checks.review.models import Budget
@@ -84,7 +85,8 @@ class Loop:
         # Dependence that came to light late is why no review was made; the missing review is not the agent's work.
         if self._objections:
             whole = verdict_from([reason for reason in whole.reasons if not awaits_review(reason)])
-        return replace(verdict, verdict=whole.verdict, reasons=whole.reasons)
+        notices = (*verdict.notices, *left_out_notices(self.bench.workers.left_out))
+        return replace(verdict, verdict=whole.verdict, reasons=whole.reasons, notices=notices)
 
     def _turn(self, todo: list[Reason]) -> Stop | None:
         settings, repair = self.budget.settings, bool(self.journal.revision)
@@ -95,7 +97,8 @@ class Loop:
             return Stop.BUDGET
         self.journal.begin(Stage.REPAIR if repair else Stage.IMPLEMENT)
         before, workers = self.bench.entries(), self.bench.workers
-        turn = run_agent(agent, agent.work, model, prompt, workers.root, workers.env, settings.agent_timeout_seconds)
+        timeout = settings.agent_timeout_seconds
+        turn = run_agent(agent, agent.work, model, prompt, workers.root, workers.env, timeout, workers.sandbox)
         answer = self.budget.charge(model, turn.answer)
         self.cast = self.cast.with_worker(*answer.served_by)
         self._objections = list(self.cast.objections())

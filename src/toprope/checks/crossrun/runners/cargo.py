@@ -42,6 +42,8 @@ class Cargo(CompiledRunner):
     harness = ("**/.cargo/config", "**/.cargo/config.toml")
     manifests = ("Cargo.toml",)
     builds = ("target",)
+    runs_in_place = False  # sccache is a daemon; and kept builds rely on a copy's new file times
+    keeps_builds = True
     variables = (
         *("RUSTFLAGS", "RUSTDOCFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_ENCODED_RUSTDOCFLAGS"),
         *("CARGO_BUILD_RUSTFLAGS", "CARGO_BUILD_RUSTDOCFLAGS", "RUSTC_WRAPPER", "RUSTC_WORKSPACE_WRAPPER"),
@@ -59,7 +61,7 @@ class Cargo(CompiledRunner):
         return blended_manifest(source, tests, lambda member: exists(os.path.normpath(f"{folder}{member}/Cargo.toml")))
 
     def instrument(self, launch: Launch) -> Launch:
-        if launch.root != launch.work_tree:  # the command's other steps must not build where the gate does either
+        if launch.in_copy:  # the command's other steps must not build where the gate does either
             builds = str(launch.lasting / "cargo")
             launch = launch.setting(CARGO_TARGET_DIR=builds, CARGO_BUILD_BUILD_DIR=builds)
         return super().instrument(launch)

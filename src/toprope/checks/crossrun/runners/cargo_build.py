@@ -25,8 +25,9 @@ class Workspace:
     def build_elsewhere(self, orders: Orders) -> dict[str, str]:
         """The variables that give a copy its own builds. They outlast it only where there are dependencies to keep."""
         folder = Path(orders.lasting, "cargo")
-        if "\nsource = " in text_at(self.root / "Cargo.lock") and os.access(Path(orders.work_tree, FOLDER), os.W_OK):
-            folder = Path(orders.work_tree, FOLDER, BUILDS, orders.gate)
+        kept = Path(orders.work_tree, FOLDER, BUILDS)
+        if "\nsource = " in text_at(self.root / "Cargo.lock") and os.access(kept, os.W_OK):
+            folder = kept / orders.gate
         folder = folder / orders.inside(self.root).replace("/", "-")
         folder.mkdir(parents=True, exist_ok=True)
         self.forget_stale_builds(folder)

@@ -29,10 +29,7 @@ class Orders:
     in_corner: bool
     selection: Mapping[str, tuple[str, ...]] | None
     cover: bool
-
-    @property
-    def in_copy(self) -> bool:
-        return self.root != self.work_tree
+    in_copy: bool
 
     def inside(self, path: str | Path) -> str:
         """An absolute path from the repository's root, which itself is empty."""
@@ -69,7 +66,9 @@ class CompiledRunner(Runner):
         places = (launch.root, launch.work_tree, launch.reports, launch.lasting)
         root, work_tree, reports, lasting = map(str, places)
         gate, selection = digest(launch.gate.command)[-12:], _sorted(launch.selection)
-        orders = Orders(root, work_tree, reports, lasting, gate, launch.in_corner, selection, bool(launch.cover))
+        orders = Orders(
+            root, work_tree, reports, lasting, gate, launch.in_corner, selection, bool(launch.cover), launch.in_copy
+        )
         (file := launch.reports / f"orders-{self.program}.json").write_text(canonical(orders))
         path = [os.path.abspath(folder) for folder in sys.path if folder]
         start = f"import sys; sys.path[:] = {path!r}; from {__name__} import main; main(*sys.argv[1:])"

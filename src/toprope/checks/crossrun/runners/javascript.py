@@ -17,6 +17,7 @@ from toprope.values import replace
 ANY = "{js,cjs,mjs,jsx,ts,cts,mts,tsx}"
 SCRIPTS = ("scripts.pretest", "scripts.test")
 _OPTION = f"--require {json.dumps(str(Path(__file__).parents[1] / 'probes/node/preload.cjs'), ensure_ascii=False)}"
+_SUFFIX = r"\.[cm]?[jt]sx?$"
 _CHANGES_RESULTS = (
     r"(^|\s)(-r|-C|--(require|import|(experimental.)?loader|conditions|env.file|unhandled.rejections"
     r"|test.(?!reporter|concurrency)))"
@@ -36,7 +37,7 @@ class JavaScriptRunner(Runner):
         if "TOPROPE_NODE" not in launch.env:  # one probe serves all the runners
             launch = _preloading(launch)
         # A command that sets NODE_OPTIONS itself would lose the probe.
-        is_reset = any("NODE_OPTIONS" in call.variables for call in launch.calls) or _npm_sets_options(launch.root)
+        is_reset = any("NODE_OPTIONS" in call.variables for call in launch.calls) or _npm_sets_options(launch)
         if is_reset and not (launch.reports / "shim-node").exists():
             options = f'[ -z "$TOPROPE_NODE" ] || export NODE_OPTIONS={shlex.quote(_OPTION)}" $NODE_OPTIONS"'
             launch = launch.shimming(
@@ -58,7 +59,7 @@ class JavaScriptRunner(Runner):
                 plugins += event.get("plugins", ())
                 isolated = isolated and event.get("isolated", True)
                 problem = event.get("problem", problem)
-            runs.append(told_apart(results_of(heard, launch.root)))
+            runs.append(told_apart(results_of(heard, launch)))
             problems.append(problem)
         if not problems:
             return Report()
@@ -82,27 +83,49 @@ def _preloading(launch: Launch) -> Launch:
     (launch.reports / "node-orders.json").write_text(json.dumps(orders))
     options = f"{_OPTION} {launch.env.get('NODE_OPTIONS', '')}".strip()
     launch = launch.setting(TOPROPE_NODE=str(launch.reports), NODE_OPTIONS=options)
-    if launch.root == launch.work_tree:
+    if not launch.in_copy:
         return launch
     _stand_in_for_absent_modules(launch)
     # A type error would fail a whole file; and pnpm would install into packages that are only borrowed.
     return launch.setting(TS_NODE_LOG_ERROR="true", pnpm_config_verify_deps_before_run="false")
 
 
-def _npm_sets_options(root: Path) -> bool:
-    return os.path.isfile(root / ".npmrc") and b"node-options" in (root / ".npmrc").read_bytes()
+def _npm_sets_options(launch: Launch) -> bool:
+    settings = launch.on_disk(launch.root / ".npmrc")
+    return settings.is_file() and b"node-options" in settings.read_bytes()
 
 
 def _stand_in_for_absent_modules(launch: Launch) -> None:
-    """No syntax makes an import optional under every runner, so a loosened file finds an empty module instead."""
-    for file in (launch.root / name for name in launch.rewritten):
-        text = file.read_text(errors="replace")
-        for name in re.findall(r"""["'](\.[^"'\n]*)["']\)?; /\* may be absent \*/""", text):
-            path = Path(os.path.normpath(file.parent / name))
-            stem = re.sub(r"\.[cm]?[jt]sx?$", "", path.name)
-            is_there = path.exists() or (path.parent.is_dir() and any(p.stem == stem for p in path.parent.iterdir()))
-            if not is_there and path.resolve().is_relative_to(launch.root.resolve()):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                suffix = "" if stem != path.name else file.suffix
-                is_typed = "t" in (suffix or path.suffix) and not path.suffix.endswith("cts")
-                path.with_name(path.name + suffix).write_text("export {};\n" * is_typed)
+    """Give a loosened file an empty module, as no syntax makes an import optional in every runner."""
+    for name in launch.rewritten:
+        file = launch.root / name
+        text = launch.on_disk(file).read_text(errors="replace")
+        for module in re.findall(r"""["'](\.[^"'\n]*)["']\)?; /\* may be absent \*/""", text):
+            path = Path(os.path.normpath(file.parent / module))
+            if not _module_exists(launch, path):
+                has_suffix = re.search(_SUFFIX, path.name)
+                _write_empty_module(launch, path if has_suffix else Path(f"{path}{file.suffix}"))
+
+
+def _module_exists(launch: Launch, path: Path) -> bool:
+    stem = re.sub(_SUFFIX, "", str(path))
+    endings = ("js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "json", "vue", "svelte")
+    found = [launch.on_disk(Path(f"{stem}.{ending}")) for ending in endings]
+    found.append(launch.on_disk(path))
+    return any(each.is_file() or each.is_dir() for each in found)
+
+
+def _write_empty_module(launch: Launch, path: Path) -> None:
+    if not path.is_relative_to(launch.root):
+        return
+    own = launch.own_files / path.relative_to(launch.root)
+    if not own.resolve().is_relative_to(launch.own_files):  # a link leads out of the copy
+        return
+    for place in (own, *own.parents):
+        if place.is_char_device():  # an overlay's mark that it is absent
+            place.unlink()
+    own.parent.mkdir(parents=True, exist_ok=True)
+    text = ""
+    if path.suffix in (".ts", ".mts", ".tsx"):
+        text = "export {};\n"
+    own.write_text(text)

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.results import Result, Seen
-from toprope.checks.crossrun.runners.protocol import TEST_FOLDERS
+from toprope.checks.crossrun.runners.protocol import TEST_FOLDERS, Launch
 from toprope.evidence.globs import matcher
 from toprope.system.output import printable
 from toprope.values import dataclass, replace
@@ -46,9 +46,9 @@ class Heard:
     retried: bool = False
 
 
-def results_of(heard: Sequence[Heard], root: Path) -> Iterator[Result]:
+def results_of(heard: Sequence[Heard], launch: Launch) -> Iterator[Result]:
     for file, tests in groupby(sorted(heard, key=lambda test: test.file), lambda test: test.file):
-        yield from _with_late_failure(list(_File(root, file).results(list(tests))))
+        yield from _with_late_failure(list(_File(launch, file).results(list(tests))))
 
 
 def _with_late_failure(results: list[Result]) -> list[Result]:
@@ -65,9 +65,9 @@ def _with_late_failure(results: list[Result]) -> list[Result]:
 
 
 class _File:
-    def __init__(self, root: Path, path: str) -> None:
-        self._root, self._path = root, path
-        self._text = _read(root / path)
+    def __init__(self, launch: Launch, path: str) -> None:
+        self._launch, self._root, self._path = launch, launch.root, path
+        self._text = _read(launch.on_disk(launch.root / path))
 
     def results(self, tests: list[Heard]) -> Iterator[Result]:
         counts, so_far = Counter(test.titles for test in tests), Counter[tuple[str, ...]]()
@@ -122,7 +122,7 @@ class _File:
         if not name or not self._titles:
             return ""
         for imported, module in self._titles.imports_used_by(name):
-            if module.startswith(".") and _lacks((self._root / self._path).parent / module, imported):
+            if module.startswith(".") and _lacks(self._launch, (self._root / self._path).parent / module, imported):
                 return imported
         return ""
 
@@ -144,12 +144,16 @@ def _read(file: Path) -> str:
     return ""
 
 
-def _lacks(module: Path, name: str, depth: int = 4) -> bool:
+def _lacks(launch: Launch, module: Path, name: str, depth: int = 4) -> bool:
     """Whether a module, and those that it hands on whole, do not so much as mention a name."""
     stem = re.sub(rf"{_SUFFIX}$", "", os.path.normpath(module))
     endings = [f"{index}.{end}" for index in ("", "/index") for end in ("ts", "tsx", "js", "jsx", "mjs", "cjs", "mts")]
-    file = next((Path(path) for path in (str(module), *(stem + end for end in endings)) if os.path.isfile(path)), None)
-    if not file or not depth or re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text := _read(file)):
+    candidates = [module, *(Path(stem + end) for end in endings)]
+    file = next((path for path in candidates if launch.on_disk(path).is_file()), None)
+    if not file or not depth:
+        return False
+    text = _read(launch.on_disk(file))
+    if re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text):
         return False
     whole = re.findall(r"""(?:export\s*\*\s*from\s*|(?:exports\s*=\s*|\.\.\.)require\()["']([^"']+)""", text)
-    return all(each.startswith(".") and _lacks(file.parent / each, name, depth - 1) for each in whole)
+    return all(each.startswith(".") and _lacks(launch, file.parent / each, name, depth - 1) for each in whole)

@@ -16,7 +16,7 @@ from toprope.checks.crossrun.runners.protocol import Launch, Runner
 from toprope.evidence.globs import matcher
 from toprope.system.errors import Refusal
 from toprope.system.output import printable
-from toprope.system.process import Finished, run_shell
+from toprope.system.process import Finished
 
 _CODE = (
     "java,kt,scala,groovy,clj,cs,fs,swift,c,cc,cpp,h,hpp,rs,go,py,rb,php,pl,pm,lua,ex,exs,dart,sh,bash,js,mjs,cjs,ts"
@@ -47,6 +47,7 @@ class JUnit(Runner):
     builds = ("**/target/{classes,test-classes,maven-status}", "**/build/{classes,tmp}", ".gradle")
     variables = ("MAVEN_OPTS", "MAVEN_ARGS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "GRADLE_OPTS", "SPEC_OPTS")
     builds_all = True
+    runs_in_place = False  # Gradle, sbt and mvnd hand their work to a daemon
 
     def is_harmless(self, variable: str, value: str) -> bool:
         return not re.search(r"(^|\s)(-[etP]|--(ex|tag|pat|req))" if variable == "SPEC_OPTS" else _HIDES_TESTS, value)
@@ -65,10 +66,10 @@ class JUnit(Runner):
         return launch.setting(MAVEN_OPTS=f"{launch.env.get('MAVEN_OPTS', '')} -Dmaven.test.failure.ignore=true")
 
     def collect(self, launch: Launch, finished: Finished) -> Report:
-        for _ in range(MOST_ROUNDS * (launch.root != launch.work_tree)):
+        for _ in range(MOST_ROUNDS * launch.in_copy):
             if not (finished.exit_code and mend(str(launch.root), _faults(launch, finished))):
                 break
-            finished = run_shell(launch.command, launch.root, launch.gate.timeout_seconds, launch.env)
+            finished = launch.run(launch.gate.timeout_seconds)
         try:
             results = self._results(launch)
         except Refusal as refusal:

@@ -11,6 +11,7 @@ from typing import Any
 from toprope.checks.crossrun.results import Report, Selection
 from toprope.evidence.commands.expand import Invocation
 from toprope.evidence.policy.model import Gate
+from toprope.system.isolation.sandbox import Sandbox, run_shell_in
 from toprope.system.process import Finished
 from toprope.values import dataclass, replace
 
@@ -39,14 +40,32 @@ class Launch:
     calls: tuple[Invocation, ...]  # where the command starts this runner
     command: str  # for `bash -c`, from `root`
     env: Mapping[str, str]
-    root: Path
+    root: Path  # as the command sees it: under an overlay, a copy has the work tree's path
     work_tree: Path
+    own_files: Path  # where this process finds the files that are the run's own; see `on_disk`
     reports: Path  # an empty folder for this run
     lasting: Path  # a folder that all runs in one copy share, for build caches
     in_corner: bool = False  # then go on after a failure, and write to nothing that is borrowed
     selection: Selection | None = None
     rewritten: tuple[str, ...] = ()  # files of tests that stand there as a language's `loosen` left them
     cover: tuple[str, ...] = ()  # files whose lines are to be measured, into `reports`/*.lcov
+    sandbox: Sandbox | None = None  # every run in a copy has one
+
+    @property
+    def in_copy(self) -> bool:
+        return self.sandbox is not None
+
+    def run(self, timeout: float) -> Finished:
+        return run_shell_in(self.sandbox, self.command, self.root, timeout, self.env)
+
+    def on_disk(self, path: Path) -> Path:
+        """Return where this process can read the file that the command sees at `path`."""
+        path = Path(os.path.normpath(path))
+        if path.is_relative_to(self.root):
+            own = self.own_files / path.relative_to(self.root)
+            if os.path.lexists(own):
+                return own
+        return path
 
     def setting(self, **variables: str) -> "Launch":
         return replace(self, env={**self.env, **variables})
@@ -72,6 +91,9 @@ class Runner:
     builds: tuple[str, ...] = ()  # for ignored files that a copy makes anew, and never borrows
     variables: tuple[str, ...] = ()  # environment variables through which it takes options
     follows_links = True  # it resolves a linked file's neighbours from the link's target
+    # Its corners may have the work tree's own path. Not where a daemon outside them may do its work.
+    runs_in_place = True
+    keeps_builds = False  # its corners keep builds in the store, from one verification to the next
     measures_coverage = False  # it honours `Launch.cover`
     builds_all = False  # one file that does not compile stops other files' tests, and any file can reach them
 

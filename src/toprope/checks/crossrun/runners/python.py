@@ -34,6 +34,7 @@ class PythonRunner(Runner):
         orders = {
             "root": str(launch.root),
             "work_tree": str(launch.work_tree),
+            "in_copy": launch.in_copy,
             "in_corner": launch.in_corner,
             "selection": launch.selection,
             "cover": [path for path in launch.cover if path.endswith(".py")],
@@ -46,7 +47,7 @@ class PythonRunner(Runner):
             PYTHONPATH=os.pathsep.join(filter(None, (_PROBE, launch.env.get("PYTHONPATH")))),
             TOX_OVERRIDE=";".join(filter(None, (launch.env.get("TOX_OVERRIDE"), *_tox_overrides()))),
         )
-        if launch.in_corner or launch.root != launch.work_tree:
+        if launch.in_corner or launch.in_copy:
             launch = launch.setting(PYTHONDONTWRITEBYTECODE="1", UV_NO_SYNC="1", UV_FROZEN="1")
         # A command that sets PYTHONPATH itself would lose the probe.
         command = re.sub(r"(?<![\w$\{])PYTHONPATH=(?=[^\s;&|])", 'PYTHONPATH="$TOPROPE_PATH":', launch.command)

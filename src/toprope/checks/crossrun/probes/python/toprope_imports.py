@@ -23,7 +23,7 @@ def install() -> None:
     sys.meta_path.insert(0, _Watcher())
     if os.environ.get("PYTHONDONTWRITEBYTECODE"):  # every corner sets it, and a gate need not read its orders yet
         probe = _own("toprope_probe")
-        if probe.ROOT != probe.WORK_TREE:
+        if probe.ORDERS["in_copy"]:
             redirect = _Redirect(probe.ROOT, probe.WORK_TREE)
             sys.path[:] = [redirect.mapped(folder) or folder for folder in sys.path]
             sys.meta_path.insert(1, redirect)
@@ -79,7 +79,9 @@ class _Redirect:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec = _found_after(self, name, path)
-        if not spec or not spec.has_location or not spec.origin or spec.origin.startswith(self._corner):
+        if not spec or not spec.has_location or not spec.origin:
+            return spec
+        if spec.origin.startswith(self._corner) and "site-packages" not in spec.origin:
             return spec
         home = os.path.dirname(spec.origin)
         home = os.path.dirname(home) if spec.submodule_search_locations is not None else home

@@ -1,0 +1,210 @@
+"""What a copy takes from the work tree: its files, and the build products that git ignores."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
+
+from toprope.checks.crossrun.change import Change
+from toprope.evidence.globs import matcher
+from toprope.evidence.snapshot import RUNNER_CACHES, Snapshot
+from toprope.evidence.store import FOLDER
+from toprope.values import dataclass
+
+MOST_FILES_COPIED = 3000
+MOST_PACKAGE_FILES_COPIED = 200
+
+_PACKAGE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest")
+_NEVER_TAKEN = (
+    *RUNNER_CACHES,
+    f"/{FOLDER}",
+    "/.git",
+    *(f"**/node_modules/{name}" for name in _PACKAGE_CACHES),
+)
+_DEPENDENCY_FOLDERS = r"(^|/)(node_modules|site-packages|__pypackages__|vendor|Pods|\.bundle|\.yarn|\.pnpm-store)(/|$)"
+_BUILD_FOLDERS = r"(^|/)_?(build|dist|out|target|bin|obj|lib|\.next|\.nuxt|\.svelte-kit|\.turbo|\.gradle)/"
+_BINARY = r"\.(so(\.\d+)*|dylib|dll|pyd|o|a|node|wasm|class|jar)$"
+_COMPILED_SOURCE = r"\.(c|h|cc|cpp|cxx|hpp|pyx|pxd|rs|go|f|f90|java|kt|zig|cu)$"
+_GENERATED_STEM = r"(_pb2(_grpc)?|_pb|_gen(erated)?)?(\.[^/]*)?$"
+
+
+@dataclass(frozen=True)
+class Copy:
+    """The work tree's file at the same path."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """The work tree's folder at the same path, which is too large to copy."""
+
+
+Borrowed = dict[str, Copy | Link]
+
+
+def tracked_files(change: Change, must_copy: Callable[[str], object]) -> Borrowed:
+    """Return every file of the state. A large repository's folders are linked where they may be."""
+    installed = tuple(f"{folder}/" for folder in change.environments)
+    paths = [path for path in _all_paths(change.snapshot) if not path.startswith(installed)]
+    if len(paths) <= MOST_FILES_COPIED:
+        return dict.fromkeys(paths, Copy())
+    copied_folders = _folders_above([*change.paths, *change.ignored, *filter(must_copy, paths)])
+    borrowed: Borrowed = {}
+    linked: set[str] = set()
+    for path in paths:
+        folder = os.path.dirname(path)
+        if folder in copied_folders:
+            borrowed[path] = Copy()
+        elif folder not in linked:
+            linked.add(folder)
+            while os.path.dirname(folder) not in copied_folders:
+                folder = os.path.dirname(folder)
+            borrowed[folder] = Link()
+    return borrowed
+
+
+def _folders_above(paths: list[str]) -> set[str]:
+    folders = {""}
+    for path in paths:
+        if "__pycache__" in path:
+            continue
+        folder = os.path.dirname(path.rstrip("/"))
+        while folder not in folders:
+            folders.add(folder)
+            folder = os.path.dirname(folder)
+    return folders
+
+
+def _all_paths(snapshot: Snapshot) -> Iterator[str]:
+    for path in snapshot.entries:
+        submodule = snapshot.nested.get(path)
+        if submodule:
+            yield from (f"{path}/{name}" for name in _all_paths(submodule))
+        else:
+            yield path
+
+
+def ignored_files(change: Change) -> Borrowed:
+    """Return the ignored files that a copy has. Small folders are copied, large ones linked."""
+    borrowed: Borrowed = {}
+    is_never_taken = matcher(_NEVER_TAKEN)
+    for listed in [*change.ignored, *(f"{folder}/" for folder in change.environments)]:
+        if not is_never_taken(listed):
+            borrowed |= _borrowed_for(change, listed)
+    return {
+        path: how
+        for path, how in borrowed.items()
+        if not is_never_taken(path) and (how == Link() or path not in change.snapshot.entries)
+    }
+
+
+def _borrowed_for(change: Change, listed: str) -> Borrowed:
+    """Return how a copy gets one entry of git's list of ignored files and folders."""
+    path = listed.rstrip("/")
+    full = f"{change.root}/{path}"
+    if os.path.basename(path) == "node_modules" and _has_many_packages(full):
+        return dict(_packages(change, path))
+    if not listed.endswith("/"):
+        return {path: Copy()}
+    if is_environment(full):
+        return {path: Link()}
+    files = files_in(full, MOST_FILES_COPIED)
+    if files is not None:
+        return {f"{path}/{name}": Copy() for name in files}
+    if re.search(_BUILD_FOLDERS, listed):  # a build would write there
+        return {}
+    return {path: Link()}
+
+
+def _has_many_packages(folder: str) -> bool:
+    if not os.path.isdir(folder):
+        return False
+    return os.path.islink(folder) or files_in(folder, MOST_PACKAGE_FILES_COPIED) is None
+
+
+def never_borrowed(change: Change) -> list[str]:
+    """Return what an overlay must hide to show no more than a copy has: caches and large builds."""
+    is_cache = matcher(RUNNER_CACHES)
+    hidden = [name for name in os.listdir(change.root) if is_cache(name)]
+    for listed in change.ignored:
+        path = listed.rstrip("/")
+        if os.path.basename(path) == "node_modules":
+            hidden += [f"{path}/{name}" for name in _PACKAGE_CACHES]
+        elif is_cache(path) or (re.search(_BUILD_FOLDERS, listed) and not _borrowed_for(change, listed)):
+            hidden.append(path)
+    # Bytecode spares each corner compiling, and Python checks it against the source's time.
+    return [path for path in hidden if "__pycache__" not in path and path not in change.tree]
+
+
+def is_environment(folder: str) -> bool:
+    """Return True for a virtual or conda environment."""
+    return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.isdir(f"{folder}/conda-meta")
+
+
+def is_dependency(path: str, target: str) -> bool:
+    """Return True if the link at `path`, which leads to `target`, is to installed packages."""
+    return bool(re.search(_DEPENDENCY_FOLDERS, path)) or is_environment(target)
+
+
+def _packages(change: Change, folder: str) -> Iterator[tuple[str, Copy | Link]]:
+    """Take packages one by one: tools put caches beside them, and a workspace's own are links."""
+    for entry in os.scandir(change.root / folder):
+        path = f"{folder}/{entry.name}"
+        if not entry.is_dir(follow_symlinks=False):
+            yield path, Copy()
+        elif entry.name.startswith("@") or entry.name == ".bin":
+            yield from _packages(change, path)
+        else:
+            yield path, Link()
+
+
+def files_in(folder: str, most: int) -> list[str] | None:
+    """Return the files and links below a folder, named from it; None if there are over `most`."""
+    files = list(islice(_walk(folder, ""), most + 1))
+    if len(files) > most:
+        return None
+    return files
+
+
+def _walk(folder: str, prefix: str) -> Iterator[str]:
+    if not os.access(folder, os.R_OK):
+        return
+    for entry in os.scandir(folder):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(entry.path, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name
+
+
+def built_from(change: Change, candidates: Borrowed, differing: Collection[str], source: Collection[str]) -> set[str]:
+    """Return the products that may have been made from files that a corner has in another version.
+
+    No build system is asked. A product is suspect if it is younger than the oldest such file and
+    is named like one, is a binary while compiled source differs, or stands in a build folder while
+    any source differs.
+    """
+    present = [path for path in differing if os.path.lexists(change.root / path)]
+    oldest = min((os.lstat(change.root / path).st_mtime_ns for path in present), default=0)
+    stems = {_stem(path) for path in differing} - {""}
+    differing_source = [path for path in source if path in differing]
+    is_compiled = any(re.search(_COMPILED_SOURCE, path) for path in differing_source)
+
+    def is_suspect(path: str) -> bool:
+        if _stem(path) in stems:
+            return True
+        if differing_source and re.search(_BUILD_FOLDERS, path):
+            return True
+        return is_compiled and bool(re.search(_BINARY, path))
+
+    products = set()
+    for path, how in candidates.items():
+        if how != Copy() or "node_modules/" in path or path in differing:
+            continue
+        if is_suspect(path) and os.lstat(change.root / path).st_mtime_ns >= oldest:
+            products.add(path)
+    return products
+
+
+def _stem(path: str) -> str:
+    if "__init__" in path:
+        return ""
+    return re.sub(_GENERATED_STEM, "", os.path.basename(path), count=1).strip("_")

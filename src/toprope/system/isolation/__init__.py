@@ -1,0 +1,1 @@
+"""Keeping a process from changing the user's files."""
