@@ -29,14 +29,14 @@ MOST_MOVED_PATHS = 100
 
 def runners_of(workspace: Workspace, name: str) -> str:
     """The test runners and checkers that a local gate is recognised to start, as `Execution.runner` names them."""
-    return recognise(workspace.policy.gates.local[name], workspace.snapshot.read).names
+    return recognise(workspace.policy.gates.local[name], workspace.git).names
 
 
 def execute(
     workspace: Workspace, policy: Policy, name: str, depth: Depth | None = None, progress: Progress = silent
 ) -> Record:
     """Run one gate as `policy` defines it and record the result. With a `depth`, its cross-run follows."""
-    found = recognise(policy.gates.local[name], workspace.snapshot.read)
+    found = recognise(policy.gates.local[name], workspace.git)
     if depth is None or not (found.suites or found.checkers):
         return _execute(workspace, policy, name, progress, found.names)[0]
 

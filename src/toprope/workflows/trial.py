@@ -35,7 +35,7 @@ def try_test(workspace: Workspace, path: str, text: str, on_base: bool = False) 
     trial = Trial(Ending.UNOBSERVED, f"no gate has a recognised test runner for {path}")
     change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
     for gate in workspace.policy.gates.local.values():
-        found = recognise(gate, workspace.snapshot.read)
+        found = recognise(gate, workspace.git)
         for suite in found.suites:
             sorting = Sorting(change, suite.runner, workspace.policy.crossrun, found.scripts, Report())
             if sorting.is_code(path) and not trial.tests:

@@ -1,12 +1,15 @@
 """What in a gate's command the cross-run can examine."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from toprope.checks.crossrun.checkers import Checker, checkers_in
 from toprope.checks.crossrun.runners import Suite, suites_in
-from toprope.evidence.commands.expand import Invocation, Reader, expand
-from toprope.evidence.commands.files import Finder, find_nothing
+from toprope.evidence.commands.expand import Invocation, expand
+from toprope.evidence.commands.files import work_tree_finder
 from toprope.evidence.policy.model import Gate
+from toprope.evidence.snapshot import read_file
+from toprope.system.git import Git
 from toprope.values import dataclass
 
 
@@ -25,9 +28,10 @@ class Recognition:
         return ", ".join(dict.fromkeys([*runners, *(each.name for each in self.checkers if each.name != "coverage")]))
 
 
-def recognise(gate: Gate, read: Reader, find: Finder = find_nothing) -> Recognition:
+def recognise(gate: Gate, git: Git) -> Recognition:
+    """Find the runners and checkers that a gate starts, by the work tree's scripts."""
     if not gate.crossrun:
         return Recognition(gate)
-    expansion = expand(gate.command, read, find)
+    expansion = expand(gate.command, partial(read_file, git.root), work_tree_finder(git))
     calls, scripts = expansion.invocations, [script.path for script in expansion.scripts.values()]
     return Recognition(gate, calls, scripts, suites_in(gate, calls), checkers_in(calls))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from toprope.checks.crossrun.commands import installs
@@ -19,7 +19,6 @@ from toprope.evidence.policy.model import Gates, Policy
 from toprope.evidence.policy.parse import POLICY_FILE, read_policy
 from toprope.evidence.records import Claim
 from toprope.evidence.rules.crossrun import crossruns
-from toprope.evidence.snapshot import read_file
 from toprope.evidence.state import Venue
 from toprope.evidence.verdict import Code, Notice, Outcome, Reason
 from toprope.system.errors import Refusal
@@ -123,8 +122,8 @@ class _Audit(Workspace):
 
     @cached_property
     def exam(self) -> Exam:
-        policy, read = self._policy(), partial(read_file, self.root)
-        found = {name: recognise(gate, read) for name, gate in policy.gates.local.items()}
+        policy = self._policy()
+        found = {name: recognise(gate, self.git) for name, gate in policy.gates.local.items()}
         # A gate such as `npm run lint` may start a runner unseen, but only its name says whether it is meant to.
         seen = [name for name, each in found.items() if any(suite.certain or "test" in name for suite in each.suites)]
         tests = {name: found[name].gate for name in seen or found if found[name].suites}
