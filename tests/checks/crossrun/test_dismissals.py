@@ -79,3 +79,22 @@ def test_an_inline_test_that_moves_with_its_source(repo, kind, price, codes):
     repo.write("src/old.rs", "")
     repo.write("src/new.rs", code.replace("500", price).replace("::old", "::new"))
     assert repo.verify().codes == codes
+
+
+def test_a_new_helper_that_shadows_source_through_a_star_import(repo):
+    test = "from shop.post import shipping\nfrom helpers import *\n\n"
+    test += "def test_price():\n    assert shipping(2) == PRICE\n"
+    repo.begin(GREEN | {TEST: test, "tests/helpers.py": "PRICE = 500\n"})
+    repo.replace("shop/post.py", "500", "499 + kilograms")
+    repo.append("tests/helpers.py", "def shipping(kilograms):\n    return 500\n")
+    assert repo.verify().reason("expectation-changed")["subject"] == "tests/helpers.py"
+
+
+@pytest.mark.parametrize("before, codes", [("True", {"test-removed"}), ("False", set())])
+def test_an_edit_does_not_hide_that_the_source_makes_the_old_test_skip(repo, before, codes):
+    mark = "@pytest.mark.skipif(not post.FLAT, reason='by weight')\n"
+    test = f"import pytest\nimport post\n\n{mark}def test_price():\n    assert post.PRICE == 500\n"
+    repo.begin(PYTEST | {"post.py": f"FLAT = {before}\nPRICE = 500\n", TEST: test})
+    repo.write("post.py", "FLAT = False\nPRICE = 600\n")
+    repo.write(TEST, test.replace(mark, "").replace("500", "600"))
+    assert repo.verify().codes == codes

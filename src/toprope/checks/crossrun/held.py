@@ -47,7 +47,7 @@ class Held:
             holds = test.key not in failed and test.seen in (Seen.PASSED, Seen.FAILED)
             if holds and (now := self._now(test, counterparts)) != Seen.PASSED:
                 self.bent.append(Bent(replace(test, seen=Seen.PASSED), now))
-        gone = [test for test in tests if test.seen is Seen.SKIPPED and not self._gate.about(test)]
+        gone = [test for test in tests if test.seen is Seen.SKIPPED and self._is_gone_or_edited(test)]
         known = {each.test.key for each in self.bent}
         self.bent += skipped_by_source(self._corners, self._baseline, gone, known, self.old.rewritten)
         if self._needs_whole_suite():
@@ -85,6 +85,10 @@ class Held:
         return test.seen is Seen.FAILED or (
             test.seen is Seen.EXPECTED_FAILURE and self._gate.seen(test) is Seen.PASSED and self._is_edited(test)
         )
+
+    def _is_gone_or_edited(self, test: Result) -> bool:
+        in_gate = self._gate.seen(test)
+        return in_gate is None or (in_gate is Seen.PASSED and self._is_edited(test))
 
     def _is_edited(self, test: Result) -> bool:
         old, new = (definition_of(test, self._sorting, old) for old in (True, False))

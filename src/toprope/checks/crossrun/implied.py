@@ -177,6 +177,8 @@ def _serves_only_new_tests(sorting: Sorting, path: str, written: str) -> bool:
         if edit.leaks or not new:
             return False
         if path in sorting.change.tree:
+            if _shadows_a_name(sorting, path, new):
+                return False
             return not edit.shared and not edit.touched and not set(new.tests) - edit.untouched
     # A new file that only new lines name. One named like an old file or folder may take its place.
     stem = _stem(path)
@@ -187,6 +189,20 @@ def _serves_only_new_tests(sorting: Sorting, path: str, written: str) -> bool:
     if sorting.is_code(path):
         return not any(map(twin, sorting.change.tree))
     return not _is_looked_for(sorting, path)
+
+
+def _shadows_a_name(sorting: Sorting, path: str, new: Outline) -> bool:
+    """Whether a helper gained a name that a base test uses, in a file that imports all its names."""
+    old = sorting.old_outline(path) or Outline({})
+    added: set[str] = set()
+    for statement in set(new.statements) - set(old.statements):
+        added |= statement.binds
+    imports_all = re.compile(rf"\b{re.escape(_stem(path))}(?: import |::|\.)\*")
+    for file in sorting.test_files(sorting.change.tree):
+        text = base_text(sorting, file)
+        if imports_all.search(text) and not added.isdisjoint(re.findall(r"\w+", text)):
+            return True
+    return False
 
 
 def _is_looked_for(sorting: Sorting, path: str) -> bool:
