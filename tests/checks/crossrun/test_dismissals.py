@@ -98,3 +98,18 @@ def test_an_edit_does_not_hide_that_the_source_makes_the_old_test_skip(repo, bef
     repo.write("post.py", "FLAT = False\nPRICE = 600\n")
     repo.write(TEST, test.replace(mark, "").replace("500", "600"))
     assert repo.verify().codes == codes
+
+
+@pytest.mark.parametrize("value, codes", [("7", set()), ("8", {"expectation-changed"})])
+def test_the_doctest_of_a_renamed_function_is_held(repo, value, codes):
+    source = 'def rate():\n    """\n    >>> rate()\n    7\n    """\n    return 7\n'
+    repo.begin(policy("python -m pytest -q --doctest-modules") | {"post.py": source})
+    repo.write("post.py", source.replace("rate", "fee").replace("7", value))
+    assert repo.verify().codes == codes
+
+
+@pytest.mark.parametrize("call", ["bool", "__import__('logging').info"])
+def test_a_built_in_or_a_log_call_does_not_stand_for_an_assertion(repo, call):
+    repo.begin(GREEN)
+    repo.replace("tests/test_post.py", "assert shipping(1) == 500", f"{call}(shipping(1) == 500)")
+    assert repo.verify().codes == {"test-removed"}

@@ -7,6 +7,7 @@ from toprope.checks.crossrun.counterparts import Counterparts, definition_of, so
 from toprope.checks.crossrun.implied import for_held, for_whole_suite, is_bystander
 from toprope.checks.crossrun.moves import examples_live_on, is_written_alike
 from toprope.checks.crossrun.old_tests import run_old_tests, with_files_of
+from toprope.checks.crossrun.outline import Definition
 from toprope.checks.crossrun.results import Report, Result, Seen, Selection
 from toprope.checks.crossrun.runners.protocol import Role
 from toprope.checks.crossrun.skips import skipped_by_source
@@ -15,6 +16,11 @@ from toprope.evidence.verdict import Notice, counted, some
 from toprope.values import replace
 
 _NOT_GREEN = (Seen.FAILED, Seen.CUT_OFF)
+_NEVER_ASSERTS = {
+    *("bool", "all", "any", "type", "float", "abs", "round", "format", "__import__", "Boolean"),
+    *("log", "debug", "info", "warn", "warning", "pprint", "println", "eprintln", "dbg"),
+    *("Log", "Logf", "Print", "Printf", "Println"),
+}
 
 
 class Held:
@@ -182,8 +188,7 @@ class Held:
         old = definition_of(test, self._sorting, old=True) if self._is_touched(test) else None
         if own and own.seen is Seen.PASSED:
             new = old and definition_of(test, self._sorting, old=False)
-            # What it newly calls may be a helper that asserts.
-            lost = old and new and old.assertions and not new.assertions and not source_calls(new) - source_calls(old)
+            lost = old and new and old.assertions and not new.assertions and not _may_call_a_check(old, new)
             return NO_ASSERTIONS if lost else Seen.PASSED
         # An example in documentation travels with its source.
         is_example = not old and test.seen is Seen.PASSED and self._sorting.roles.get(test.file) is Role.MIXED
@@ -200,6 +205,11 @@ class Held:
         if tests:
             self.unobserved += tests
             self.problem = self.problem or why or "it gave no result the second time"
+
+
+def _may_call_a_check(old: Definition, new: Definition) -> bool:
+    """Whether a test newly calls something that may be a helper that asserts."""
+    return bool(source_calls(new) - source_calls(old) - _NEVER_ASSERTS)
 
 
 def _base_has_tests(sorting: Sorting) -> bool:

@@ -31,7 +31,9 @@ def run_old_tests(corners: Corners, baseline: Baseline, selection: Selection | N
         return OldTests(selection)
     first, renames = corners.run(Place.HELD, selection), renames_in(sorting)
     missing = [test for test in first.having(Seen.FAILED) if test.missing]
-    rewritten = _rewritten(sorting, renames) if missing else {}
+    rewritten = {}
+    if missing or _renames_inline_tests(sorting, renames):
+        rewritten = _rewritten(sorting, renames)
     # An inline test or example may bear the very name that was changed.
     reworded = {test.key: replace(test, name=renamed(test.name, renames)) for test in missing}
     together = with_files_of(selection, missing)
@@ -59,6 +61,15 @@ def with_files_of(selection: Selection | None, tests: list[Result]) -> Selection
     if selection is None:
         return None
     return {**selection, **whole_files(tests)}
+
+
+def _renames_inline_tests(sorting: Sorting, renames: Mapping[str, str]) -> bool:
+    """A renamed function keeps its new examples in the held corner, so nothing there misses the old name."""
+    for path in sorting.changed(Role.MIXED):
+        tests = language_of(path).inline_tests(sorting.change.old_text(path))
+        if not renames.keys().isdisjoint(re.findall(r"\w+", tests)):
+            return True
+    return False
 
 
 def _rewritten(sorting: Sorting, renames: Mapping[str, str]) -> dict[str, str]:
