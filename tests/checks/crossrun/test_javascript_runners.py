@@ -55,7 +55,8 @@ def test_new_names_witness_a_feature_and_no_fix(shop):
         "test/tax.test.js", shop.test_file("tax", 'it("tax", () => {\n  same(tax(500, 8), 40);\n});', "../src/tax.js")
     )
     assert shop.verify("--claim", "fix").codes == {"no-witness"}
-    shop.run("explain", shop.verify("--claim", "feature").reason("no-witness")["id"], "It is new behaviour.")
+    lowered = shop.verify("--claim", "feature").reason("no-witness")
+    shop.repo.run("explain", lowered["id"], "It is new behaviour.")
     answer = shop.verify()
     assert (answer.outcome, set(answer["witnesses"])) == ("ready", {f"{TESTS} > is fixed", "test/tax.test.js > tax"})
 
