@@ -205,7 +205,7 @@ def everyday_json(project):
     session.ask("runbooks", "--check", subject="runbooks --check")
     session.ask("log", "--check", subject="log --check")
     project.write(".verification/ledger.db", "damaged")
-    session.ask("log", "--check", subject="log --check")
+    session.ask("log", "--check", subject="log --check, damaged")
     session.ask("log", "--set-aside", subject="log --set-aside")
     return session.facts
 
