@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
+from toprope.doors.lines import one_entry
 from toprope.evidence.records import Status
 from toprope.evidence.store import FOLDER
 from toprope.evidence.verdict import Outcome, Reason, Row, Verdict, counted, some
@@ -32,7 +33,7 @@ def render(verdict: Verdict, table: bool = False, colour: bool = False, store: s
     """`store` is the way to the `.verification` folder from where the reader is."""
 
     def paint(text: str, code: str) -> str:
-        return f"\x1b[{code}m{_one_entry(text)}\x1b[0m" if colour and code else _one_entry(text)
+        return f"\x1b[{code}m{one_entry(text)}\x1b[0m" if colour and code else one_entry(text)
 
     sections = [
         list(_disclosed(verdict, paint)),
@@ -46,13 +47,8 @@ def render(verdict: Verdict, table: bool = False, colour: bool = False, store: s
 
 def item_in_full(reason: Reason) -> str:
     """All that a person needs to decide an item."""
-    lines = [*map(_one_entry, [_title(reason), *_details(reason, most=20)]), *([reason.edit] if reason.edit else [])]
+    lines = [*map(one_entry, [_title(reason), *_details(reason, most=20)]), *([reason.edit] if reason.edit else [])]
     return printable("\n".join(lines if reason.explanation else [*lines, "The agent has not explained this."]))
-
-
-def _one_entry(text: str) -> str:
-    """Somebody's line breaks must not start a line that reads as ours."""
-    return printable(text).replace("\n", "\n    | ")
 
 
 def _plain_row(row: Row) -> str:
@@ -63,7 +59,7 @@ def _plain_row(row: Row) -> str:
 def _table(verdict: Verdict, paint: Paint) -> Iterator[str]:
     if not verdict.rows:
         return
-    cells = [(_one_entry(row.name), row.status.value, row.kind or "-") for row in verdict.rows]
+    cells = [(one_entry(row.name), row.status.value, row.kind or "-") for row in verdict.rows]
     name, status, kind = (max(len(row[column]) for row in cells) for column in range(3))
     for row, cell in zip(verdict.rows, cells, strict=True):
         shown = paint(cell[1].ljust(status), _COLOURS.get(row.status, _YELLOW))

@@ -308,14 +308,14 @@ def test_a_held_test_that_hangs_accuses_nobody(repo):
     assert "did not finish" in repo.verify().reason("crossrun-unavailable")["message"]
 
 
-def test_only_what_the_change_implies_is_run(repo, tmp_path):
-    counting = f"def test_counted():\n    open({str(tmp_path / 'runs')!r}, 'a').write('x')\n"
+def test_only_what_the_change_implies_is_run(repo, home):
+    counting = f"def test_counted():\n    open({str(home / 'runs')!r}, 'a').write('x')\n"
     repo.begin(GREEN).append(POST, counting)
     repo.git("commit", "-qam", "count")
     repo.git("branch", "-f", "main")
     fix_with_test(repo)
     assert repo.verify("--claim", "fix")["witnesses"] == [f"{POST}::test_heavy_parcel"]
-    assert (tmp_path / "runs").read_text() == "x"
+    assert (home / "runs").read_text() == "x"
 
 
 @slow

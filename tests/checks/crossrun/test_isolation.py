@@ -71,6 +71,7 @@ def test_the_old_bug_leaves_the_users_data_alone(repo, protection):
     assert answer.outcome == "ready"
     # A refused write is no witness. Where data is left out, the verdict says so.
     assert answer["witnesses"] == {"landlock": []}.get(protection, [WITNESS])
+    assert ("refused a write" in str(answer["notices"])) == (protection == "landlock")
     assert ("left-out" in answer.notices) == (protection == "copy")
 
 

@@ -41,8 +41,8 @@ def test_a_rename_does_not_hide_shared_state(repo):
     assert repo.verify().codes == {"expectation-changed"}
 
 
-def test_other_files_run_for_an_edit_but_not_for_one_more_assertion(repo, tmp_path):
-    runs = tmp_path / "runs"
+def test_other_files_run_for_an_edit_but_not_for_one_more_assertion(repo, home):
+    runs = home / "runs"
     counting = f"def test_counted():\n    open({str(runs)!r}, 'a').write('x')\n"
     repo.begin(ONE_FILE | {FILLS: counting})
     repo.replace(EMPTY, "== 0", "== 0\n    assert len(Basket().items) < 1")

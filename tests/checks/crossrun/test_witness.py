@@ -132,12 +132,12 @@ def test_a_cross_run_speaks_of_one_base(repo):
 
 
 @slow
-def test_corners_beside_the_gate_are_confirmed_alone(repo, tmp_path):
+def test_corners_beside_the_gate_are_confirmed_alone(repo, home):
     locking = f"""
         import fcntl, time
 
         def test_locked():
-            with open({str(tmp_path / "lock")!r}, "w") as lock:
+            with open({str(home / "lock")!r}, "w") as lock:
                 time.sleep(0 if "work tree" in {str(repo.root)!r} and __file__.startswith({str(repo.root)!r}) else 1)
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 time.sleep(3 if __file__.startswith({str(repo.root)!r}) else 0)

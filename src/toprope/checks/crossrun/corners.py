@@ -30,7 +30,8 @@ class Corners:
     def __init__(self, bench: Bench, suite: Suite, sorting: Sorting, gate: Report) -> None:
         self.bench, self.suite, self.sorting, self.gate = bench, suite, sorting, gate
         self.last_launch: Launch | None = None
-        self._whole_command = can_be_repeated(bench.calls, suite.calls, len(bench.suites))
+        # A command that starts the runner in a loop may stop at the first run that fails.
+        self._whole_command = can_be_repeated(bench.calls, suite.calls, len(bench.suites)) and len(gate.calls) <= 1
         self._seen: dict[Place, dict[str, Result]] = {}
         self._early: dict[Place, tuple[object, Selection | None, Report]] = {}
 

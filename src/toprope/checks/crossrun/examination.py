@@ -187,8 +187,7 @@ class Examination:
         try:
             witnesses.seek(demand, self._depth.full)
         except CheckoutFailed as error:
-            notice = Notice("witness-unobserved", f"no witness could be observed: {error}")
-            return replace(saying([notice]), witness_problem=str(error))
+            return replace(saying([]), witness_problem=str(error))
         return replace(
             saying(witnesses.statements),
             witnesses=tuple(test.id for test in witnesses.found if not test.missing),

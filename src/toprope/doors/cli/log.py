@@ -94,8 +94,10 @@ def _show(workspace: Workspace, args: Namespace) -> None:
         f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}".replace("\n", "\n  | ")
         for key, value in [*facts.items(), *details.items()]
     ]
-    if record.log:
-        lines += ["", "Its output is no longer kept, or was edited." if output is None else output.rstrip()]
+    if record.log and output is None:
+        lines += ["", "Its output is no longer kept, or was edited."]
+    elif output:
+        lines += ["", *(f"  | {line}" for line in output.rstrip().splitlines())]
     _answer(args, data | ({} if output is None else {"output": output}), "\n".join(lines).rstrip())
 
 

@@ -36,6 +36,6 @@ def run(args: Namespace) -> int:
         blocked = [row.name for row in workspace.verdict().rows if row.status is Status.BLOCKED]
         lists = (("Already failing", pinned.failing), ("Could not run", blocked))
         said = [f"{title}: {', '.join(names)}." for title, names in lists if names]
-        common.say(" ".join(said) or "No gate fails on the base.")
+        common.say_lines([" ".join(said) or "No gate fails on the base."])
     common.say("When you are done: toprope verify")
     return 0

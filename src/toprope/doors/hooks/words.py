@@ -56,6 +56,8 @@ def for_the_person(done: Stop, verdict: Verdict) -> str:
         Ending.CANNOT_COUNT: " The agent was not sent back, because .verification cannot be written.",
     }.get(done.ending, "")
     lines = [f"toprope: {HEADLINES[verdict.verdict]}: the work is not verified.{why}"]
+    for reason in verdict.disclosed:
+        lines.append(f"Disclosed: {reason.message}. The agent says: {reason.explanation}")
     lines += (line for reason in verdict.reasons[:MOST_REASONS_FOR_THE_PERSON] for line in _summary(reason))
     return as_entries([*lines, *_left_out(done, "Run: toprope verify"), "All of it: toprope status"])
 

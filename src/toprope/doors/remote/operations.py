@@ -83,8 +83,10 @@ def attest(call: Call, rung: str, note: str, failed: bool = False) -> Recorded:
 
 
 def explain(call: Call, id: str, text: str) -> Recorded:
-    """Give your account of a reason that needs a person, by its id. Then stop: only a person can accept it."""
-    return _for_a_person(judgment.explain(call.workspace(), id, text))
+    """Give your account of a reason that needs a person, or of a lowered claim, by its id."""
+    workspace = call.workspace()
+    record = judgment.explain(workspace, id, text)
+    return Recorded(record.id, record.name, judgment.after_explaining(workspace, record.name))
 
 
 def escalate(call: Call, text: str) -> Recorded:

@@ -38,6 +38,10 @@ def _cases(report: Report) -> Iterator[Element]:
         end = "error" if verdict.verdict is Outcome.BLOCKED else "failure"
         SubElement(whole, end, type=verdict.verdict.value, message=HEADLINES[verdict.verdict]).text = words.gist(report)
     yield whole
+    for reason in verdict.disclosed:
+        case = _case("disclosed", reason.subject)
+        SubElement(case, "system-out").text = _legal(words.in_full(reason))
+        yield case
     left = list(verdict.reasons)
     for backing in report.rows:
         own = [reason for reason in report.obstacles if reason.subject == backing.row.name and reason in left]

@@ -27,6 +27,8 @@ def marks(report: Report) -> Iterator[Mark]:
             path = report.place(reason)
             line = reason.line if path == reason.path and (reason.line or 0) > 0 else first_edits.get(path)
             yield Mark(level, reason.code, reason.id or reason.subject, words.in_full(reason), path, line)
+    for reason in report.verdict.disclosed:
+        yield Mark("notice", reason.code, reason.id, words.in_full(reason), "", None)
     for lines in report.coverage.uncovered if report.coverage else ():
         for first, last in _ranges(lines.numbers):
             text = f"No test ran {'this changed line' if first == last else 'these changed lines'}."

@@ -72,8 +72,15 @@ def claim_witnessed(case: Case) -> Statements:
     if lacks_witness(case):
         yield _no_witness(case, claim, runs)
     elif claim is None and not witnesses_of(case) and any(run.source_changed for run in runs):
-        tests = "test" if all(run.searched_all for run in runs) else "new or edited test"
-        yield Notice("no-witness", f"no witness: no {tests} fails on the base and passes on this change")
+        yield Notice("no-witness", _why_no_witness(runs))
+
+
+def _why_no_witness(runs: list[CrossRun]) -> str:
+    for run in runs:
+        if run.witness_problem:
+            return f"no witness could be observed: {run.witness_problem}"
+    tests = "test" if all(run.searched_all for run in runs) else "new or edited test"
+    return f"no witness: no {tests} fails on the base and passes on this change"
 
 
 def _no_witness(case: Case, claim: Claim | None, runs: list[CrossRun]) -> Reason:
