@@ -158,10 +158,11 @@ def linter_ids(project):
         linted.append(name, 'ignore = ["F401"]\n')
         facts[name] = ids(linted.verify())
 
-    # Only the work tree has this file beside it.
-    project.write("../beside.toml", "")
-    extending = 'extend = "../beside.toml"\n' + settings["ruff.toml"]
-    project.begin(policy("ruff check .") | {"ruff.toml": extending, "shop.py": ""})
+    # The gate removes a file that ruff needs, so ruff cannot run a second time.
+    project.write("../once.toml", "")
+    extending = 'extend = "../once.toml"\n' + settings["ruff.toml"]
+    gate = policy("ruff check . && rm ../once.toml")
+    project.begin(gate | {"ruff.toml": extending, "shop.py": ""})
     project.append("ruff.toml", 'ignore = ["F401"]\n')
     facts["does not run in a copy"] = ids(project.verify())
     return facts
@@ -177,12 +178,16 @@ def special_case_ids(project):
 
 def unavailable_ids(project):
     facts = Facts()
-    # Only the work tree has this file beside it.
-    project.write("../beside", "10")
-    test = PRICE_TEST.replace("10", "int(open('../beside').read())")
-    project.begin(PYTEST | {"test_shop.py": test})
-    project.replace("test_shop.py", "price(2)", "2 * price(1)")
-    facts["does not run in a copy"] = ids(project.verify())
+    # A stand-in for Docker, so that no container is started.
+    programs = project.beside("programs")
+    programs.write("docker", "#!/bin/sh\n")
+    (programs.root / "docker").chmod(0o755)
+    gate = policy("docker compose run app pytest -q")
+    project.begin(PYTEST | gate | {"test_shop.py": PRICE_TEST})
+    raise_price(project)
+    project.replace("test_shop.py", "10", "12")
+    with patch.dict(os.environ, PATH=f"{programs.root}{os.pathsep}{os.environ['PATH']}"):
+        facts["a suite in a container"] = ids(project.verify())
     return facts
 
 
