@@ -35,8 +35,14 @@ class Ratio:
         return self.limit is not None and self.measured / self.reference > self.limit
 
     def __str__(self):
-        bounds = ", ".join(f"{name} {value:g}" for name, value in (("limit", self.limit), ("aim", self.aim)) if value)
-        figures = f"{self.measured:,.0f} {self.unit} / {self.reference:,.0f} {self.unit} ({self.against})"
+        bounds = ", ".join(
+            f"{name} {value:g}"
+            for name, value in (("limit", self.limit), ("aim", self.aim))
+            if value
+        )
+        figures = (
+            f"{self.measured:,.0f} {self.unit} / {self.reference:,.0f} {self.unit} ({self.against})"
+        )
         verdict = "  MISSED" if self.missed else ""
         return f"{self.measured / self.reference:6.2f}  {self.what}: {figures}{bounds and f' [{bounds}]'}{verdict}"
 
@@ -62,9 +68,18 @@ class Bench:
     def __init__(self, folder, rounds, cpu):
         self.folder, self.rounds, self._cpu = folder, rounds, cpu
         (home := folder / "home").mkdir()
-        (home / ".gitconfig").write_text("[user]\nname = dev\nemail = dev@example.com\n[gc]\nauto = 0\n")
-        self.env = {k: v for k, v in os.environ.items() if not k.startswith(("GIT", "XDG_", "PYTHON", "TOPROPE_"))}
-        self.env |= {"HOME": str(home), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        (home / ".gitconfig").write_text(
+            "[user]\nname = dev\nemail = dev@example.com\n[gc]\nauto = 0\n"
+        )
+        self.env = {
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith(("GIT", "XDG_", "PYTHON", "TOPROPE_"))
+        }
+        self.env |= {
+            "HOME": str(home),
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        }
 
     def repository(self, name, files):
         """A repository with `files` (path to text) committed on main, and the branch `work` checked out."""
@@ -81,18 +96,30 @@ class Bench:
             call.before()
         figures = self.folder / "figures"
         launched = [sys.executable, "-ISc", _LAUNCHER, figures, *call.argv]
-        done = subprocess.run(launched, cwd=call.cwd, env=self.env, input=call.stdin.encode(), capture_output=True)
-        exit_code, wall, cpu, resident = map(float, figures.read_text().split()) if not done.returncode else [-1] * 4
+        done = subprocess.run(
+            launched, cwd=call.cwd, env=self.env, input=call.stdin.encode(), capture_output=True
+        )
+        exit_code, wall, cpu, resident = (
+            map(float, figures.read_text().split()) if not done.returncode else [-1] * 4
+        )
         if exit_code != call.exit_code:
             sys.exit(
                 f"{' '.join(map(str, call.argv))} exited with {exit_code:g}:\n{(done.stdout + done.stderr).decode()}"
             )
-        return Cost((cpu if self._cpu else wall) * 1000, resident / (1 << 20 if sys.platform == "darwin" else 1 << 10))
+        return Cost(
+            (cpu if self._cpu else wall) * 1000,
+            resident / (1 << 20 if sys.platform == "darwin" else 1 << 10),
+        )
 
     def medians(self, *calls, rounds=None):
         """The median cost of each call. They take turns, so that a slow moment weighs on all; one round warms up."""
-        taken = [[self.once(call) for call in calls] for _ in range(1 + (rounds or self.rounds))][1:]
+        taken = [[self.once(call) for call in calls] for _ in range(1 + (rounds or self.rounds))][
+            1:
+        ]
         return [
-            Cost(statistics.median(cost.ms for cost in costs), statistics.median(cost.megabytes for cost in costs))
+            Cost(
+                statistics.median(cost.ms for cost in costs),
+                statistics.median(cost.megabytes for cost in costs),
+            )
             for costs in zip(*taken, strict=True)
         ]

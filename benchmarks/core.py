@@ -30,7 +30,9 @@ ledger.extend(replace(r, id="", target=replace(r.target, state=f"s{n}", content=
 def measures(bench):
     small = yield from _against_git(bench, files=5_000, records=10_000, limit=4)
     large = yield from _against_git(bench, files=50_000, records=100_000, limit=3)
-    for what, usual, tenfold in zip(("status", "status after editing a tenth"), small, large, strict=True):
+    for what, usual, tenfold in zip(
+        ("status", "status after editing a tenth"), small, large, strict=True
+    ):
         what = f"{what}, ten times the files and records"
         yield Ratio(what, tenfold.ms, "the usual size", usual.ms, 12)
         yield Ratio(what, tenfold.megabytes, "the usual size", usual.megabytes, 12, unit="MB")
@@ -39,7 +41,10 @@ def measures(bench):
 
 
 def _project(bench, name, files, command="true", rest=""):
-    sources = {f"src/part{number // 50}/module{number}.py": f"VALUE = {number}\n" * 40 for number in range(files)}
+    sources = {
+        f"src/part{number // 50}/module{number}.py": f"VALUE = {number}\n" * 40
+        for number in range(files)
+    }
     policy = POLICY.format(command=command, rest=rest)
     return bench.repository(name, sources | {"README.md": "", "verification.toml": policy})
 
@@ -82,6 +87,13 @@ def _large_data(bench):
     (root / "data.bin").touch()
     os.truncate(root / "data.bin", 2 << 30)
     first = bench.once(replace(status, exit_code=1))
-    yield Ratio("status that hashes a 2 GB file", first.megabytes, "without it", usual.megabytes, 1.5, unit="MB")
+    yield Ratio(
+        "status that hashes a 2 GB file",
+        first.megabytes,
+        "without it",
+        usual.megabytes,
+        1.5,
+        unit="MB",
+    )
     (again,) = bench.medians(replace(status, exit_code=1))
     yield Ratio("status while that file is unchanged", again.ms, "without it", usual.ms, 1.5)

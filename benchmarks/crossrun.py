@@ -17,15 +17,22 @@ def project(modules, tests_each, seconds):
     pause = seconds / (modules * tests_each)
     for n in range(modules):
         files[f"shop/part{n}.py"] = "def price(kilograms):\n    return 500\n"
-        tests = (f"def test_{k}():\n    time.sleep({pause})\n    assert price(1) == 500\n" for k in range(tests_each))
-        files[f"tests/test_part{n}.py"] = "\n\n".join([f"import time\n\nfrom shop.part{n} import price\n", *tests])
+        tests = (
+            f"def test_{k}():\n    time.sleep({pause})\n    assert price(1) == 500\n"
+            for k in range(tests_each)
+        )
+        files[f"tests/test_part{n}.py"] = "\n\n".join(
+            [f"import time\n\nfrom shop.part{n} import price\n", *tests]
+        )
     return files
 
 
 def fixed(bench, name, files, parts=1):
     root = bench.repository(name, files)
     for n in range(parts):
-        (root / f"shop/part{n}.py").write_text("def price(kilograms):\n    return 380 + 120 * kilograms\n")
+        (root / f"shop/part{n}.py").write_text(
+            "def price(kilograms):\n    return 380 + 120 * kilograms\n"
+        )
         with (root / f"tests/test_part{n}.py").open("a") as tests:
             tests.write("\n\ndef test_heavy():\n    assert price(4) == 860\n")
     return root
@@ -40,20 +47,28 @@ def measures(bench):
     files = project(20, 10, seconds=5)
     plain, harness = fixed(bench, "plain", files), fixed(bench, "harness", files)
     (harness / "tests/conftest.py").write_text(FIXTURE)
-    beside = fixed(bench, "beside", files | {"verification.toml": POLICY + "[crossrun]\nparallel = true\n"})
+    beside = fixed(
+        bench, "beside", files | {"verification.toml": POLICY + "[crossrun]\nparallel = true\n"}
+    )
     (beside / "tests/conftest.py").write_text(FIXTURE)
     calls = {
         "verify, fix with a new test": (plain, 1.5, 1.1),
         "the same when the harness changed too": (harness, 2.5, None),
         "that with corners beside the gate": (beside, 2.5, None),
     }
-    bare, *costs = bench.medians(Call(SUITE, plain), *(verify(root) for root, _, _ in calls.values()), rounds=ROUNDS)
+    bare, *costs = bench.medians(
+        Call(SUITE, plain), *(verify(root) for root, _, _ in calls.values()), rounds=ROUNDS
+    )
     for (what, (_, limit, aim)), cost in zip(calls.items(), costs, strict=True):
         yield Ratio(what, cost.ms, "the bare suite", bare.ms, limit, aim)
 
-    large = fixed(bench, "large", files | {f"data/{n // 100}/{n}.txt": f"{n}\n" for n in range(50_000)})
+    large = fixed(
+        bench, "large", files | {f"data/{n // 100}/{n}.txt": f"{n}\n" for n in range(50_000)}
+    )
     bare, verified = bench.medians(Call(SUITE, large), verify(large), rounds=ROUNDS)
-    yield Ratio("verify, fix with a new test, 50,000 files", verified.ms, "the bare suite", bare.ms, 1.5)
+    yield Ratio(
+        "verify, fix with a new test, 50,000 files", verified.ms, "the bare suite", bare.ms, 1.5
+    )
 
     usual = fixed(bench, "usual", project(100, 5, seconds=0), parts=10)
     tenfold = {
@@ -63,4 +78,6 @@ def measures(bench):
     small, *costs = bench.medians(verify(usual), *map(verify, tenfold.values()), rounds=ROUNDS)
     for what, cost in zip(tenfold, costs, strict=True):
         yield Ratio(f"verify, ten times the {what}", cost.ms, "the usual size", small.ms, 12)
-        yield Ratio("  its memory", cost.megabytes, "the usual size", small.megabytes, 12, unit="MB")
+        yield Ratio(
+            "  its memory", cost.megabytes, "the usual size", small.megabytes, 12, unit="MB"
+        )

@@ -6,7 +6,12 @@ from itertools import count
 from bench import PYTHON, TOPROPE, Call, Ratio
 
 POLICY = 'required_gates = ["tests"]\n[gates.local]\ntests = "true"\n'
-SCOPE = {"plan": "p", "step": "s", "allowed_tools": ["Edit", "pytest", "git"], "allowed_paths": ["src/**"]}
+SCOPE = {
+    "plan": "p",
+    "step": "s",
+    "allowed_tools": ["Edit", "pytest", "git"],
+    "allowed_paths": ["src/**"],
+}
 
 
 def hook(root, name, before=None, **fields):
@@ -15,8 +20,13 @@ def hook(root, name, before=None, **fields):
 
 
 def measures(bench):
-    files = {"verification.toml": POLICY} | {f"src/{n // 50}/{n}.py": f"n = {n}\n" for n in range(1000)}
-    free, planned = bench.repository("free", files), bench.repository("planned", {"verification.toml": POLICY})
+    files = {"verification.toml": POLICY} | {
+        f"src/{n // 50}/{n}.py": f"n = {n}\n" for n in range(1000)
+    }
+    free, planned = (
+        bench.repository("free", files),
+        bench.repository("planned", {"verification.toml": POLICY}),
+    )
     (planned / ".verification").mkdir()
     (planned / ".verification/scope.json").write_text(json.dumps(SCOPE))
 
@@ -27,9 +37,17 @@ def measures(bench):
     calls = {
         "before a command, no plan": (before_tool(free, "Bash", command=command), 2.5, 1.5),
         "before an edit, no plan": (before_tool(free, "Edit", file_path="src/a.py"), 2.5, 1.5),
-        "before a command that names the ledger": (before_tool(free, "Bash", command="ls .verification"), 4, None),
+        "before a command that names the ledger": (
+            before_tool(free, "Bash", command="ls .verification"),
+            4,
+            None,
+        ),
         "before a command, with a plan": (before_tool(planned, "Bash", command=command), 4, None),
-        "before an edit, with a plan": (before_tool(planned, "Edit", file_path="src/a.py"), 4, None),
+        "before an edit, with a plan": (
+            before_tool(planned, "Edit", file_path="src/a.py"),
+            4,
+            None,
+        ),
     }
     python, *costs = bench.medians(Call(PYTHON, free), *(call for call, _, _ in calls.values()))
     for (what, (_, limit, aim)), cost in zip(calls.items(), costs, strict=True):
@@ -43,6 +61,10 @@ def measures(bench):
 
     bench.once(hook(free, "SessionStart", source="startup"))
     status = Call([TOPROPE, "status"], free, before=edit_and_verify)
-    reference, verified, unchanged = bench.medians(status, hook(free, "Stop", edit_and_verify), hook(free, "Stop"))
-    yield Ratio("stop on a state that was just verified", verified.ms, "status", reference.ms, 1.25, 1)
+    reference, verified, unchanged = bench.medians(
+        status, hook(free, "Stop", edit_and_verify), hook(free, "Stop")
+    )
+    yield Ratio(
+        "stop on a state that was just verified", verified.ms, "status", reference.ms, 1.25, 1
+    )
     yield Ratio("stop with nothing changed", unchanged.ms, "status", reference.ms, 1.25, 1)

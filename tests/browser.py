@@ -32,7 +32,10 @@ def tab(browser, address, width=1180, **options):
         context.set_default_timeout(TIMEOUT_MS)
         page, errors = context.new_page(), []
         page.on("pageerror", lambda error: errors.append(error.message))
-        page.on("console", lambda said: "Content Security Policy" in said.text and errors.append(said.text))
+        page.on(
+            "console",
+            lambda said: "Content Security Policy" in said.text and errors.append(said.text),
+        )
         page.goto(address)
         yield page
         assert not errors
@@ -42,4 +45,6 @@ def accessibility_faults(page):
     """What axe-core finds, low contrast included."""
     page.evaluate(need_file("axe.js").read_text())
     found = page.evaluate("axe.run({preload: false})")["violations"]
-    return [f"{fault['id']}: {json.dumps(node['target'])}" for fault in found for node in fault["nodes"]]
+    return [
+        f"{fault['id']}: {json.dumps(node['target'])}" for fault in found for node in fault["nodes"]
+    ]

@@ -8,7 +8,9 @@ from tests.github_server import REPOSITORY, WORKFLOW, job_object, run_object
 ADOPT = 'evidence = "verification.ladder.evidence/3"\n'
 STEP = "Build wheel"
 RUNGS = ("task", "diff")
-LOCAL, CI, ATTESTATIONS = RECORDS = [f".verification/{name}.json" for name in ("local", "ci", "attestations")]
+LOCAL, CI, ATTESTATIONS = RECORDS = [
+    f".verification/{name}.json" for name in ("local", "ci", "attestations")
+]
 
 POLICY = f"""
 required_gates = ["unit", "wheel"]

@@ -9,7 +9,17 @@ from tests.github_server import serving
 from tests.model_server import ModelServer
 from tests.repository import Repo
 
-NOT_INHERITED = ("GIT", "GH_", "XDG_", "PYTEST_ADDOPTS", "PYTHON", "OPENAI_", "ANTHROPIC_", "CLAUDE", "TOPROPE_")
+NOT_INHERITED = (
+    "GIT",
+    "GH_",
+    "XDG_",
+    "PYTEST_ADDOPTS",
+    "PYTHON",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "CLAUDE",
+    "TOPROPE_",
+)
 REAL_HOME = Path.home()
 TOOLS = Path(__file__).parents[1] / ".tools"
 
@@ -33,10 +43,13 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", str(REAL_HOME / ".rustup")))
     monkeypatch.setenv(
-        "PATH", os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS / "bin"), os.environ["PATH"]])
+        "PATH",
+        os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS / "bin"), os.environ["PATH"]]),
     )
     monkeypatch.setenv("TOPROPE_DEBUG", "1")
-    (folder / ".gitconfig").write_text("[user]\nname = dev\nemail = dev@example.com\n[gc]\nauto = 0\n")
+    (folder / ".gitconfig").write_text(
+        "[user]\nname = dev\nemail = dev@example.com\n[gc]\nauto = 0\n"
+    )
     return folder
 
 

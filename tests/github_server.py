@@ -65,7 +65,12 @@ def job_object(run, name, steps, **fields):
         "status": "in_progress" if None in ends else "completed",
         "conclusion": None if None in ends else "failure" if "failure" in ends else "success",
         "steps": [
-            {"name": step, "number": number, "status": "completed" if end else "in_progress", "conclusion": end}
+            {
+                "name": step,
+                "number": number,
+                "status": "completed" if end else "in_progress",
+                "conclusion": end,
+            }
             for number, (step, end) in enumerate(pairs, 1)
         ],
     } | fields
@@ -79,7 +84,9 @@ class GitHubServer:
         self._routes = []
         actions = "/repos/([^/]+/[^/]+)/actions"
         self.route("GET", f"{actions}/runs", self._list_runs)
-        self.route("GET", rf"{actions}/runs/(\d+)", lambda request, *key: self._run(*key) or NOT_FOUND)
+        self.route(
+            "GET", rf"{actions}/runs/(\d+)", lambda request, *key: self._run(*key) or NOT_FOUND
+        )
         self.route("GET", rf"{actions}/runs/(\d+)(?:/attempts/(\d+))?/jobs", self._list_jobs)
 
     def route(self, method, pattern, answer):
@@ -96,7 +103,10 @@ class GitHubServer:
 
     def page(self, request, items, key=None):
         """The page of `items` that the request asks for, with a Link to the next."""
-        size, number = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
+        size, number = (
+            min(int(request.query.get("per_page", 30)), 100),
+            int(request.query.get("page", 1)),
+        )
         shown = items[size * (number - 1) : size * number]
         following = f'<{self.url}{request.path}?{urlencode(request.query | {"page": number + 1})}>; rel="next"'
         headers = {"Link": following} if size * number < len(items) else {}
@@ -113,13 +123,20 @@ class GitHubServer:
         return NOT_FOUND
 
     def _runs_of(self, repository):
-        return [run for run in self.runs if run["repository"]["full_name"].lower() == repository.lower()]
+        return [
+            run for run in self.runs if run["repository"]["full_name"].lower() == repository.lower()
+        ]
 
     def _run(self, repository, id):
         return next((run for run in self._runs_of(repository) if run["id"] == int(id)), None)
 
     def _list_runs(self, request, repository):
-        fields = {"head_sha": "head_sha", "event": "event", "branch": "head_branch", "status": "status"}
+        fields = {
+            "head_sha": "head_sha",
+            "event": "event",
+            "branch": "head_branch",
+            "status": "status",
+        }
         wanted = {fields[name]: value for name, value in request.query.items() if name in fields}
         runs = [run for run in reversed(self._runs_of(repository)) if wanted.items() <= run.items()]
         return self.page(request, runs, "workflow_runs")
@@ -128,7 +145,9 @@ class GitHubServer:
         if not (run := self._run(repository, id)):
             return NOT_FOUND
         jobs = [job for job in self.jobs if job["run_id"] == run["id"]]
-        if attempt or request.query.get("filter") != "all":  # after a partial re-run, `latest` is incomplete
+        if (
+            attempt or request.query.get("filter") != "all"
+        ):  # after a partial re-run, `latest` is incomplete
             jobs = [job for job in jobs if job["run_attempt"] == int(attempt or run["run_attempt"])]
         return self.page(request, jobs, "jobs")
 
@@ -139,13 +158,19 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(
-            self.command, address.path, dict(parse_qsl(address.query)), headers, json.loads(sent or "null")
+            self.command,
+            address.path,
+            dict(parse_qsl(address.query)),
+            headers,
+            json.loads(sent or "null"),
         )
         reply = self.server.github.answer(request)
         body = b"" if reply.body is None else reply.body
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(reply.status)
-        for name, value in ({"Content-Type": "application/json", "Content-Length": len(body)} | reply.headers).items():
+        for name, value in (
+            {"Content-Type": "application/json", "Content-Length": len(body)} | reply.headers
+        ).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)

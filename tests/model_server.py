@@ -6,14 +6,21 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "key-of-the-loopback-server"
-_STOP_REASONS = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal", "tool_calls": "tool_use"}
+_STOP_REASONS = {
+    "stop": "end_turn",
+    "length": "max_tokens",
+    "content_filter": "refusal",
+    "tool_calls": "tool_use",
+}
 
 
 @dataclass
 class Reply:
     text: str = ""
     tool: tuple[str, dict] | None = None  # a tool call: its name and arguments
-    model: str | None = None  # who it says it was served by; by default the model that was asked for
+    model: str | None = (
+        None  # who it says it was served by; by default the model that was asked for
+    )
     finish: str = "stop"  # in OpenAI's words: stop, length or content_filter
     tokens: tuple[int, int] | None = (100, 20)
     status: int = 200  # any other makes it an error whose message is `text`
@@ -36,8 +43,13 @@ class Request:
     @property
     def text(self):
         """All that the model was told."""
-        contents = [self.body.get("system") or "", *(m.get("content") or "" for m in self.body.get("messages", ()))]
-        return "\n".join(content if isinstance(content, str) else json.dumps(content) for content in contents)
+        contents = [
+            self.body.get("system") or "",
+            *(m.get("content") or "" for m in self.body.get("messages", ())),
+        ]
+        return "\n".join(
+            content if isinstance(content, str) else json.dumps(content) for content in contents
+        )
 
 
 class ModelServer:
@@ -76,7 +88,11 @@ class ModelServer:
 
     def reply_to(self, request):
         self.requests.append(request)
-        script = self._scripts.get(request.model) or self._scripts.get(None) or [Reply("no script", status=400)]
+        script = (
+            self._scripts.get(request.model)
+            or self._scripts.get(None)
+            or [Reply("no script", status=400)]
+        )
         reply = script.pop(0) if len(script) > 1 else script[0]
         reply = reply(request) if callable(reply) else reply
         reply = Reply(json.dumps(reply)) if isinstance(reply, dict) else reply
@@ -89,7 +105,9 @@ class ModelServer:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        request = Request(
+            self.path, {name.lower(): value for name, value in self.headers.items()}, body
+        )
         reply = self.server.owner.reply_to(request)
         if reply.hang:
             return
@@ -100,7 +118,11 @@ class _Handler(BaseHTTPRequestHandler):
             answer = shape(reply, reply.model or request.model, len(self.server.owner.requests))
         data = json.dumps(answer).encode() if reply.body is None else reply.body
         self.send_response(reply.status)
-        usual = {"content-type": "application/json", "content-length": len(data), "retry-after-ms": 1}
+        usual = {
+            "content-type": "application/json",
+            "content-length": len(data),
+            "retry-after-ms": 1,
+        }
         for name, value in (usual | reply.headers).items():
             self.send_header(name, str(value))
         self.end_headers()
@@ -115,18 +137,42 @@ def _completion(reply, model, number):
     if reply.tool:
         function = {"name": reply.tool[0], "arguments": json.dumps(reply.tool[1])}
         message["tool_calls"] = [{"id": f"call_{number}", "type": "function", "function": function}]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if reply.tool else reply.finish}
+    choice = {
+        "index": 0,
+        "message": message,
+        "finish_reason": "tool_calls" if reply.tool else reply.finish,
+    }
     answer = {"id": f"chatcmpl-{number}", "object": "chat.completion", "created": 1, "model": model}
     if tokens := reply.tokens:
-        answer["usage"] = {"prompt_tokens": tokens[0], "completion_tokens": tokens[1], "total_tokens": sum(tokens)}
+        answer["usage"] = {
+            "prompt_tokens": tokens[0],
+            "completion_tokens": tokens[1],
+            "total_tokens": sum(tokens),
+        }
     return answer | {"choices": [choice]}
 
 
 def _message(reply, model, number):
     content = [{"type": "text", "text": reply.text}] if reply.text else []
     if reply.tool:
-        content.append({"type": "tool_use", "id": f"toolu_{number}", "name": reply.tool[0], "input": reply.tool[1]})
-    answer = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": model, "content": content}
+        content.append(
+            {
+                "type": "tool_use",
+                "id": f"toolu_{number}",
+                "name": reply.tool[0],
+                "input": reply.tool[1],
+            }
+        )
+    answer = {
+        "id": f"msg_{number}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": content,
+    }
     if tokens := reply.tokens:
         answer["usage"] = {"input_tokens": tokens[0], "output_tokens": tokens[1]}
-    return answer | {"stop_reason": _STOP_REASONS["tool_calls" if reply.tool else reply.finish], "stop_sequence": None}
+    return answer | {
+        "stop_reason": _STOP_REASONS["tool_calls" if reply.tool else reply.finish],
+        "stop_sequence": None,
+    }

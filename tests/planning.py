@@ -12,10 +12,17 @@ EXIT_CODES = {"passed": 0, "incomplete": 1, "failed": 1, "blocked": 2}
 
 
 def step(id, verifier, **fields):
-    return {"step_id": id, "description": f"do {id}", "verification_method": f"verify_{verifier}"} | fields
+    return {
+        "step_id": id,
+        "description": f"do {id}",
+        "verification_method": f"verify_{verifier}",
+    } | fields
 
 
-DEADLOCK = {"intent": "fix it", "steps": [step("s1", "tests_green", required_evidence=["test_output_hash"])]}
+DEADLOCK = {
+    "intent": "fix it",
+    "steps": [step("s1", "tests_green", required_evidence=["test_output_hash"])],
+}
 
 
 def runbook(*steps, **fields):
@@ -26,7 +33,9 @@ def runbook(*steps, **fields):
 
 def project(plans=""):
     """A project whose one gate counts as tests, and fails while a file `broken` exists."""
-    return policy("test ! -e broken", f'[plans]\ntest_gates = ["tests"]\n{plans}') | {"app.py": "x = 1\n"}
+    return policy("test ! -e broken", f'[plans]\ntest_gates = ["tests"]\n{plans}') | {
+        "app.py": "x = 1\n"
+    }
 
 
 class Planner:

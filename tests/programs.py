@@ -19,4 +19,6 @@ def need_file(name):
 
 
 def _absent(name):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed; see scripts/tools")
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(
+        f"{name} is not installed; see scripts/tools"
+    )

@@ -9,7 +9,7 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
-from toprope.doors import cli
+from toprope import cli
 from toprope.workflows.workspace import Workspace
 
 EXIT_CODES = {"ready": 0, "not_ready": 1, "blocked": 2, "needs_human": 3}
@@ -76,7 +76,9 @@ class Repo:
     def write(self, name, text):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode())
+        path.write_bytes(
+            text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
+        )
 
     def append(self, name, text):
         with (self.root / name).open("a") as file:
@@ -88,7 +90,9 @@ class Repo:
         (self.root / name).write_text(text.replace(old, new))
 
     def git(self, *args):
-        return subprocess.run(["git", *args], cwd=self.root, capture_output=True, text=True, check=True).stdout.strip()
+        return subprocess.run(
+            ["git", *args], cwd=self.root, capture_output=True, text=True, check=True
+        ).stdout.strip()
 
     def commit(self, message="work"):
         self.git("add", "-A")
@@ -108,7 +112,9 @@ class Repo:
     def spawn(self, *args, stdin=""):
         """Run a command as a process of its own."""
         argv = [sys.executable, "-m", "toprope", *map(str, args)]
-        done = subprocess.run(argv, cwd=self.root, input=stdin, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(
+            argv, cwd=self.root, input=stdin, capture_output=True, text=True, timeout=300
+        )
         assert "Traceback" not in done.stderr, done.stderr
         return Done(done.returncode, done.stdout, done.stderr)
 

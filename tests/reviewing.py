@@ -13,7 +13,10 @@ PASS = {"verdict": "pass", "findings": []}
 
 
 def fail(summary="the total is off by one", **more):
-    return {"verdict": "fail", "findings": [{"path": "app.txt", "line": 1, "summary": summary} | more]}
+    return {
+        "verdict": "fail",
+        "findings": [{"path": "app.txt", "line": 1, "summary": summary} | more],
+    }
 
 
 def changed(repo, review="required = true", gate="true"):
@@ -49,6 +52,8 @@ def scripted_agent(repo, *turns):
     """A command that runs the next of these shell lines each time, and keeps its prompts beside the repository."""
     folder = shlex.quote(str(repo.root.parent))
     cases = "".join(f"{number}) {line};;\n" for number, line in enumerate(turns))
-    script = f"n=$(ls {folder} | grep -c ^prompt)\ncat > {folder}/prompt$n\ncase $n in\n{cases}esac\n"
+    script = (
+        f"n=$(ls {folder} | grep -c ^prompt)\ncat > {folder}/prompt$n\ncase $n in\n{cases}esac\n"
+    )
     (repo.root.parent / "agent.sh").write_text(script)
     return f"sh {folder}/agent.sh"

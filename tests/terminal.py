@@ -12,8 +12,13 @@ from tests.repository import Done
 
 def on_terminal(repo, *args, answer="", **variables):
     ours, theirs = pty.openpty()
-    argv, env = [sys.executable, "-m", "toprope", *args], os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables
-    with subprocess.Popen(argv, cwd=repo.root, env=env, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+    argv, env = (
+        [sys.executable, "-m", "toprope", *args],
+        os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables,
+    )
+    with subprocess.Popen(
+        argv, cwd=repo.root, env=env, stdin=theirs, stdout=theirs, stderr=theirs
+    ) as process:
         os.close(theirs)
         shown = b""
         with suppress(OSError):  # how Linux says that the other side is closed

@@ -17,4 +17,8 @@ def test_every_link_in_the_manual_leads_somewhere_and_the_readme_lists_every_pag
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append((page.name, file, anchor))
     assert broken == []
-    assert [page.name for page in pages if f"(docs/{page.name})" not in (CHECKOUT / "README.md").read_text()] == []
+    assert [
+        page.name
+        for page in pages
+        if f"(docs/{page.name})" not in (CHECKOUT / "README.md").read_text()
+    ] == []

@@ -5,7 +5,7 @@ from tests.manual import blocks, commands
 from tests.repository import policy
 from tests.reviewing import PASS, changed, settings
 from toprope.checks.review.reply import read_review
-from toprope.evidence.settings import load_settings
+from toprope.checks.review.settings import load_settings
 
 
 def test_the_review_pages_examples_work(repo, models):

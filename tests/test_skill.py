@@ -8,7 +8,7 @@ import yaml
 
 from tests import manual, shop
 from tests.repository import policy
-from toprope.doors.cli import COMMANDS
+from toprope.cli import COMMANDS
 
 SKILL = "src/toprope/skill/SKILL.md"
 TEXT = (manual.CHECKOUT / SKILL).read_text()
@@ -39,14 +39,32 @@ def test_every_command_that_it_shows_runs_in_its_order(repo):
             repo.append("verification.toml", "timeout_seconds = 500")
             id = repo.status().reason("policy-changed")["id"]
         done = repo.run(*(id if word == "ID" else word for word in command))
-        assert done.code in ((0, 1) if command[0] in ("next", "verify", "status") else (0,)), done.err
+        assert done.code in ((0, 1) if command[0] in ("next", "verify", "status") else (0,)), (
+            done.err
+        )
         said[command[0]] = done.out
     assert "PASS tests" in said["verify"] and "resolved" in said["finding"]
-    assert "STALE diff" in said["status"] and "escalated" in said["status"] and "The agent says" in said["status"]
+    assert (
+        "STALE diff" in said["status"]
+        and "escalated" in said["status"]
+        and "The agent says" in said["status"]
+    )
 
 
 @pytest.mark.slow
 def test_the_wheel_has_it(tmp_path):
-    argv = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+    argv = [
+        sys.executable,
+        "-m",
+        "hatchling",
+        "build",
+        "--target",
+        "wheel",
+        "--directory",
+        tmp_path,
+    ]
     subprocess.run(argv, cwd=manual.CHECKOUT, check=True, capture_output=True)
-    assert zipfile.ZipFile(next(tmp_path.glob("*.whl"))).read("toprope/skill/SKILL.md").decode() == TEXT
+    assert (
+        zipfile.ZipFile(next(tmp_path.glob("*.whl"))).read("toprope/skill/SKILL.md").decode()
+        == TEXT
+    )

@@ -9,8 +9,8 @@ import pydantic
 import pytest
 
 from toprope import values
-from toprope.evidence.codec import decode, encode
-from toprope.evidence.verdict import Code, Reason
+from toprope.core.codec import decode, encode
+from toprope.core.verdict import Code, Reason
 
 
 @pytest.fixture(params=[values, dataclasses])
@@ -32,7 +32,9 @@ def test_values_are_equal_by_their_compared_fields(parcel):
     assert repr(parcel(1)).endswith("Parcel(weight=1, label='', marks={})")
 
 
-@pytest.mark.parametrize("given, named", [((), {}), ((1, "", {}, 4), {}), ((1,), {"weight": 1}), ((1,), {"size": 1})])
+@pytest.mark.parametrize(
+    "given, named", [((), {}), ((1, "", {}, 4), {}), ((1,), {"weight": 1}), ((1,), {"size": 1})]
+)
 def test_wrong_arguments_are_refused(parcel, given, named):
     with pytest.raises(TypeError):
         parcel(*given, **named)
@@ -41,7 +43,11 @@ def test_wrong_arguments_are_refused(parcel, given, named):
 def test_a_value_cannot_be_changed_but_can_be_replaced(parcel):
     with pytest.raises(dataclasses.FrozenInstanceError):
         parcel(1).weight = 2
-    assert values.replace(parcel(1, "x"), weight=2) == dataclasses.replace(parcel(1, "x"), weight=2) == parcel(2, "x")
+    assert (
+        values.replace(parcel(1, "x"), weight=2)
+        == dataclasses.replace(parcel(1, "x"), weight=2)
+        == parcel(2, "x")
+    )
 
 
 def test_other_code_takes_it_for_a_dataclass(parcel):

@@ -13,11 +13,20 @@ def test_the_wheel_runs_outside_the_checkout_without_its_dependencies(repo, tmp_
         subprocess.run([sys.executable, "-m", *args], cwd=CHECKOUT, check=True, capture_output=True)
 
     def toprope(*args):
-        return subprocess.run([tmp_path / "bare/bin/toprope", *args], cwd=repo.root, capture_output=True, text=True)
+        return subprocess.run(
+            [tmp_path / "bare/bin/toprope", *args], cwd=repo.root, capture_output=True, text=True
+        )
 
     python("hatchling", "build", "-t", "wheel", "-d", tmp_path)
     python("venv", tmp_path / "bare")
-    install = [tmp_path / "bare/bin/pip", "install", "--no-deps", "--no-index", "--no-compile", *tmp_path.glob("*.whl")]
+    install = [
+        tmp_path / "bare/bin/pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--no-compile",
+        *tmp_path.glob("*.whl"),
+    ]
     subprocess.run(install, check=True, capture_output=True)
     repo.begin(policy(rungs=["diff"]))
     commands = ("verify", "attest --rung diff --note read", "status", "log")

@@ -38,7 +38,9 @@ def test_an_added_field_needs_regenerating_and_a_removed_one_is_refused(wire, tm
 
 
 def test_real_verdicts_fit_the_schema(repo, models):
-    validator = jsonschema.Draft202012Validator(json.loads((WIRE / "verdict.schema.json").read_text()))
+    validator = jsonschema.Draft202012Validator(
+        json.loads((WIRE / "verdict.schema.json").read_text())
+    )
     validator.validate(repo.status())
     models.script(fail())
     answer = review(changed(repo), *SAME)

@@ -9,12 +9,12 @@ __all__ = ["Verdict", "__version__", "status", "verify"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from toprope.doors.api import Verdict, status, verify
+    from toprope.api import Verdict, status, verify
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'toprope' has no attribute {name!r}")
-    from toprope.doors import api
+    from toprope import api
 
     return getattr(api, name)

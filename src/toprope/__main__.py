@@ -1,3 +1,3 @@
-from toprope.doors.main import main
+from toprope.main import main
 
 raise SystemExit(main())

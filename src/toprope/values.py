@@ -17,7 +17,9 @@ NO_DEFAULT: Any = object()
 class Field:
     type: Any  # set by the class that has it
 
-    def __init__(self, *, default: Any = NO_DEFAULT, default_factory: Any = None, compare: bool = True) -> None:
+    def __init__(
+        self, *, default: Any = NO_DEFAULT, default_factory: Any = None, compare: bool = True
+    ) -> None:
         self.default, self.default_factory, self.compare = default, default_factory, compare
 
     @property
@@ -37,7 +39,9 @@ def fields_of(kind: type) -> dict[str, Field] | None:
     found = {}
     for standard in fields(kind):
         options = {key: getattr(standard, key) for key in ("default", "default_factory")}
-        one = found[standard.name] = Field(**{key: value for key, value in options.items() if value is not MISSING})
+        one = found[standard.name] = Field(
+            **{key: value for key, value in options.items() if value is not MISSING}
+        )
         one.type = standard.type
     return found
 
@@ -51,7 +55,9 @@ class _Shared:
         fields, values = self._fields_by_name, vars(self)
         values.update(zip(fields, given, strict=False), **named)
         if len(values) != len(given) + len(named) or not named.keys() <= fields.keys():
-            raise TypeError(f"{type(self).__name__} takes each of {', '.join(fields)} once, and nothing else")
+            raise TypeError(
+                f"{type(self).__name__} takes each of {', '.join(fields)} once, and nothing else"
+            )
         for name in fields.keys() - values.keys():
             if (one := fields[name]).is_required:
                 raise TypeError(f"{type(self).__name__} needs the argument {name!r}")
@@ -60,10 +66,14 @@ class _Shared:
             self.__post_init__()
 
     def _compared(self) -> tuple[object, ...]:
-        return tuple([getattr(self, name) for name, one in self._fields_by_name.items() if one.compare])
+        return tuple(
+            [getattr(self, name) for name, one in self._fields_by_name.items() if one.compare]
+        )
 
     def __eq__(self, other: Any) -> Any:
-        return self._compared() == other._compared() if type(other) is type(self) else NotImplemented
+        return (
+            self._compared() == other._compared() if type(other) is type(self) else NotImplemented
+        )
 
     def __hash__(self) -> int:
         return hash(self._compared())
@@ -90,7 +100,11 @@ class _Described:
 
         def standard(one: Field) -> object:
             default = dataclasses.MISSING if one.default is NO_DEFAULT else one.default
-            options: Any = {"default_factory": one.default_factory} if one.default_factory else {"default": default}
+            options: Any = (
+                {"default_factory": one.default_factory}
+                if one.default_factory
+                else {"default": default}
+            )
             return dataclasses.field(compare=one.compare, **options)
 
         described = [(name, one.type, standard(one)) for name, one in kind._fields_by_name.items()]
@@ -110,9 +124,17 @@ def _dataclass(*, frozen: bool) -> Callable[[type], type]:
             one.type = annotation
             if one is default:
                 delattr(kind, name)
-        added = {name: method for name, method in vars(_Shared).items() if callable(method) and name not in vars(kind)}
-        added |= {name: _Described(name) for name in ("__dataclass_fields__", "__dataclass_params__")}
-        for name, value in (added | {"_fields_by_name": fields, "__match_args__": tuple(fields)}).items():
+        added = {
+            name: method
+            for name, method in vars(_Shared).items()
+            if callable(method) and name not in vars(kind)
+        }
+        added |= {
+            name: _Described(name) for name in ("__dataclass_fields__", "__dataclass_params__")
+        }
+        for name, value in (
+            added | {"_fields_by_name": fields, "__match_args__": tuple(fields)}
+        ).items():
             setattr(kind, name, value)
         return kind
 

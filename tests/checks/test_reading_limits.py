@@ -4,7 +4,7 @@ import pytest
 
 from toprope.checks.ci.workflow import written_job
 from toprope.checks.review.reply import Unreadable, read_review
-from toprope.evidence.policy.ci import Ci
+from toprope.core.policy.ci import Ci
 from toprope.system.errors import Refusal
 
 
@@ -20,8 +20,12 @@ def test_a_verdict_may_have_many_findings():
 
 
 def called_through(levels):
-    files = {f"{level}.yml": f"jobs:\n  a:\n    uses: ./{level + 1}.yml\n" for level in range(levels)}
-    files[f"{levels}.yml"] = "jobs:\n  a:\n    steps:\n      - name: test\n        continue-on-error: true\n"
+    files = {
+        f"{level}.yml": f"jobs:\n  a:\n    uses: ./{level + 1}.yml\n" for level in range(levels)
+    }
+    files[f"{levels}.yml"] = (
+        "jobs:\n  a:\n    steps:\n      - name: test\n        continue-on-error: true\n"
+    )
     ci = Ci(workflow="0.yml", job=" / ".join("a" * (levels + 1)))
     return written_job(ci, lambda path: files[path].encode())[0]
 

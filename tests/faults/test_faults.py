@@ -17,10 +17,12 @@ from itertools import count
 import pytest
 
 from tests.repository import policy
-from toprope.evidence.ledger import Ledger
-from toprope.evidence.records import Authority, Kind, Record, Target
+from toprope.core.records import Authority, Kind, Record, Target
+from toprope.store.ledger import Ledger
 
-PROJECT = policy("cat code; grep -q good code", '[gates.local.lint]\ncommand = "true"') | {"code": "good"}
+PROJECT = policy("cat code; grep -q good code", '[gates.local.lint]\ncommand = "true"') | {
+    "code": "good"
+}
 CRASHED = 99
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -28,7 +30,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 def sizes(quick, long):
     return pytest.mark.parametrize(
-        "size", [pytest.param(quick, marks=pytest.mark.slow), pytest.param(long, marks=pytest.mark.optin)]
+        "size",
+        [pytest.param(quick, marks=pytest.mark.slow), pytest.param(long, marks=pytest.mark.optin)],
     )
 
 
@@ -78,7 +81,9 @@ def test_a_kill_at_any_point(repo, home, size):
 
     def verify(at_call=None, after_seconds=0):
         def watch(frame, event, function):
-            acts = event == "c_call" and (function.__module__ == "posix" or function.__name__ in ("write", "execute"))
+            acts = event == "c_call" and (
+                function.__module__ == "posix" or function.__name__ in ("write", "execute")
+            )
             if acts and next(calls) == at_call:
                 os.kill(os.getpid(), signal.SIGKILL)
 
@@ -99,7 +104,11 @@ def test_a_kill_at_any_point(repo, home, size):
             finished = set()
         good = chance.random() < 0.5
         repo.write("code", f"{'good' if good else 'bad'} {attempt}")
-        point = (None, chance.uniform(1e-4, seconds)) if attempt % 2 else (chance.randrange(all_calls), 0)
+        point = (
+            (None, chance.uniform(1e-4, seconds))
+            if attempt % 2
+            else (chance.randrange(all_calls), 0)
+        )
         code, ids = Child(lambda point=point: verify(*point)).finish()
         finished |= ids
         assert_holds(repo, finished)
@@ -117,7 +126,9 @@ def test_eight_processes_on_one_ledger(repo, size):
         assert repo.verify().outcome == "ready"
         ledger = repo.workspace().ledger
         for number in range(size):
-            record = ledger.append(Record(Kind.EVENT, f"{os.getpid()} {number}", Authority.AGENT, Target("", "")))
+            record = ledger.append(
+                Record(Kind.EVENT, f"{os.getpid()} {number}", Authority.AGENT, Target("", ""))
+            )
             assert ledger.find(record.id) == record
 
     results = [child.finish() for child in [Child(work) for _ in range(8)]]
@@ -135,7 +146,10 @@ def test_writes_that_fail_part_way(repo, size):
     def verify(limit):
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
         answer = repo.verify()
-        assert answer.codes == {"gate-failed"} or "free some disk space" in answer.reason("bad-ledger")["next"]
+        assert (
+            answer.codes == {"gate-failed"}
+            or "free some disk space" in answer.reason("bad-ledger")["next"]
+        )
         return answer.outcome == "blocked"
 
     blocked = 0
@@ -155,8 +169,14 @@ def test_writes_that_fail_part_way(repo, size):
 def test_a_disk_that_the_gate_itself_fills(repo, tmp_path):
     """The failure must be kept all the same, or the earlier pass would stand."""
     (disk := tmp_path / "disk").mkdir()
-    mount = ["unshare", "--map-root-user", "--mount", "sh", "-ec"], f"mount -t tmpfs -o size=3m none '{disk}'"
-    if not shutil.which("unshare") or subprocess.run([*mount[0], mount[1]], capture_output=True).returncode:
+    mount = (
+        ["unshare", "--map-root-user", "--mount", "sh", "-ec"],
+        f"mount -t tmpfs -o size=3m none '{disk}'",
+    )
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*mount[0], mount[1]], capture_output=True).returncode
+    ):
         pytest.skip("this system lets no test mount a small disk of its own")
     repo.begin(policy("test ! -e ../broken || { cat /dev/zero > ../filler; seq 9999; false; }"))
     script = f"""{mount[1]}; cp -R '{repo.root}' '{disk}/repo'; cd '{disk}/repo'
@@ -214,12 +234,18 @@ def test_any_byte_of_the_store_may_rot(repo, tmp_path, size):
     repo.begin(policy("test ! -e ../down")).verify()
     (tmp_path / "down").touch()
     repo.verify("--again")
-    whole = {path: data for path in sorted(store.rglob("*")) if path.is_file() and (data := path.read_bytes())}
+    whole = {
+        path: data
+        for path in sorted(store.rglob("*"))
+        if path.is_file() and (data := path.read_bytes())
+    }
     del whole[store / "reserve"]
     for _ in range(size):
         path = chance.choice([*whole, *[store / "ledger.db"] * len(whole)])
         data = bytearray(whole[path])
-        data[chance.choice([at for at, byte in enumerate(data) if byte])] ^= 1 << chance.randrange(8)
+        data[chance.choice([at for at, byte in enumerate(data) if byte])] ^= 1 << chance.randrange(
+            8
+        )
         path.write_bytes(data)
         assert repo.status().codes in ({"gate-failed"}, {"bad-ledger"})
         path.write_bytes(whole[path])

@@ -7,15 +7,15 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toprope.evidence.codec import Mismatch, canonical, decode
-from toprope.evidence.commands import shell
-from toprope.evidence.commands.expand import expand
-from toprope.evidence.globs import matcher
-from toprope.evidence.policy.load import load_exam
-from toprope.evidence.policy.model import Policy
-from toprope.evidence.policy.parse import read_policy
-from toprope.evidence.records import Record
-from toprope.evidence.verdict import Verdict
+from toprope.core.codec import Mismatch, canonical, decode
+from toprope.core.globs import matcher
+from toprope.core.policy.model import Policy
+from toprope.core.records import Record
+from toprope.core.verdict import Verdict
+from toprope.shell import shell
+from toprope.shell.expand import expand
+from toprope.store.policy.load import load_exam
+from toprope.store.policy.parse import read_policy
 from toprope.system.errors import Refusal
 from toprope.values import fields_of
 
@@ -31,12 +31,36 @@ COMMANDS = text_of(
     " } poe turbo $A A= = \\ | && ; < > << 2>&1 # * -- --prefix \u00e9",
     *["\0", "\n", *" " * 14, "make ", "npm run ", "sh ", "python "],
 )
-MAKEFILES = text_of("test a % : := = += $( ) A include Makefile .PHONY export ; # \\ $$ make", "\n", "\n\t", " ")
-KEYS = [*fields_of(Policy), "local", "tests", "command", "inputs", "outputs", "timeout_seconds", "workflow", "required"]
-KEYS += ["kind", "name", "target", "rows", "status", "spec_files", "artifacts", "runtime", "facts_file"]
+MAKEFILES = text_of(
+    "test a % : := = += $( ) A include Makefile .PHONY export ; # \\ $$ make", "\n", "\n\t", " "
+)
+KEYS = [
+    *fields_of(Policy),
+    "local",
+    "tests",
+    "command",
+    "inputs",
+    "outputs",
+    "timeout_seconds",
+    "workflow",
+    "required",
+]
+KEYS += [
+    "kind",
+    "name",
+    "target",
+    "rows",
+    "status",
+    "spec_files",
+    "artifacts",
+    "runtime",
+    "facts_file",
+]
 DATA = st.recursive(
     st.sampled_from([True, 0, -1, 1.5, 10**30, "", "tests", "true", "../a", "\0", "[", "PASS"]),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=3)
+    ),
     max_leaves=5,
 )
 VALID = b'required_gates = ["tests"]\ngates.local.tests.command = "true"\n'
@@ -50,13 +74,15 @@ def as_toml(data):
 
 def sets_an_exam_or_is_refused(data):
     try:
-        exam = load_exam({"verification.toml": VALID}.get, {"verification.toml": data}.get, lambda path: False)
+        policies = load_exam(
+            {"verification.toml": VALID}.get, {"verification.toml": data}.get, lambda path: False
+        )
     except Refusal as refusal:
         assert refusal.code == "bad-policy" and "verification.toml" in refusal.message
     else:
-        assert exam.edit or exam.proposed == exam.inherited
-        assert all(exam.proposed.definition(name) for name in exam.proposed.gate_names)
-        matcher(exam.proposed.outputs)("a")
+        assert policies.edit or policies.proposed == policies.inherited
+        assert all(policies.proposed.definition(name) for name in policies.proposed.gate_names)
+        matcher(policies.proposed.outputs)("a")
 
 
 @MANY
@@ -78,7 +104,10 @@ def test_a_policy_with_any_value_under_any_key(table, key, value):
 @given(DATA)
 def test_a_pyproject_of_any_shape(value):
     with suppress(Refusal):
-        assert read_policy({"pyproject.toml": f"tool.verification = {as_toml(value)}".encode()}.get) or not value
+        assert (
+            read_policy({"pyproject.toml": f"tool.verification = {as_toml(value)}".encode()}.get)
+            or not value
+        )
 
 
 @given(st.sampled_from([Record, Verdict, Policy]), DATA)
@@ -90,8 +119,14 @@ def test_stored_data_of_any_shape(kind, data):
 
 @MANY
 @given(COMMANDS, COMMANDS, MAKEFILES, COMMANDS | DATA)
-def test_any_command_is_followed_to_an_end_and_never_out_of_the_repository(command, script, makefile, line):
-    files = {"a.sh": script, "Makefile": makefile, "package.json": json.dumps({"scripts": {"test": line}})}
+def test_any_command_is_followed_to_an_end_and_never_out_of_the_repository(
+    command, script, makefile, line
+):
+    files = {
+        "a.sh": script,
+        "Makefile": makefile,
+        "package.json": json.dumps({"scripts": {"test": line}}),
+    }
 
     def read(path):
         assert not path.startswith(("/", "../")) and "\0" not in path

@@ -13,7 +13,13 @@ def test_files_are_read_from_a_commit_through_links(repo):
     (repo.root / "out").symlink_to("../nowhere")
     commit = repo.commit()
     names = ["link", "out", "a b", "missing 12", "a b/\u00e9"]
-    assert Git(repo.root).blobs([f"{commit}:{name}" for name in names]) == [b"\0one\n", None, None, None, b"\0one\n"]
+    assert Git(repo.root).blobs([f"{commit}:{name}" for name in names]) == [
+        b"\0one\n",
+        None,
+        None,
+        None,
+        b"\0one\n",
+    ]
 
 
 def test_inherited_git_variables_reach_neither_toprope_nor_a_gate(repo, tmp_path, monkeypatch):
@@ -32,7 +38,8 @@ def test_nothing_is_written_in_the_git_folder(repo):
 
 
 @pytest.mark.parametrize(
-    "folder, said", [("..", "not in a git repository"), ("gone", "not a folder"), (".git", "work tree")]
+    "folder, said",
+    [("..", "not in a git repository"), ("gone", "not a folder"), (".git", "work tree")],
 )
 def test_no_repository_is_one_clear_reason(repo, folder, said):
     assert said in repo.verify("-C", folder).reason("no-repository")["message"]

@@ -16,7 +16,9 @@ def no_pauses(monkeypatch):
 def test_every_page_is_read_with_the_token(github):
     github.route("GET", "/things", lambda request: github.page(request, list(range(250)), "things"))
     assert GitHub().pages("/things", "things") == list(range(250))
-    assert [request.headers["authorization"] for request in github.requests] == [f"Bearer {TOKEN}"] * 3
+    assert [request.headers["authorization"] for request in github.requests] == [
+        f"Bearer {TOKEN}"
+    ] * 3
 
 
 def test_a_list_that_ends_early_is_refused(github):
@@ -49,7 +51,9 @@ def test_the_token_comes_from_gh_where_the_environment_has_none(github, monkeypa
     assert GitHub().token == "for-127.0.0.1"
 
 
-@pytest.mark.parametrize("url", ["http://example.invalid", "api.github.com", "https://[", "https://a:b"])
+@pytest.mark.parametrize(
+    "url", ["http://example.invalid", "api.github.com", "https://[", "https://a:b"]
+)
 def test_an_address_that_is_not_https_is_refused_before_any_request(monkeypatch, url):
     monkeypatch.setenv("GITHUB_API_URL", url)
     with pytest.raises(GitHubFailed, match="not an https address"):
@@ -64,7 +68,11 @@ def test_short_rate_limits_and_passing_faults_are_waited_out(github):
 
 def test_a_long_rate_limit_says_how_long(github):
     reset = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 3000}
-    github.next_replies += [Reply({}, 403, reset), Reply({}, 403, reset | {"Retry-After": 90}), Reply({}, 429)]
+    github.next_replies += [
+        Reply({}, 403, reset),
+        Reply({}, 403, reset | {"Retry-After": 90}),
+        Reply({}, 429),
+    ]
     for least, most in ((2000, 3000), (90, 90), (60, 60)):
         with pytest.raises(RateLimited) as raised:
             GitHub().get("/x")

@@ -16,7 +16,9 @@ def shell(command, folder, timeout=120):
 
 
 def has_ended(pid_file):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid_file.read_text().strip()], capture_output=True).stdout
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", pid_file.read_text().strip()], capture_output=True
+    ).stdout
     return state.strip()[:1] in (b"", b"Z")
 
 
@@ -25,7 +27,9 @@ def test_a_failure_inside_a_pipe_is_seen(tmp_path):
 
 
 def test_input_is_closed_and_both_streams_are_kept_in_order(tmp_path):
-    assert shell("cat; echo one; echo two >&2; printf '\\377'", tmp_path).output == "one\ntwo\n\ufffd"
+    assert (
+        shell("cat; echo one; echo two >&2; printf '\\377'", tmp_path).output == "one\ntwo\n\ufffd"
+    )
 
 
 def test_a_command_ends_with_its_shell_and_takes_its_children_along(tmp_path):
@@ -48,14 +52,21 @@ def test_nothing_outlives_toprope(tmp_path, number):
             command = f"echo {folder} > place; sleep 600 & echo $! > pid; wait"
             process.side_by_side([lambda: process.run_shell(command, ".", 600, os.environ), lambda: None])
     """
-    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, stderr=subprocess.DEVNULL) as toprope:
+    with subprocess.Popen(
+        [sys.executable, "-c", script], cwd=tmp_path, stderr=subprocess.DEVNULL
+    ) as toprope:
         wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
         toprope.send_signal(number)
         try:
             toprope.wait(30)
         finally:
             toprope.kill()
-    wait_until(lambda: has_ended(tmp_path / "pid") and not Path((tmp_path / "place").read_text().strip()).exists())
+    wait_until(
+        lambda: (
+            has_ended(tmp_path / "pid")
+            and not Path((tmp_path / "place").read_text().strip()).exists()
+        )
+    )
 
 
 @pytest.mark.parametrize(

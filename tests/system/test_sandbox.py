@@ -11,7 +11,12 @@ from tests.isolation import AS_A_PLAIN_USER, use
 from toprope.system.errors import Refusal
 from toprope.system.isolation.links import link_targets
 from toprope.system.isolation.refusals import shows_refused_write
-from toprope.system.isolation.sandbox import Protection, Sandbox, protections_to_try, sandbox_exec_argv
+from toprope.system.isolation.sandbox import (
+    Protection,
+    Sandbox,
+    protections_to_try,
+    sandbox_exec_argv,
+)
 from toprope.system.scratch import remove_folder, scratch_folder
 
 HARM = """

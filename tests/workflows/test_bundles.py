@@ -56,7 +56,9 @@ def test_a_failure_on_one_machine_is_not_hidden_by_a_pass_on_another(machine, ex
     assert here.verify().codes == {"gate-failed"}
 
 
-def test_a_bundle_is_admitted_only_whole_sealed_and_for_this_state_and_policy(machine, exported, monkeypatch):
+def test_a_bundle_is_admitted_only_whole_sealed_and_for_this_state_and_policy(
+    machine, exported, monkeypatch
+):
     here, (a, b) = machine("join"), exported
 
     def refused(words, *args):
@@ -95,11 +97,17 @@ def test_an_empty_key_is_refused_before_anything_runs(repo, monkeypatch):
     repo.begin({"verification.toml": POLICY})
     monkeypatch.setenv("TOPROPE_BUNDLE_KEY", "")
     done = repo.run("verify", "--export", "../a.json")
-    assert (done.code, "TOPROPE_BUNDLE_KEY" in done.err, repo.status().codes) == (2, True, {"gate-missing"})
+    assert (done.code, "TOPROPE_BUNDLE_KEY" in done.err, repo.status().codes) == (
+        2,
+        True,
+        {"gate-missing"},
+    )
 
 
 @pytest.mark.slow
 def test_a_bundle_carries_the_cross_run(repo, machine, tmp_path):
     repo.begin(shop.RED).replace("tests/test_heavy.py", "860", "500")
     machine("runner").verify("--export", tmp_path / "tests.json")
-    assert machine("join").status("--with", tmp_path / "tests.json").codes == {"expectation-changed"}
+    assert machine("join").status("--with", tmp_path / "tests.json").codes == {
+        "expectation-changed"
+    }

@@ -3,7 +3,7 @@
 import pytest
 
 from tests import shop
-from tests.evidence.test_base import PROJECT, clone, teammate_commits
+from tests.store.test_base import PROJECT, clone, teammate_commits
 from tests.terminal import on_terminal
 
 WHY = "The bug was in the caller"
@@ -26,7 +26,11 @@ def test_a_lowered_claim_is_not_ready_until_it_is_explained(repo, first, second,
     claim_fix(repo, first, branch).write("code", "good again")
     assert "toprope explain" in repo.run(second, "--claim", "refactor").out
     answer = repo.verify()
-    assert (answer.outcome, answer.codes, answer["claim"]) == ("not_ready", {"no-witness"}, "refactor")
+    assert (answer.outcome, answer.codes, answer["claim"]) == (
+        "not_ready",
+        {"no-witness"},
+        "refactor",
+    )
     assert "approve" not in repo.run("explain", answer.reason("no-witness")["id"], WHY).out
 
     repo.write("code", "good at last")
@@ -40,7 +44,10 @@ def test_the_person_sees_the_explanation_in_every_door(repo):
     (reason,) = lowered(claim_fix(repo).verify("--claim", "refactor"))
     repo.run("explain", reason["id"], WHY)
     shown = repo.run("status").out
-    assert shown.startswith("Disclosed: the claim was lowered from fix to refactor") and shown.count(WHY) == 1
+    assert (
+        shown.startswith("Disclosed: the claim was lowered from fix to refactor")
+        and shown.count(WHY) == 1
+    )
     for format in ("markdown", "html"):
         repo.run("report", "--format", format, "--output", repo.root.parent / format)
         assert WHY in (repo.root.parent / format).read_text()

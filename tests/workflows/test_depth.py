@@ -4,8 +4,8 @@ import pytest
 
 from tests import shop
 from tests.repository import policy
-from toprope.evidence.details import CrossRun
-from toprope.evidence.records import Kind
+from toprope.core.details import CrossRun
+from toprope.core.records import Kind
 from toprope.workflows.judgment import approve
 
 pytestmark = pytest.mark.slow
@@ -65,7 +65,11 @@ def test_a_gate_that_ran_before_its_policy_was_approved_has_its_cross_run(repo, 
     if is_bent:
         bend(repo)
     approve(repo.workspace(), repo.verify().reason("policy-changed")["id"])
-    assert repo.status().codes == repo.verify().codes == ({"expectation-changed"} if is_bent else set())
+    assert (
+        repo.status().codes
+        == repo.verify().codes
+        == ({"expectation-changed"} if is_bent else set())
+    )
 
 
 def test_an_optional_gate_that_cannot_run_again_takes_back_nothing(repo, tmp_path):
@@ -78,10 +82,14 @@ def test_an_optional_gate_that_cannot_run_again_takes_back_nothing(repo, tmp_pat
 
 
 @pytest.mark.parametrize(
-    "demand, code", [("coverage_floor = 80", "uncovered"), ('witness = "always"', "crossrun-unavailable")]
+    "demand, code",
+    [("coverage_floor = 80", "uncovered"), ('witness = "always"', "crossrun-unavailable")],
 )
 def test_an_optional_gate_that_cannot_run_lifts_no_demand(repo, demand, code):
-    repo.begin(shop.GREEN | policy("true", f'[gates.local.unit]\ncommand = "no-such-program"\n[crossrun]\n{demand}'))
+    repo.begin(
+        shop.GREEN
+        | policy("true", f'[gates.local.unit]\ncommand = "no-such-program"\n[crossrun]\n{demand}')
+    )
     assert repo.verify().outcome == "ready"
     shop.fix(repo)
     assert repo.verify().codes == {code}

@@ -5,7 +5,7 @@ import pytest
 from tests import climb
 from tests.climb import BOTH_PLACES, STEP, refused, succeed
 from tests.github_server import WORKFLOW, Reply, job_object, run_object, serving
-from toprope.evidence.records import Kind
+from toprope.core.records import Kind
 from toprope.system import github as client
 from toprope.values import replace
 from toprope.workflows import import_ci
@@ -52,7 +52,12 @@ def test_a_ci_pass_does_not_survive_a_commit(repo):
 
 
 def test_runs_of_another_head_workflow_repository_or_event_are_not_found(work, github):
-    others = [{"head": work.base}, {"path": "other.yml"}, {"repository": "else/where"}, {"event": "pull_request"}]
+    others = [
+        {"head": work.base},
+        {"path": "other.yml"},
+        {"repository": "else/where"},
+        {"event": "pull_request"},
+    ]
     for fields in others:
         github.add_job(github.add_run(**{"head": work.head} | fields), "build", GREEN)
     refused(work.run("import-ci"), 2, "no run of", "merge commit")
@@ -72,7 +77,9 @@ def test_the_newest_run_rules_and_an_older_green_one_cannot_be_brought_back(work
     run["run_attempt"] = 2
     github.add_job(run, "build", GREEN)
     answer = work.run("import-ci", "--json").json
-    assert [row["source"] for row in answer["rows"] if row["name"] == "wheel"] == ["ci run 2, attempt 2"]
+    assert [row["source"] for row in answer["rows"] if row["name"] == "wheel"] == [
+        "ci run 2, attempt 2"
+    ]
     assert "earlier-failure" in {notice["code"] for notice in answer["notices"]}
 
 
@@ -110,9 +117,21 @@ def test_waiting_follows_a_run_from_before_it_is_listed(work, github):
     refused(work.run("import-ci"), 2, "has not finished", "import-ci --wait")
     refused(work.run("import-ci", "--wait", "--timeout", "0.01"), 2, "The time is up")
     listed = Reply({"workflow_runs": [run]})
-    jobs = [Reply({"jobs": jobs}) for jobs in ([], github.jobs, [job_object(run, "build", GREEN | {"Later": None})])]
+    jobs = [
+        Reply({"jobs": jobs})
+        for jobs in ([], github.jobs, [job_object(run, "build", GREEN | {"Later": None})])
+    ]
     limited = Reply({}, 429, {"Retry-After": 0})
-    github.next_replies += [Reply({"workflow_runs": []}), listed, jobs[0], limited, listed, jobs[1], listed, jobs[2]]
+    github.next_replies += [
+        Reply({"workflow_runs": []}),
+        listed,
+        jobs[0],
+        limited,
+        listed,
+        jobs[1],
+        listed,
+        jobs[2],
+    ]
     assert succeed(work, "import-ci", "--wait").err.count("Waiting for") == 4
     assert wheel(work) == "PASS"
 
@@ -142,7 +161,9 @@ def test_an_api_that_is_gone_records_nothing(work, monkeypatch):
 
 def test_saved_json_is_marked_and_never_counts_in_ci(work, monkeypatch):
     record = succeed(work, *climb.save(work)).json
-    assert record["gates"] == [{"name": "wheel", "kind": "execution", "step": STEP, "status": "PASS"}]
+    assert record["gates"] == [
+        {"name": "wheel", "kind": "execution", "step": STEP, "status": "PASS"}
+    ]
     assert set(record["source"]) == {"run_id", "event", "conclusion", "url"}
     assert work.status().row("wheel")["source"] == "ci run 1, from a file"
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
@@ -153,7 +174,12 @@ def test_saved_json_is_marked_and_never_counts_in_ci(work, monkeypatch):
 def test_saved_json_counts_only_for_its_commit_with_a_clean_tree(work):
     work.write("a.txt", "three\n")
     assert "clean tree" in succeed(work, *climb.save(work)).err
-    assert "not HEAD" in succeed(work, *climb.save(work, run={"head_sha": work.base}), "--expect-head", work.base).err
+    assert (
+        "not HEAD"
+        in succeed(
+            work, *climb.save(work, run={"head_sha": work.base}), "--expect-head", work.base
+        ).err
+    )
     assert wheel(work) == "STALE"
     work.write("a.txt", "two\n")
     assert wheel(work) == "PASS"
@@ -163,7 +189,10 @@ def test_a_saved_list_of_jobs_must_be_whole_and_may_lie_in_the_tree(work):
     run = run_object(work.head)
     work.write("run.json", json.dumps(run).encode("utf-16"))
     for total, code in ((2, 2), (1, 0)):
-        work.write("jobs.json", json.dumps({"total_count": total, "jobs": [job_object(run, "build", GREEN)]}))
+        work.write(
+            "jobs.json",
+            json.dumps({"total_count": total, "jobs": [job_object(run, "build", GREEN)]}),
+        )
         assert work.run("import-ci", "--run", "run.json", "--job", "jobs.json").code == code
     assert wheel(work) == "PASS"
 
@@ -179,7 +208,11 @@ def test_truncated_foreign_or_oversized_files_record_nothing(work):
 
 def test_a_step_that_was_skipped_blocks_and_no_steps_give_an_empty_record(work):
     done = work.run(*climb.save(work, {STEP: "skipped"}))
-    assert (done.code, done.json["gates"][0]["reason"], wheel(work)) == (2, "step skipped", "BLOCKED")
+    assert (done.code, done.json["gates"][0]["reason"], wheel(work)) == (
+        2,
+        "step skipped",
+        "BLOCKED",
+    )
     work.write("verification.toml", 'judgment_rungs = ["diff"]')
     done = work.run(*climb.save(work))
     assert (done.code, done.json["gates"], done.json["verdict"]) == (2, [], "BLOCKED")
@@ -217,10 +250,14 @@ def test_editing_what_a_ci_gate_relies_on_goes_to_a_person(repo):
               - run: sh ci/deploy.sh
     """
     relied_on = [WORKFLOW, ".github/actions/prepare/action.yml", "ci/build.sh"]
-    climb.begin(repo, files=dict.fromkeys([*relied_on, "ci/deploy.sh"], "true\n") | {WORKFLOW: steps})
+    climb.begin(
+        repo, files=dict.fromkeys([*relied_on, "ci/deploy.sh"], "true\n") | {WORKFLOW: steps}
+    )
     for path in (*relied_on, "ci/deploy.sh"):
         repo.append(path, "# edited\n")
-    assert {one["subject"] for one in repo.status()["reasons"] if one["code"] == "policy-changed"} == set(relied_on)
+    assert {
+        one["subject"] for one in repo.status()["reasons"] if one["code"] == "policy-changed"
+    } == set(relied_on)
 
 
 def test_a_job_imports_the_run_that_it_is_part_of(work, github, monkeypatch):

@@ -29,10 +29,13 @@ def test_an_attestation_does_not_stand_in_for_a_run(repo):
 
 
 @pytest.mark.parametrize(
-    "rung, note, said", [("dif", "x", "did you mean 'diff'"), ("diff", " ", "needs a note"), ("diff", None, "1 MiB")]
+    "rung, note, said",
+    [("dif", "x", "did you mean 'diff'"), ("diff", " ", "needs a note"), ("diff", None, "1 MiB")],
 )
 def test_a_bad_attestation_is_refused(repo, rung, note, said):
-    done = repo.begin(policy(rungs=["diff"])).run("attest", "--rung", rung, "--note", note or "x" * (2 << 20))
+    done = repo.begin(policy(rungs=["diff"])).run(
+        "attest", "--rung", rung, "--note", note or "x" * (2 << 20)
+    )
     assert done.code == 2 and said in done.err
 
 
@@ -58,7 +61,11 @@ def test_an_approval_needs_a_terminal_and_holds_while_its_item_is_unchanged(repo
     assert on_terminal(repo, "approve", item, answer="y").code == 0
     repo.write("other", "")
     answer = repo.verify()
-    assert (answer.outcome, answer.row(item)["kind"], answer.row(item)["source"]) == ("ready", "approval", "dev")
+    assert (answer.outcome, answer.row(item)["kind"], answer.row(item)["source"]) == (
+        "ready",
+        "approval",
+        "dev",
+    )
     repo.write("check.sh", "exit  0\n")
     assert repo.verify().outcome == "needs_human"
     assert "no single item" in repo.run("approve", item).err
@@ -78,7 +85,9 @@ def test_an_escalation_waits_for_a_person_whatever_else_changes(repo):
 @pytest.fixture
 def finding(repo):
     repo.begin(policy() | {"code": "0"})
-    return repo.run("finding", "add", "Off by one", "--path", "code", "--line", "1", "--json", "-C", ".").json["id"]
+    return repo.run(
+        "finding", "add", "Off by one", "--path", "code", "--line", "1", "--json", "-C", "."
+    ).json["id"]
 
 
 def test_a_finding_stays_open_until_a_repair_and_returns_if_that_is_undone(repo, finding):

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.evidence.test_base import PROJECT, clone, teammate_commits
 from tests.repository import policy
-from toprope.evidence.details import Start
+from tests.store.test_base import PROJECT, clone, teammate_commits
+from toprope.core.details import Start
 
 
 def test_start_records_which_gates_fail_already(repo):

@@ -1,1 +1,1 @@
-"""Ways in. Each parses, calls one workflow and renders."""
+"""The first release's import path for the `toprope` command, which installed launchers name."""

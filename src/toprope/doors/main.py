@@ -1,24 +1,5 @@
-"""The `toprope` command. Hooks part from the rest here, before anything slow is imported."""
+"""The `toprope` command, under the name that launchers from the first release import."""
 
-import gc
-import os
-import sys
+from toprope.main import main
 
-
-def main() -> int:
-    # Importing makes many objects and no garbage; looking through them for some, also at the exit, is time lost.
-    gc.set_threshold(100_000)
-    if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["-h"], ["--help"]):
-        from toprope.doors.hooks import answer
-
-        exit_code = answer(sys.argv[2:])
-    else:
-        if sys.argv[1:2] in (["status"], ["verify"], ["next"], ["attest"]):
-            from toprope.evidence.scan import begin_scan
-
-            begin_scan(sys.argv[sys.argv.index("-C") + 1] if "-C" in sys.argv[:-1] else os.curdir)
-        from toprope.doors.cli import run
-
-        exit_code = run(sys.argv[1:])
-    gc.freeze()
-    return exit_code
+__all__ = ["main"]

@@ -89,12 +89,16 @@ def decode_text(data: bytes, name: str, limit: int) -> str:
     """UTF-8, or UTF-16 with a byte order mark as PowerShell writes it. Line ends become newlines."""
     if len(data) > limit:
         raise Refusal(f"{name} is larger than the limit of {limit / MIB:g} MiB")
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    encoding = (
+        "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    )
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Refusal(f"{name}, line {line}: this is not UTF-8 text", "save the file as UTF-8") from error
+        raise Refusal(
+            f"{name}, line {line}: this is not UTF-8 text", "save the file as UTF-8"
+        ) from error
     if "\0" in text:
         raise Refusal(f"{name} holds NUL bytes, so it is not UTF-8 text", "save the file as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -120,7 +124,10 @@ def locked(path: Path, waiting: Callable[[], None] | None = None) -> Iterator[No
 def user_folder(variable: str, fallback: str) -> Path:
     """toprope's folder under an XDG base directory."""
     named = os.environ.get(variable, "")
-    return Path(named if os.path.isabs(named) else os.path.join(os.path.expanduser("~"), fallback), "toprope")
+    return Path(
+        named if os.path.isabs(named) else os.path.join(os.path.expanduser("~"), fallback),
+        "toprope",
+    )
 
 
 def write_output(path: Path, data: bytes) -> None:

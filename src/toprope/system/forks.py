@@ -12,7 +12,9 @@ T = TypeVar("T")
 
 def spare_cores() -> int:
     """How many forks can run beside this process. One with threads must not fork: a lock might stay held."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     return cores - 1 if threading.active_count() == 1 else 0
 
 

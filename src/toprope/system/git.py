@@ -12,8 +12,20 @@ from toprope.system.process import capturing
 
 OLDEST_GIT = (2, 25)
 TIMEOUT_SECONDS = 300
-_OWN_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-_OWN_SETTINGS = ("-c", "core.fsmonitor=", "-c", "core.untrackedCache=false", "-c", "core.quotePath=false")
+_OWN_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_OWN_SETTINGS = (
+    "-c",
+    "core.fsmonitor=",
+    "-c",
+    "core.untrackedCache=false",
+    "-c",
+    "core.quotePath=false",
+)
 # What each command keeps in the git folder while it is unfinished. The first that exists names it.
 _LEFT_BY = {
     "rebase-apply/applying": "am",
@@ -32,20 +44,28 @@ class GitFailed(Refusal):
 class Git:
     def __init__(self, root: Path, variables: Mapping[str, str] | None = None) -> None:
         self.root = root
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith("GIT_")
+        }
         self._env = inherited | _OWN_VARIABLES | dict(variables or {})
 
     @classmethod
     def around(cls, folder: Path) -> "Git":
         """The repository whose work tree holds `folder`."""
         if not os.path.isdir(folder):
-            raise Refusal(f"{folder} is not a folder", "name a folder of your repository with -C", "no-repository")
+            raise Refusal(
+                f"{folder} is not a folder",
+                "name a folder of your repository with -C",
+                "no-repository",
+            )
         try:
             # A git that is too old does not know the second flag, and repeats it.
             answer = cls(folder).text("rev-parse", "--show-toplevel", "--show-object-format")
         except GitFailed as error:
             if "not a git repository" in error.message:
-                raise Refusal(f"{folder.absolute()} is not in a git repository", "git init", "no-repository") from error
+                raise Refusal(
+                    f"{folder.absolute()} is not in a git repository", "git init", "no-repository"
+                ) from error
             cls(folder).require_version()
             raise Refusal(error.message, code="no-repository") from error
         except Refusal as error:
@@ -60,7 +80,9 @@ class Git:
         version = self.maybe("--version") or "this git"
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
             oldest = ".".join(map(str, OLDEST_GIT))
-            raise Refusal(f"{version} is too old", f"install git {oldest} or later", "no-repository")
+            raise Refusal(
+                f"{version} is too old", f"install git {oldest} or later", "no-repository"
+            )
 
     def raw(self, *arguments: str, stdin: bytes = b"") -> bytes:
         with self.asking(*arguments, stdin=stdin) as answer:
@@ -76,7 +98,9 @@ class Git:
                 raise GitFailed(message, code="no-repository")
             return done.stdout
 
-        with capturing(["git", *_OWN_SETTINGS, *arguments], self.root, TIMEOUT_SECONDS, self._env, stdin) as finished:
+        with capturing(
+            ["git", *_OWN_SETTINGS, *arguments], self.root, TIMEOUT_SECONDS, self._env, stdin
+        ) as finished:
             yield answer
 
     def text(self, *arguments: str) -> str:
@@ -134,12 +158,18 @@ class Git:
 
     def ignores(self, path: str) -> bool:
         # Git will not answer for a path beyond a link, such as a linked .venv, so it is asked about the link.
-        links = (str(folder) for folder in reversed(Path(path).parents[:-1]) if (self.root / folder).is_symlink())
+        links = (
+            str(folder)
+            for folder in reversed(Path(path).parents[:-1])
+            if (self.root / folder).is_symlink()
+        )
         return self.maybe("check-ignore", "--quiet", "--", f"./{next(links, path)}") is not None
 
     def tree(self, commit: str) -> dict[str, str]:
         """Each path of a commit, with its entry: mode and object id."""
-        listed = (line.partition("\t") for line in self.fields("ls-tree", "-rz", "--full-tree", commit))
+        listed = (
+            line.partition("\t") for line in self.fields("ls-tree", "-rz", "--full-tree", commit)
+        )
         return {path: f"{about[:6]} {about.rpartition(' ')[2]}" for about, _, path in listed}
 
     def file(self, commit: str, path: str) -> bytes | None:
@@ -155,6 +185,8 @@ class Git:
             end = reply.index(b"\n", at)
             *kind, size = reply[at:end].split(b" ")
             at = end + 1
-            found.append(reply[at : at + int(size)] if size.isdigit() and kind[-1] == b"blob" else None)
+            found.append(
+                reply[at : at + int(size)] if size.isdigit() and kind[-1] == b"blob" else None
+            )
             at += int(size) + 1 if size.isdigit() else 0
         return found

@@ -41,8 +41,12 @@ class GitHubFailed(Refusal):
 
 class RateLimited(GitHubFailed):
     def __init__(self, seconds: float, has_token: bool) -> None:
-        fix = "run the command again then" + ("" if has_token else f"; for a higher limit, {_SIGN_IN}")
-        super().__init__(f"GitHub's rate limit is used up for the next {seconds:.0f} seconds", fix, 429)
+        fix = "run the command again then" + (
+            "" if has_token else f"; for a higher limit, {_SIGN_IN}"
+        )
+        super().__init__(
+            f"GitHub's rate limit is used up for the next {seconds:.0f} seconds", fix, 429
+        )
         self.seconds = seconds
 
 
@@ -56,15 +60,21 @@ class _Answer:
 class GitHub:
     """Paths start with a slash. A rate limit that ends within `patience` seconds, in all, is waited for."""
 
-    def __init__(self, patience: float = 5, tell: Callable[[str], None] = lambda awaited: None) -> None:
+    def __init__(
+        self, patience: float = 5, tell: Callable[[str], None] = lambda awaited: None
+    ) -> None:
         self.url = (os.environ.get("GITHUB_API_URL") or PUBLIC_API).rstrip("/")
         self._patience, self._tell = patience, tell
         try:
             scheme, self.host, _ = _origin(self.url)
         except ValueError:
             scheme = self.host = ""
-        if not self.host or not (scheme == "https" or (scheme == "http" and self.host in _LOOPBACK)):
-            raise GitHubFailed("GITHUB_API_URL is not an https address", f"unset it, or set it like {PUBLIC_API}")
+        if not self.host or not (
+            scheme == "https" or (scheme == "http" and self.host in _LOOPBACK)
+        ):
+            raise GitHubFailed(
+                "GITHUB_API_URL is not an https address", f"unset it, or set it like {PUBLIC_API}"
+            )
 
     def get(self, path: str, **query: str | int) -> Any:
         return self._json(path, self._ask("GET", self._address(path, query)))
@@ -80,32 +90,46 @@ class GitHub:
             if not isinstance(page, list):
                 raise GitHubFailed(f"GitHub's answer to {path} holds no list of {key or 'items'}")
             items += page
-            if not (following := re.search(r'<([^<>]*)>\s*;\s*rel="next"', answer.headers.get("link", ""))):
+            if not (
+                following := re.search(
+                    r'<([^<>]*)>\s*;\s*rel="next"', answer.headers.get("link", "")
+                )
+            ):
                 total = data.get("total_count") if isinstance(data, dict) else None
                 if isinstance(total, int) and total > len(items):
-                    raise GitHubFailed(f"GitHub listed only {len(items)} of {total} {key} at {path}", "try again")
+                    raise GitHubFailed(
+                        f"GitHub listed only {len(items)} of {total} {key} at {path}", "try again"
+                    )
                 return items
             address = urljoin(address, following[1])
         raise GitHubFailed(f"{path} has more than the limit of {MOST_PAGES} pages")
 
     def send(self, method: str, path: str, body: object = None) -> Any:
         """A request that changes something. It is not tried again after a failure, which may have been half done."""
-        answer = self._ask(method, self._address(path, {}), None if body is None else json.dumps(body).encode())
+        answer = self._ask(
+            method, self._address(path, {}), None if body is None else json.dumps(body).encode()
+        )
         return self._json(path, answer) if answer.body else None
 
     @cached_property
     def token(self) -> str:
         # Gates do not inherit the first, so it is the one that the Action sets.
-        given = (os.environ.get(name) for name in ("TOPROPE_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"))
+        given = (
+            os.environ.get(name) for name in ("TOPROPE_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+        )
         token = (next(filter(None, given), "") or self._token_of_gh()).strip()
         if not re.fullmatch(r"[!-~]*", token):
-            raise GitHubFailed("the GitHub token holds spaces or characters that no token has", _SIGN_IN)
+            raise GitHubFailed(
+                "the GitHub token holds spaces or characters that no token has", _SIGN_IN
+            )
         return token
 
     def _token_of_gh(self) -> str:
         if not find_program("gh"):
             return ""
-        done = capture(["gh", "auth", "token", "--hostname", self.host.removeprefix("api.")], Path("/"), 10)
+        done = capture(
+            ["gh", "auth", "token", "--hostname", self.host.removeprefix("api.")], Path("/"), 10
+        )
         return "" if done.returncode else done.stdout.decode(errors="replace")
 
     def _address(self, path: str, query: Mapping[str, str | int]) -> str:
@@ -116,8 +140,13 @@ class GitHub:
         while True:
             try:
                 answer = self._exchange(method, address, body)
-                if answer.status in (301, 302, 307, 308) and (redirects := redirects + 1) <= MOST_REDIRECTS:
-                    address = urljoin(address, answer.headers.get("location", ""))  # a renamed repository
+                if (
+                    answer.status in (301, 302, 307, 308)
+                    and (redirects := redirects + 1) <= MOST_REDIRECTS
+                ):
+                    address = urljoin(
+                        address, answer.headers.get("location", "")
+                    )  # a renamed repository
                     continue
                 return self._checked(urlsplit(address).path, answer)
             except RateLimited as limit:
@@ -140,12 +169,19 @@ class GitHub:
         deadline, data = time.monotonic() + TIMEOUT_SECONDS, bytearray()
         try:
             if _origin(address) != _origin(self.url):
-                raise GitHubFailed(f"{self.host} points on to another server, which is not followed")
-            with self._client() as client, client.stream(method, address, headers=headers, content=body) as response:
+                raise GitHubFailed(
+                    f"{self.host} points on to another server, which is not followed"
+                )
+            with (
+                self._client() as client,
+                client.stream(method, address, headers=headers, content=body) as response,
+            ):
                 for chunk in response.iter_bytes():
                     data += chunk
                     if len(data) > LARGEST_ANSWER:
-                        raise GitHubFailed(f"GitHub's answer is larger than the limit of {LARGEST_ANSWER // MIB} MiB")
+                        raise GitHubFailed(
+                            f"GitHub's answer is larger than the limit of {LARGEST_ANSWER // MIB} MiB"
+                        )
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("timed out")
                 return _Answer(response.status_code, response.headers, bytes(data))
@@ -159,7 +195,9 @@ class GitHub:
 
         # Loading the trusted certificates is slow, and plain http, which only loopback may use, has no need of them.
         secure = _origin(self.url)[0] != "http"
-        return httpx.Client(timeout=TIMEOUT_SECONDS, verify=secure, trust_env=self.host not in _LOOPBACK)
+        return httpx.Client(
+            timeout=TIMEOUT_SECONDS, verify=secure, trust_env=self.host not in _LOOPBACK
+        )
 
     def _checked(self, path: str, answer: _Answer) -> _Answer:
         if 200 <= answer.status < 300:
@@ -171,13 +209,17 @@ class GitHub:
         if answer.status >= 500:
             raise _Passing(message, "try again later", answer.status)
         hidden = "check the name; for a private repository, " * (answer.status == 404)
-        raise GitHubFailed(message, hidden + _SIGN_IN if answer.status in (401, 403, 404) else "", answer.status)
+        raise GitHubFailed(
+            message, hidden + _SIGN_IN if answer.status in (401, 403, 404) else "", answer.status
+        )
 
     def _json(self, path: str, answer: _Answer) -> Any:
         try:
             return json.loads(answer.body)
         except (ValueError, RecursionError) as error:
-            raise GitHubFailed(f"GitHub's answer to {path} is not whole JSON", "try again") from error
+            raise GitHubFailed(
+                f"GitHub's answer to {path} is not whole JSON", "try again"
+            ) from error
 
 
 class _Passing(GitHubFailed):
@@ -200,10 +242,17 @@ def _rate_limit(answer: _Answer, said: str) -> float | None:
     """How long to wait, if the answer is a rate limit. Other 403s are a lack of rights."""
     if answer.status not in (403, 429):
         return None
-    after, reset = answer.headers.get("retry-after", ""), answer.headers.get("x-ratelimit-reset", "")
+    after, reset = (
+        answer.headers.get("retry-after", ""),
+        answer.headers.get("x-ratelimit-reset", ""),
+    )
     used_up = answer.headers.get("x-ratelimit-remaining") == "0"
     if after.isdecimal():
         return max(float(after), RETRY_PAUSES[0])
     if used_up and reset.isdecimal():
         return max(float(reset) - time.time(), 1)
-    return _DEFAULT_WAIT_SECONDS if used_up or answer.status == 429 or "rate limit" in said.lower() else None
+    return (
+        _DEFAULT_WAIT_SECONDS
+        if used_up or answer.status == 429 or "rate limit" in said.lower()
+        else None
+    )

@@ -12,7 +12,9 @@ def read_object(path: Path, limit: int) -> dict[str, Any]:
     try:
         data = json.loads(read_text(path, limit))
     except ValueError as error:
-        raise Refusal(f"{path} is not whole, valid JSON: {error}", "write or save the file again") from error
+        raise Refusal(
+            f"{path} is not whole, valid JSON: {error}", "write or save the file again"
+        ) from error
     except RecursionError as error:
         raise Refusal(f"{path} is nested too deeply to be read") from error
     if not isinstance(data, dict):

@@ -20,7 +20,13 @@ _DRAIN_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
 _LONGEST_LINE_BYTES = 8 << 20
 # Git hands these to its hooks, where they would point a gate's own git commands at the wrong repository.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_PREFIX",
+    "GIT_COMMON_DIR",
+)
 # Each of these lets whoever calls toprope turn a gate's command into one that checks less, or nothing.
 # A test runner's own variables are left to the cross-run, which treats them as harness.
 _OVERRIDING_VARIABLES = (
@@ -40,7 +46,11 @@ class Finished:
 
 
 def capture(
-    argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
+    argv: Sequence[str],
+    cwd: Path,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
 ) -> subprocess.CompletedProcess[bytes]:
     """Run a program whose whole answer is wanted."""
     with capturing(argv, cwd, timeout, env, stdin) as answer:
@@ -49,14 +59,22 @@ def capture(
 
 @contextmanager
 def capturing(
-    argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str] | None = None, stdin: bytes = b""
+    argv: Sequence[str],
+    cwd: Path,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
 ) -> Iterator[Callable[[], subprocess.CompletedProcess[bytes]]]:
     """Start such a program, and give a function that waits for its answer. The block can work meanwhile."""
     pipe = subprocess.PIPE
     try:
-        process = subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        process = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+        )
     except OSError as error:
-        raise Refusal(f"cannot start {argv[0]}: {error.strerror}", f"install {argv[0]} and put it on PATH") from error
+        raise Refusal(
+            f"cannot start {argv[0]}: {error.strerror}", f"install {argv[0]} and put it on PATH"
+        ) from error
 
     def answer() -> subprocess.CompletedProcess[bytes]:
         try:
@@ -76,7 +94,9 @@ def capturing(
 def project_environment() -> dict[str, str]:
     """The environment for a project's own commands: ours, less toprope's variables and those listed above."""
     withheld = ("TOPROPE_", *_REPOSITORY_VARIABLES, *_OVERRIDING_VARIABLES)
-    kept = {name: value for name, value in os.environ.items() if not name.upper().startswith(withheld)}
+    kept = {
+        name: value for name, value in os.environ.items() if not name.upper().startswith(withheld)
+    }
     return kept | {STARTED_BY: str(os.getpid())}
 
 
@@ -141,13 +161,22 @@ def relay(argv: Sequence[str], env: Mapping[str, str], each_line: Callable[[str]
 
     def add(chunk: bytes) -> None:
         pending.extend(chunk)
-        end = len(pending) if not chunk or len(pending) > _LONGEST_LINE_BYTES else pending.rfind(b"\n") + 1
-        said = "".join(each_line(line.decode(errors="replace")) for line in pending[:end].splitlines(keepends=True))
+        end = (
+            len(pending)
+            if not chunk or len(pending) > _LONGEST_LINE_BYTES
+            else pending.rfind(b"\n") + 1
+        )
+        said = "".join(
+            each_line(line.decode(errors="replace"))
+            for line in pending[:end].splitlines(keepends=True)
+        )
         del pending[:end]
         with suppress(BrokenPipeError), open(1, "wb", closefd=False) as out:
             out.write(said.encode(errors="replace"))
 
-    with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+    with subprocess.Popen(
+        argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as process:
         assert process.stdout
         _follow(process, process.stdout.fileno(), add, float("inf"))
         _drain(process.stdout.fileno(), add)
@@ -155,7 +184,9 @@ def relay(argv: Sequence[str], env: Mapping[str, str], each_line: Callable[[str]
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
 
-def _follow(process: subprocess.Popen[bytes], pipe: int, add: Callable[[bytes], None], deadline: float) -> int | None:
+def _follow(
+    process: subprocess.Popen[bytes], pipe: int, add: Callable[[bytes], None], deadline: float
+) -> int | None:
     while (exit_code := process.poll()) is None and time.monotonic() < deadline:
         stop_if_cancelled()
         if select.select([pipe], [], [], _POLL_SECONDS)[0]:
@@ -187,7 +218,9 @@ def interrupts_held() -> Iterator[list[int]]:
     arrived: list[int] = []
     try:
         with ExitStack() as handlers:
-            with suppress(ValueError):  # only the main thread handles signals, and only it is interrupted
+            with suppress(
+                ValueError
+            ):  # only the main thread handles signals, and only it is interrupted
                 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
                     before = signal.signal(number, lambda number, frame: arrived.append(number))
                     handlers.callback(signal.signal, number, before)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from toprope.checks.crossrun.change import Change
+from toprope.checks.crossrun.change.files import Change
 from toprope.checks.crossrun.scratch.artifacts import (
     Borrowed,
     built_from,
@@ -15,7 +15,7 @@ from toprope.checks.crossrun.scratch.artifacts import (
     tracked_files,
 )
 from toprope.checks.crossrun.scratch.tree import ScratchTree
-from toprope.evidence.snapshot import LINK, take_snapshot
+from toprope.store.snapshot import LINK, take_snapshot
 from toprope.system.git import Git
 from toprope.system.isolation.sandbox import Sandbox
 from toprope.system.process import find_program, project_environment
@@ -85,13 +85,26 @@ def _described(change: Change, tree: ScratchTree) -> IsolatedCopy:
 
 def _editable_folders(change: Change) -> list[str]:
     """The folders of the work tree from which an editable install imports."""
-    environments = [change.root / path for path in change.ignored if is_environment(f"{change.root}/{path}")]
-    environments += [Path(found).parents[1] for name in ("python", "python3") if (found := find_program(name))]
+    environments = [
+        change.root / path for path in change.ignored if is_environment(f"{change.root}/{path}")
+    ]
+    environments += [
+        Path(found).parents[1] for name in ("python", "python3") if (found := find_program(name))
+    ]
     inside, folders = rf"{re.escape(str(change.root))}(?:/[^'\"\n]*)?", []
-    for site in (site for environment in environments for site in environment.glob("lib/*/site-packages")):
+    for site in (
+        site for environment in environments for site in environment.glob("lib/*/site-packages")
+    ):
         for file in site.glob("*.pth"):
             folders += re.findall(rf"(?m)^{inside}$", file.read_text(errors="replace"))
-        for file in (*site.glob("__editable__*.py"), *site.glob("_editable_impl*.py")):  # these name the packages
+        for file in (
+            *site.glob("__editable__*.py"),
+            *site.glob("_editable_impl*.py"),
+        ):  # these name the packages
             packages = re.findall(rf"['\"]({inside})['\"]", file.read_text(errors="replace"))
-            folders += [os.path.dirname(package.removesuffix("/__init__.py")) for package in packages]
-    return [folder for folder in dict.fromkeys(folders) if not os.path.exists(f"{folder}/__init__.py")]
+            folders += [
+                os.path.dirname(package.removesuffix("/__init__.py")) for package in packages
+            ]
+    return [
+        folder for folder in dict.fromkeys(folders) if not os.path.exists(f"{folder}/__init__.py")
+    ]

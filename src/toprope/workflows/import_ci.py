@@ -8,15 +8,15 @@ from functools import cache, partial
 from pathlib import Path
 
 from toprope.checks.ci.payloads import Actions, Jobs, Run, saved_jobs, saved_run
-from toprope.checks.ci.reading import Reading, read_run, source_for
-from toprope.evidence.codec import encode
-from toprope.evidence.details import Execution
-from toprope.evidence.policy.declared import trusted_ci
-from toprope.evidence.provenance import is_workflow, undeclared, wrong_run
-from toprope.evidence.records import Authority, Kind, Record, Status, Target
-from toprope.evidence.snapshot import content_id, state_id
-from toprope.evidence.state import Venue
-from toprope.evidence.verdict import some
+from toprope.checks.ci.results import Reading, read_run, source_for
+from toprope.core.codec import encode
+from toprope.core.details import Execution
+from toprope.core.policy.declared import trusted_ci
+from toprope.core.provenance import is_workflow, undeclared, wrong_run
+from toprope.core.records import Authority, Kind, Record, Status, Target
+from toprope.core.state import RunContext
+from toprope.core.verdict import join_truncated
+from toprope.store.snapshot import content_id, state_id
 from toprope.system.errors import Refusal
 from toprope.system.github import GitHub
 from toprope.workflows.execute import runners_of
@@ -38,7 +38,9 @@ class Wait:
 NO_WAIT = Wait()
 
 
-def import_saved(workspace: Workspace, run_file: Path, job_files: Sequence[Path], head: str = "") -> Reading:
+def import_saved(
+    workspace: Workspace, run_file: Path, job_files: Sequence[Path], head: str = ""
+) -> Reading:
     """Record a run from saved API objects. `head` is the commit that it must have tested, HEAD by default."""
     run, jobs = saved_run(run_file), saved_jobs(job_files)
     for path in (run_file, *job_files):
@@ -46,7 +48,7 @@ def import_saved(workspace: Workspace, run_file: Path, job_files: Sequence[Path]
     target = _target(workspace, head)
     reading = _read(workspace, run, jobs, target.head)
     _record(workspace, target, [reading])
-    if workspace.venue is not Venue.LOCAL:
+    if workspace.run_context is not RunContext.LOCAL:
         raise Refusal("saved JSON never counts in CI", "toprope import-ci, with GITHUB_TOKEN set")
     return reading
 
@@ -58,7 +60,10 @@ def import_from_api(
     actions, target = _actions(workspace, wait), _target(workspace, head)
     if not head and (changed := workspace.changed_since(target.head)):
         fix = "commit and push, then: toprope import-ci --wait"
-        raise Refusal(f"CI has not seen this state: {some(changed)} changed since the last commit", fix)
+        raise Refusal(
+            f"CI has not seen this state: {join_truncated(changed)} changed since the last commit",
+            fix,
+        )
     clock = _Clock(wait)
     earlier: dict[Run, Reading] = {}
     while True:
@@ -69,29 +74,43 @@ def import_from_api(
         if not runs:
             raise _no_run(workspace, listed, target.head)
         # A finished run that is listed as before has the same jobs, and asking again would use up the rate limit.
-        readings = [earlier.get(run) or _read(workspace, run, actions.jobs(run), target.head) for run in runs]
+        readings = [
+            earlier.get(run) or _read(workspace, run, actions.jobs(run), target.head)
+            for run in runs
+        ]
         earlier = {reading.run: reading for reading in readings if reading.run.finished}
-        newest = list({(reading.run.event, reading.run.head_branch): reading for reading in readings}.values())
+        newest = list(
+            {(reading.run.event, reading.run.head_branch): reading for reading in readings}.values()
+        )
         if not clock.pause(_awaited(newest)):
             _record(workspace, target, readings)
             return newest
 
 
-def import_own_run(workspace: Workspace, gates: Collection[str] | None = None, wait: Wait = NO_WAIT) -> list[Record]:
+def import_own_run(
+    workspace: Workspace, gates: Collection[str] | None = None, wait: Wait = NO_WAIT
+) -> list[Record]:
     """Inside GitHub Actions: record what the run that this job is part of has established so far.
 
     Whatever its event, it counts where the policy's job checked out the commit that is HEAD here.
     """
     run_id, commit = os.environ.get("GITHUB_RUN_ID", ""), os.environ.get("GITHUB_SHA", "")
     if not run_id.isdecimal() or not commit:
-        raise Refusal("GITHUB_RUN_ID and GITHUB_SHA do not name a run, so this is not a job of GitHub Actions")
+        raise Refusal(
+            "GITHUB_RUN_ID and GITHUB_SHA do not name a run, so this is not a job of GitHub Actions"
+        )
     actions, target, clock = _actions(workspace, wait), _target(workspace, ""), _Clock(wait)
-    if workspace.git.commit(commit) and workspace.git.tree(commit) == workspace.git.tree(target.head):
+    if workspace.git.commit(commit) and workspace.git.tree(commit) == workspace.git.tree(
+        target.head
+    ):
         commit = target.head  # a merge that added nothing
     while True:
         run = actions.run(int(run_id))
         reading = _read(workspace, run, actions.jobs(run), target.head, commit)
-        reading = replace(reading, results={g: r for g, r in reading.results.items() if gates is None or g in gates})
+        reading = replace(
+            reading,
+            results={g: r for g, r in reading.results.items() if gates is None or g in gates},
+        )
         if not clock.pause(_awaited([reading])):
             return _record(workspace, target, [reading])
 
@@ -103,7 +122,12 @@ def label(reading: Reading) -> str:
 
 class _Clock:
     def __init__(self, wait: Wait) -> None:
-        self._wait, self._began, self._pause, self._told = wait, time.monotonic(), FIRST_PAUSE_SECONDS, ""
+        self._wait, self._began, self._pause, self._told = (
+            wait,
+            time.monotonic(),
+            FIRST_PAUSE_SECONDS,
+            "",
+        )
 
     def pause(self, awaited: str, at_most: float = float("inf")) -> bool:
         """Sleep and return True, unless nothing is awaited or the time is up."""
@@ -118,7 +142,9 @@ class _Clock:
 
 
 def _awaited(readings: Sequence[Reading]) -> str:
-    pending = ((one, result) for one in readings for result in one.results.values() if result.pending)
+    pending = (
+        (one, result) for one in readings for result in one.results.values() if result.pending
+    )
     return "; ".join(f"{label(one)}: {result.problem or 'not started'}" for one, result in pending)
 
 
@@ -126,29 +152,44 @@ def _actions(workspace: Workspace, wait: Wait) -> Actions:
     if not workspace.policy.ci_steps:
         raise Refusal("the policy has no [ci_steps], so no gate takes a result from CI")
     if missing := undeclared(workspace.policy):
-        raise Refusal(missing, 'add to the policy: [ci] repository = "owner/name", workflow = "PATH", job = "NAME"')
-    github = GitHub(min(wait.seconds, LONGEST_RATE_LIMIT_SECONDS), wait.tell) if wait.seconds else GitHub()
+        raise Refusal(
+            missing,
+            'add to the policy: [ci] repository = "owner/name", workflow = "PATH", job = "NAME"',
+        )
+    github = (
+        GitHub(min(wait.seconds, LONGEST_RATE_LIMIT_SECONDS), wait.tell)
+        if wait.seconds
+        else GitHub()
+    )
     return Actions(github, trusted_ci(workspace.policy).repository)
 
 
 def _eligible(workspace: Workspace, runs: Sequence[Run], head: str) -> list[Run]:
     policy = workspace.policy
     ours = (
-        run for run in runs if is_workflow(run.path, policy) and not wrong_run(source_for(run, policy), policy, head)
+        run
+        for run in runs
+        if is_workflow(run.path, policy) and not wrong_run(source_for(run, policy), policy, head)
     )
     return sorted(ours, key=lambda run: run.id or 0)[-MOST_RUNS:]
 
 
 def _no_run(workspace: Workspace, runs: Sequence[Run], head: str) -> Refusal:
     policy, ci = workspace.policy, trusted_ci(workspace.policy)
-    near = [wrong_run(source_for(run, policy), policy, head) for run in runs if is_workflow(run.path, policy)]
+    near = [
+        wrong_run(source_for(run, policy), policy, head)
+        for run in runs
+        if is_workflow(run.path, policy)
+    ]
     message = f"{ci.repository} has no run of {ci.workflow} that tested {head[:12]}{f': {near[0]}' if near else ''}"
     fix = "have the workflow run on such an event" if near else "push this commit"
     return Refusal(message, f"{fix}, then: toprope import-ci --wait")
 
 
 def _read(workspace: Workspace, run: Run, jobs: Jobs, head: str, event_commit: str = "") -> Reading:
-    return read_run(workspace.policy, run, jobs, head, cache(partial(workspace.git.file, head)), event_commit)
+    return read_run(
+        workspace.policy, run, jobs, head, cache(partial(workspace.git.file, head)), event_commit
+    )
 
 
 def _target(workspace: Workspace, head: str) -> Target:
@@ -158,7 +199,9 @@ def _target(workspace: Workspace, head: str) -> Target:
         raise Refusal("this repository has no commit that CI could have tested")
     if head == here.head and not workspace.changed_since(head):
         return replace(here, runtime="")
-    content = content_id(sorted(workspace.git.tree(head).items())) if workspace.git.commit(head) else ""
+    content = (
+        content_id(sorted(workspace.git.tree(head).items())) if workspace.git.commit(head) else ""
+    )
     return Target(state_id(head, content), content, head, here.branch, here.base)
 
 
@@ -173,7 +216,18 @@ def _record(workspace: Workspace, target: Target, readings: Sequence[Reading]) -
                 excerpt=failure if result.status is Status.FAIL else "",
                 runner=runners_of(workspace, gate) if gate in workspace.policy.gates.local else "",
             )
-            detail, definition = encode(run) | {"ci": encode(reading.source)}, workspace.policy.definition(gate)
-            record = Record(Kind.EXECUTION, gate, Authority.CI, target, result.status, label(reading), definition)
+            detail, definition = (
+                encode(run) | {"ci": encode(reading.source)},
+                workspace.policy.definition(gate),
+            )
+            record = Record(
+                Kind.EXECUTION,
+                gate,
+                Authority.CI,
+                target,
+                result.status,
+                label(reading),
+                definition,
+            )
             records.append(replace(record, detail=detail))
     return workspace.ledger.extend(records)

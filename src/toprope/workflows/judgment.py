@@ -2,12 +2,12 @@
 
 import os
 
-from toprope.evidence.codec import did_you_mean, encode
-from toprope.evidence.decide import FOR_A_PERSON, is_disclosable
-from toprope.evidence.details import Note
-from toprope.evidence.policy.declared import declaration
-from toprope.evidence.records import Artifact, Authority, Kind, Record, Status
-from toprope.evidence.verdict import ID_LENGTH, Reason, Verdict
+from toprope.core.codec import did_you_mean, encode
+from toprope.core.decide import FOR_A_PERSON, is_disclosable
+from toprope.core.details import Note
+from toprope.core.policy.declared import declaration
+from toprope.core.records import Artifact, Authority, Kind, Record, Status
+from toprope.core.verdict import ID_LENGTH, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB
 from toprope.system.output import masked
@@ -18,16 +18,19 @@ LONGEST_NOTE = MIB
 
 
 def attest(workspace: Workspace, rung: str, note: str, failed: bool = False) -> Record:
-    known = [*workspace.policy.judgment_rungs, *workspace.exam.proposed.judgment_rungs]
+    known = [*workspace.policy.judgment_rungs, *workspace.policies.proposed.judgment_rungs]
     if rung not in known and rung not in workspace.policy.gate_names:
         raise Refusal(f"the policy has no rung {rung!r}{did_you_mean(rung, dict.fromkeys(known))}")
-    detail = Note(spoken(note, "an attestation needs a note that says what you checked"))
+    detail = Note(clean_note(note, "an attestation needs a note that says what you checked"))
     state, status = workspace.state, Status.FAIL if failed else Status.PASS
     # The judgment of a behavioural gate is of these very artifacts.
     seen = tuple(
-        Artifact(path, state.artifacts.get(path, "")) for path in declaration(workspace.policy, rung).artifacts
+        Artifact(path, state.artifacts.get(path, ""))
+        for path in declaration(workspace.policy, rung).artifacts
     )
-    record = Record(Kind.ATTESTATION, rung, Authority.AGENT, state.target(), status, "agent", artifacts=seen)
+    record = Record(
+        Kind.ATTESTATION, rung, Authority.AGENT, state.target(), status, "agent", artifacts=seen
+    )
     return workspace.ledger.append(replace(record, detail=encode(detail)))
 
 
@@ -47,13 +50,17 @@ def _one_of(items: list[Reason], id: str, wanted: str) -> Reason:
     others = "none does"
     if items:
         others = f"these do: {', '.join(reason.id for reason in items)}"
-    raise Refusal(f"no single item with the id {id!r} {wanted} on this state; {others}", "toprope verify")
+    raise Refusal(
+        f"no single item with the id {id!r} {wanted} on this state; {others}", "toprope verify"
+    )
 
 
 def explain(workspace: Workspace, id: str, text: str) -> Record:
-    detail = Note(spoken(text, "an explanation needs some text"))
+    detail = Note(clean_note(text, "an explanation needs some text"))
     verdict = workspace.verdict()
-    disclosable = [reason for reason in (*verdict.reasons, *verdict.disclosed) if is_disclosable(reason)]
+    disclosable = [
+        reason for reason in (*verdict.reasons, *verdict.disclosed) if is_disclosable(reason)
+    ]
     reason = _one_of([*_items(verdict), *disclosable], id, "takes an explanation")
     return workspace.record(Kind.EXPLANATION, reason.id, Authority.AGENT, detail)
 
@@ -74,11 +81,13 @@ def approve(workspace: Workspace, id: str, person: str = "") -> Record:
 
 
 def escalate(workspace: Workspace, text: str) -> Record:
-    detail = Note(spoken(text, "say what the person is to decide"))
-    return workspace.record(Kind.ESCALATION, os.urandom(ID_LENGTH // 2).hex(), Authority.AGENT, detail)
+    detail = Note(clean_note(text, "say what the person is to decide"))
+    return workspace.record(
+        Kind.ESCALATION, os.urandom(ID_LENGTH // 2).hex(), Authority.AGENT, detail
+    )
 
 
-def spoken(text: str, if_empty: str) -> str:
+def clean_note(text: str, if_empty: str) -> str:
     """Somebody's words, fit to be kept."""
     if not text.strip():
         raise Refusal(if_empty)

@@ -1,6 +1,6 @@
 """The one thing to do next, from a verdict."""
 
-from toprope.evidence.verdict import Code, Outcome, Reason, Verdict
+from toprope.core.verdict import Code, Outcome, Reason, Verdict
 from toprope.values import dataclass
 
 # Work that changes the state comes first, because it would make everything done before it stale.
@@ -21,7 +21,11 @@ class NextAction:
 
 def next_action(verdict: Verdict) -> NextAction:
     if not verdict.reasons:
-        return NextAction(verdict.verdict, "Stop and report: the work is ready for the human gate.", for_a_person=True)
+        return NextAction(
+            verdict.verdict,
+            "Stop and report: the work is ready for the human gate.",
+            for_a_person=True,
+        )
     reason = min(verdict.reasons, key=_urgency)
     said = f"{reason.subject}: {reason.message}" if reason.subject else reason.message
     advice, found, rest = reason.next.rpartition("toprope ")

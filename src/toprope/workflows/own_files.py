@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from toprope.evidence.store import FOLDER
+from toprope.store.folder import FOLDER
 from toprope.system.errors import Refusal
 from toprope.workflows.workspace import Workspace
 
@@ -14,17 +14,26 @@ def make_room(workspace: Workspace, path: Path) -> None:
     if path.is_dir():
         raise Refusal(f"{path} is a folder", "name a file")
     if (inside := _in_tree(workspace, path)) and _is_tracked(workspace, inside):
-        raise Refusal(f"{inside} is tracked, so writing to it would change the state", f"name a file in {FOLDER}/")
+        raise Refusal(
+            f"{inside} is tracked, so writing to it would change the state",
+            f"name a file in {FOLDER}/",
+        )
     keep_out(workspace, path)
 
 
 def keep_out(workspace: Workspace, path: Path) -> None:
     """Have git ignore the file, in this clone alone. Every later command then agrees on the state."""
     git, inside = workspace.git, _in_tree(workspace, path)
-    if not inside or _is_tracked(workspace, inside) or git.maybe("check-ignore", "-q", "--", f"./{inside}") is not None:
+    if (
+        not inside
+        or _is_tracked(workspace, inside)
+        or git.maybe("check-ignore", "-q", "--", f"./{inside}") is not None
+    ):
         return
     if not inside.isprintable():
-        raise Refusal(f"{inside!r} is a name that git cannot be told to ignore", f"name a file in {FOLDER}/")
+        raise Refusal(
+            f"{inside!r} is a name that git cannot be told to ignore", f"name a file in {FOLDER}/"
+        )
     exclude = workspace.root / git.text("rev-parse", "--git-path", "info/exclude")
     exclude.parent.mkdir(exist_ok=True)
     pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", inside)

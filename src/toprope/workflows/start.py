@@ -1,21 +1,23 @@
 """Beginning a piece of work: pinning its base, task and claim."""
 
-from toprope.evidence.base import FROM_MERGE, FROM_PIN
-from toprope.evidence.codec import encode
-from toprope.evidence.details import Claiming, Given, Start
-from toprope.evidence.records import Authority, Claim, Kind, Record, Status, Target
-from toprope.evidence.rules.claims import Claimed, claim_records, claimed_in, claimed_of
-from toprope.evidence.snapshot import content_id
-from toprope.evidence.verdict import Outcome
+from toprope.core.codec import encode
+from toprope.core.details import Claiming, Given, Start
+from toprope.core.records import Authority, Claim, Kind, Record, Status, Target
+from toprope.core.rules.claims import Claimed, claim_records, claimed_in, claimed_of
+from toprope.core.verdict import Outcome
+from toprope.store.base import FROM_MERGE, FROM_PIN
+from toprope.store.snapshot import content_id
 from toprope.values import replace
-from toprope.workflows.judgment import spoken
+from toprope.workflows.judgment import clean_note
 from toprope.workflows.progress import Progress, silent
 from toprope.workflows.workspace import Workspace
 
 MOST_COMMITS_TRIED = 50
 
 
-def start(workspace: Workspace, task: str = "", claim: Claim | None = None, progress: Progress = silent) -> Record:
+def start(
+    workspace: Workspace, task: str = "", claim: Claim | None = None, progress: Progress = silent
+) -> Record:
     """Pin, then run the gates to learn which of them fail already."""
     from toprope.workflows.verify import Request, verify
 
@@ -23,8 +25,14 @@ def start(workspace: Workspace, task: str = "", claim: Claim | None = None, prog
     if workspace.changed_since(workspace.base.commit):
         return pinned  # what fails now may be this work's own doing
     rows = verify(workspace, Request(), progress).rows
-    failing = tuple(row.name for row in rows if row.status is Status.FAIL and row.name in workspace.policy.gates.local)
-    return _write(workspace, pinned.target, replace(pinned.read(Start), failing=failing), Authority.AGENT)
+    failing = tuple(
+        row.name
+        for row in rows
+        if row.status is Status.FAIL and row.name in workspace.policy.gates.local
+    )
+    return _write(
+        workspace, pinned.target, replace(pinned.read(Start), failing=failing), Authority.AGENT
+    )
 
 
 def pin(workspace: Workspace, task: str = "", claim: Claim | None = None) -> Record:
@@ -35,10 +43,12 @@ def pin(workspace: Workspace, task: str = "", claim: Claim | None = None) -> Rec
     base = workspace.base.commit
     if workspace.base.chosen_from == FROM_PIN:
         base = _last_ready(workspace, base, workspace.state.head) or base
-    records = claim_records(workspace.case())
-    detail = _carried(workspace, [record for record in records if _goes_on(workspace, record, base)], base)
+    records = claim_records(workspace.context())
+    detail = _carried(
+        workspace, [record for record in records if _goes_on(workspace, record, base)], base
+    )
     if task.strip():
-        detail = replace(detail, task=spoken(task, ""))
+        detail = replace(detail, task=clean_note(task, ""))
     earlier = Claimed(detail.claim, detail.lowered_from)
     claimed = earlier.then(claim)
     if _begins_new_task(workspace, earlier, claim):
@@ -52,7 +62,7 @@ def pin(workspace: Workspace, task: str = "", claim: Claim | None = None) -> Rec
 
 def make_claim(workspace: Workspace, claim: Claim) -> None:
     """Say what the work is, without pinning anything."""
-    earlier = claimed_of(workspace.case())
+    earlier = claimed_of(workspace.context())
     if claim is not earlier.claim:
         detail = Claiming(_begins_new_task(workspace, earlier, claim))
         workspace.record(Kind.CLAIM, claim.value, Authority.AGENT, detail)
@@ -66,16 +76,24 @@ def follow_base(workspace: Workspace) -> None:
     said = [record for record in workspace.own_claims if record.kind is Kind.CLAIM or record.detail]
     if workspace.branches.current == workspace.branches.default:
         # Here a claim without a start ends with its base, or it would pass from one task to the next.
-        said = [record for record in said if record.kind is Kind.START or record.target.base == base.commit]
+        said = [
+            record
+            for record in said
+            if record.kind is Kind.START or record.target.base == base.commit
+        ]
     if any(record.target.base != base.commit for record in said):
         detail = _carried(workspace, said, base.commit)
-        _write(workspace, replace(workspace.state.target(), base=base.commit), detail, Authority.AGENT)
+        _write(
+            workspace, replace(workspace.state.target(), base=base.commit), detail, Authority.AGENT
+        )
 
 
 def move_pin(workspace: Workspace) -> Record:
     """A person's decision that all up to HEAD is accepted. It works even where the old pin is lost."""
     head = workspace.git.commit("HEAD") or ""
-    return _write(workspace, Target("", "", head, workspace.branches.current, head), Start(), Authority.PERSON)
+    return _write(
+        workspace, Target("", "", head, workspace.branches.current, head), Start(), Authority.PERSON
+    )
 
 
 def _write(workspace: Workspace, target: Target, detail: Start, authority: Authority) -> Record:
@@ -121,18 +139,38 @@ def _begins_new_task(workspace: Workspace, earlier: Claimed, claim: Claim | None
         return False
     # Back on the base, after the work was finished on another branch.
     for last in workspace.ledger.records(Kind.VERDICT, last=1):
-        return (last.name, last.target.base, last.read(Given).claim) == (Outcome.READY, base, earlier.claim)
+        return (last.name, last.target.base, last.read(Given).claim) == (
+            Outcome.READY,
+            base,
+            earlier.claim,
+        )
     return False
 
 
-def _last_ready(workspace: Workspace, base: str, tip: str, claim: Claim | None = None) -> str | None:
+def _last_ready(
+    workspace: Workspace, base: str, tip: str, claim: Claim | None = None
+) -> str | None:
     """The newest commit between `base` and `tip` whose content was READY against `base`, under `claim` if given."""
     git = workspace.git
-    for commit in (git.maybe("rev-list", f"--max-count={MOST_COMMITS_TRIED}", f"{base}..{tip}") or "").split():
+    for commit in (
+        git.maybe("rev-list", f"--max-count={MOST_COMMITS_TRIED}", f"{base}..{tip}") or ""
+    ).split():
         # Converted line ends make a work tree's content differ from its commit's.
         is_work_tree = commit == workspace.state.head and not workspace.changed_since(commit)
-        content = workspace.state.content if is_work_tree else content_id(sorted(git.tree(commit).items()))
-        verdicts = [r for r in workspace.ledger.records(Kind.VERDICT, content=content) if r.target.base == base]
-        if verdicts and verdicts[-1].name == Outcome.READY and claim in (None, verdicts[-1].read(Given).claim):
+        content = (
+            workspace.state.content
+            if is_work_tree
+            else content_id(sorted(git.tree(commit).items()))
+        )
+        verdicts = [
+            r
+            for r in workspace.ledger.records(Kind.VERDICT, content=content)
+            if r.target.base == base
+        ]
+        if (
+            verdicts
+            and verdicts[-1].name == Outcome.READY
+            and claim in (None, verdicts[-1].read(Given).claim)
+        ):
             return commit
     return None

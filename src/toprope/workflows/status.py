@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from toprope.evidence.decide import verdict_from
-from toprope.evidence.details import Given as Given
-from toprope.evidence.records import Authority, Kind
-from toprope.evidence.verdict import Code, Outcome, Reason, Verdict
+from toprope.core.decide import verdict_from
+from toprope.core.details import Given as Given
+from toprope.core.records import Authority, Kind
+from toprope.core.verdict import Code, Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.workflows.start import follow_base
 from toprope.workflows.workspace import Workspace
@@ -24,9 +24,15 @@ def status(workspace: Workspace) -> Verdict:
 
 def note_verdict(workspace: Workspace, verdict: Verdict) -> None:
     """Record a verdict, unless it is the one last given for this state."""
-    given = Given(tuple(dict.fromkeys(reason.code.value for reason in verdict.reasons)), verdict.claim)
+    given = Given(
+        tuple(dict.fromkeys(reason.code.value for reason in verdict.reasons)), verdict.claim
+    )
     for last in workspace.ledger.records(Kind.VERDICT, content=workspace.state.content, last=1):
-        if (last.name, last.target, last.read(Given)) == (verdict.verdict, workspace.state.target(), given):
+        if (last.name, last.target, last.read(Given)) == (
+            verdict.verdict,
+            workspace.state.target(),
+            given,
+        ):
             return
     workspace.record(Kind.VERDICT, verdict.verdict.value, Authority.LOCAL, given)
 

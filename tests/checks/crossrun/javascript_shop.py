@@ -50,7 +50,11 @@ class Shop:
 
     def code(self, text):
         text = textwrap.dedent(text).lstrip("\n")
-        check = r"expect(\1).toBe(\2);" if self.runner in ("jest", "vitest") else r"assert.equal(\1, \2);"
+        check = (
+            r"expect(\1).toBe(\2);"
+            if self.runner in ("jest", "vitest")
+            else r"assert.equal(\1, \2);"
+        )
         text = re.sub(r"same\((.*), (.*?)\);", check, text)
         if self.runner == "jest":
             text = re.sub(r"import (\{.*\}) from (.*);", r"const \1 = require(\2);", text)
@@ -58,24 +62,32 @@ class Shop:
         return text
 
     def test_file(self, names, body, module="../src/cart.js"):
-        return _HEADS[self.runner] + self.code(f'import {{ {names} }} from "{module}";\n\n') + self.code(body)
+        return (
+            _HEADS[self.runner]
+            + self.code(f'import {{ {names} }} from "{module}";\n\n')
+            + self.code(body)
+        )
 
     def manifest(self, script=None, **more):
         kind = "commonjs" if self.runner == "jest" else "module"
-        return json.dumps({"name": "shop", "type": kind, "scripts": {"test": script or self.command}, **more})
+        return json.dumps(
+            {"name": "shop", "type": kind, "scripts": {"test": script or self.command}, **more}
+        )
 
     def green(self, files=None, gate=None):
         rows = '[[5, "$0.05"], [1999, "$19.99"]]'
         if self.runner in ("jest", "vitest"):
-            labels = f'it.each({rows})("of %i", (cents, text) => {{\n  same(label(cents), text);\n}});'
-        else:
             labels = (
-                f"for (const [cents, text] of {rows}) it(`of ${{cents}}`, () => {{\n  same(label(cents), text);\n}});"
+                f'it.each({rows})("of %i", (cents, text) => {{\n  same(label(cents), text);\n}});'
             )
-        tests = (
-            f'it("sum", () => {{\n  same(total([100, 250]), 350);\n}});\n\ndescribe("label", () => {{\n{labels}\n}});\n'
-        )
-        own = {".gitignore": "node_modules\ndist\n", "package.json": self.manifest(), CART: self.code(_SOURCE)}
+        else:
+            labels = f"for (const [cents, text] of {rows}) it(`of ${{cents}}`, () => {{\n  same(label(cents), text);\n}});"
+        tests = f'it("sum", () => {{\n  same(total([100, 250]), 350);\n}});\n\ndescribe("label", () => {{\n{labels}\n}});\n'
+        own = {
+            ".gitignore": "node_modules\ndist\n",
+            "package.json": self.manifest(),
+            CART: self.code(_SOURCE),
+        }
         own[TESTS] = self.test_file("label, total", tests)
         # Without a package manager in between, a run is several times quicker.
         direct = self.command if self.runner == "node" else f"node_modules/.bin/{self.command}"
@@ -91,7 +103,9 @@ class Shop:
         installed, own = need_file("node/node_modules"), self.repo.root / "node_modules"
         (own / ".bin").mkdir(parents=True, exist_ok=True)
         (own / package).symlink_to(installed / package)
-        (own / ".bin" / (program or package)).symlink_to((installed / ".bin" / (program or package)).resolve())
+        (own / ".bin" / (program or package)).symlink_to(
+            (installed / ".bin" / (program or package)).resolve()
+        )
 
     def write(self, name, text):
         self.repo.write(name, self.code(text))

@@ -33,7 +33,9 @@ def test_failing_and_being_unable_to_run_are_told_apart(repo, command, rest, cod
     assert said in repo.begin(policy(command, rest)).verify().reason(code)["message"]
 
 
-@pytest.mark.parametrize("command, outcome", [("echo 'a | b' || false", "ready"), ("false | true", "blocked")])
+@pytest.mark.parametrize(
+    "command, outcome", [("echo 'a | b' || false", "ready"), ("false | true", "blocked")]
+)
 def test_without_bash_only_a_pipe_is_blocked(repo, tmp_path, monkeypatch, command, outcome):
     repo.begin(policy(command))
     (tmp_path / "git").symlink_to(shutil.which("git"))
@@ -44,7 +46,10 @@ def test_without_bash_only_a_pipe_is_blocked(repo, tmp_path, monkeypatch, comman
 def test_the_useful_lines_of_a_long_failure_are_its_errors_and_its_end():
     output = "\n".join(["noise"] * 50 + ["E   assert 1 == 2"] * 3 + ["noise"] * 50 + ["1 failed"])
     assert useful_lines(output) == "E   assert 1 == 2\nnoise\n1 failed"
-    assert len(useful_lines("".join(f"error: {number}\n" for number in range(999))).splitlines()) == EXCERPT_LINES
+    assert (
+        len(useful_lines("".join(f"error: {number}\n" for number in range(999))).splitlines())
+        == EXCERPT_LINES
+    )
 
 
 @pytest.mark.parametrize(
@@ -90,7 +95,10 @@ def test_an_edit_to_a_tracked_output_is_still_a_change(repo):
 @pytest.mark.parametrize("mode", ["TIMESTAMP", "UNCHECKED_HASH"])
 @pytest.mark.parametrize("prefixed", [False, True])
 def test_stale_bytecode_does_not_pass_for_the_code(repo, tmp_path, monkeypatch, mode, prefixed):
-    source = repo.begin(policy("python -Sc 'import code_'") | {"code_.py": "assert 1 == 1"}).root / "code_.py"
+    source = (
+        repo.begin(policy("python -Sc 'import code_'") | {"code_.py": "assert 1 == 1"}).root
+        / "code_.py"
+    )
     monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path) if prefixed else None)
     monkeypatch.setenv("PYTHONPYCACHEPREFIX", sys.pycache_prefix or "")
     py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode[mode], optimize=0)
@@ -122,8 +130,10 @@ def test_runner_caches_that_were_committed_do_not_refuse_later_work(repo):
 
 def test_ctrl_c_keeps_finished_results_and_takes_no_killed_run_for_one(repo):
     repo.begin(policy("true", '[gates.local.slow]\ncommand = "touch ../began; sleep 600"'))
-    script = "import signal as s, toprope.doors.main as m; s.signal(s.SIGINT, s.default_int_handler); exit(m.main())"
-    with subprocess.Popen([sys.executable, "-c", script, "verify"], cwd=repo.root, stderr=subprocess.PIPE) as toprope:
+    script = "import signal as s, toprope.main as m; s.signal(s.SIGINT, s.default_int_handler); exit(m.main())"
+    with subprocess.Popen(
+        [sys.executable, "-c", script, "verify"], cwd=repo.root, stderr=subprocess.PIPE
+    ) as toprope:
         wait_until((repo.root.parent / "began").exists)
         toprope.send_signal(signal.SIGINT)
         assert b"interrupted" in toprope.stderr.read()

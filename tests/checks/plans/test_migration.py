@@ -25,15 +25,26 @@ def postgres():
     """The URL of a real server, which listens only on a socket in its own folder."""
     programs = Path(need("initdb")).resolve().parent
     folder = tempfile.mkdtemp(prefix="pg-")
-    user = {"user": pwd.getpwnam("nobody").pw_uid} if os.geteuid() == 0 else {}  # it refuses to run as root
+    user = (
+        {"user": pwd.getpwnam("nobody").pw_uid} if os.geteuid() == 0 else {}
+    )  # it refuses to run as root
     os.chown(folder, user.get("user", -1), -1)
 
     def run(program, *arguments):
-        subprocess.run([programs / program, "-D", f"{folder}/data", *arguments], cwd=folder, check=True, **user)
+        subprocess.run(
+            [programs / program, "-D", f"{folder}/data", *arguments], cwd=folder, check=True, **user
+        )
 
     try:
         run("initdb", "--username=toprope", "--auth=trust", "--no-sync")
-        run("pg_ctl", "--log=log", f"--options=-k {folder} -h '' -F", "--wait", "--timeout=300", "start")
+        run(
+            "pg_ctl",
+            "--log=log",
+            f"--options=-k {folder} -h '' -F",
+            "--wait",
+            "--timeout=300",
+            "start",
+        )
         yield f"postgresql://toprope@/postgres?host={folder}"
         run("pg_ctl", "--mode=immediate", "stop")
     finally:
@@ -58,7 +69,9 @@ def sql(request, tmp_path, monkeypatch):
 
 
 def migrating(repo, steps=1, more=""):
-    plan = Planner(repo, project(f'databases.staging = {{url_env = "DATABASE_URL"{more}}}') | REVISIONS)
+    plan = Planner(
+        repo, project(f'databases.staging = {{url_env = "DATABASE_URL"{more}}}') | REVISIONS
+    )
     plan.declare(*(step(f"s{n + 1}", "migration_applied") for n in range(steps)))
     return plan
 
@@ -66,7 +79,9 @@ def migrating(repo, steps=1, more=""):
 def test_alembic_lists_its_head_and_the_files_say_what_came_before(repo, sql):
     plan = migrating(repo, steps=2)
     assert "no table of migrations" in plan.fails("s1", migration_name="c3")
-    sql("CREATE TABLE alembic_version (version_num text); INSERT INTO alembic_version VALUES ('c3')")
+    sql(
+        "CREATE TABLE alembic_version (version_num text); INSERT INTO alembic_version VALUES ('c3')"
+    )
     assert "the last that is: c3" in plan.fails("s1", migration_name="d4")
     plan.fails("s1", migration_name="x' OR '1'='1")
     plan.passes("s1", migration_name="c3")
@@ -92,15 +107,27 @@ def test_the_policy_may_name_the_table(repo, sql):
 
 def test_the_database_never_comes_from_the_evidence(repo, tmp_path):
     with closing(sqlite3.connect(tmp_path / "mine.db")) as connection:
-        connection.executescript("CREATE TABLE migrations (name); INSERT INTO migrations VALUES ('m1')")
+        connection.executescript(
+            "CREATE TABLE migrations (name); INSERT INTO migrations VALUES ('m1')"
+        )
     plan = migrating(repo)
-    reply = plan.submit("s1", migration_name="m1", url=f"sqlite:///{tmp_path}/mine.db", database="mine")
+    reply = plan.submit(
+        "s1", migration_name="m1", url=f"sqlite:///{tmp_path}/mine.db", database="mine"
+    )
     assert reply["status"] == "blocked" and "DATABASE_URL is not set" in reply["message"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("url", ["postgresql://me:hunter2@/db?host={}", "postgresql://me:hunter2@[/db"])
-def test_a_database_that_cannot_be_reached_blocks_and_keeps_its_password(repo, tmp_path, monkeypatch, url):
+@pytest.mark.parametrize(
+    "url", ["postgresql://me:hunter2@/db?host={}", "postgresql://me:hunter2@[/db"]
+)
+def test_a_database_that_cannot_be_reached_blocks_and_keeps_its_password(
+    repo, tmp_path, monkeypatch, url
+):
     monkeypatch.setenv("DATABASE_URL", url.format(tmp_path))
     reply = migrating(repo).submit("s1", migration_name="m1")
-    assert reply["status"] == "blocked" and "cannot read" in reply["message"] and "hunter2" not in str(reply)
+    assert (
+        reply["status"] == "blocked"
+        and "cannot read" in reply["message"]
+        and "hunter2" not in str(reply)
+    )

@@ -50,11 +50,20 @@ def test_with_no_plan_nothing_is_out_of_scope(tmp_path):
     ],
 )
 def test_a_denied_program_is_seen_however_it_is_started(ask, command):
-    assert "Step s1 denies psql" in ask("Bash", command, allowed_tools=["Bash"], denied_tools=["psql"])
+    assert "Step s1 denies psql" in ask(
+        "Bash", command, allowed_tools=["Bash"], denied_tools=["psql"]
+    )
 
 
 @pytest.mark.parametrize(
-    "command", ["grep psql notes.md", "git commit -m 'drop psql; psql'", "cat <<EOF\npsql\nEOF", "echo '$(psql)'", "'"]
+    "command",
+    [
+        "grep psql notes.md",
+        "git commit -m 'drop psql; psql'",
+        "cat <<EOF\npsql\nEOF",
+        "echo '$(psql)'",
+        "'",
+    ],
 )
 def test_naming_a_denied_program_is_not_starting_it(ask, command):
     assert ask("Bash", command, denied_tools=["psql"]) == ""
@@ -95,7 +104,11 @@ def test_a_list_of_tools_takes_tools_programs_and_patterns(ask, tool, what, allo
     ],
 )
 def test_calls_of_toprope_are_never_out_of_scope(ask, tool, what):
-    narrow = {"allowed_tools": ["Edit"], "denied_tools": ["Bash", "mcp__*", "toprope"], "max_ring": 0}
+    narrow = {
+        "allowed_tools": ["Edit"],
+        "denied_tools": ["Bash", "mcp__*", "toprope"],
+        "max_ring": 0,
+    }
     assert ask(tool, what, **narrow) == ask(tool, what, step="", required=True) == ""
     assert ask("Bash", "ls", **narrow)
 
@@ -129,10 +142,19 @@ def test_a_step_that_may_not_edit_may_not_redirect_into_the_repository(ask):
 
 @pytest.mark.parametrize(
     "command, ring",
-    [("git status", 0), ("ls > out", 1), ("git commit", 1), ("git push", 2), ("touch migrations/1.sql", 2), ("fly", 3)],
+    [
+        ("git status", 0),
+        ("ls > out", 1),
+        ("git commit", 1),
+        ("git push", 2),
+        ("touch migrations/1.sql", 2),
+        ("fly", 3),
+    ],
 )
 def test_rings(ask, command, ring):
-    assert [ask("Bash", command, max_ring=most) == "" for most in range(4)] == [most >= ring for most in range(4)]
+    assert [ask("Bash", command, max_ring=most) == "" for most in range(4)] == [
+        most >= ring for most in range(4)
+    ]
 
 
 def test_what_cannot_be_undone_is_ring_3_in_production(ask):
@@ -140,7 +162,9 @@ def test_what_cannot_be_undone_is_ring_3_in_production(ask):
 
 
 def test_no_step_writes_secrets_or_wipes_what_is_outside(ask):
-    assert all(ask(*call) for call in [("Write", ".env"), ("Bash", "rm -rf $HOME"), ("Bash", "rm -fr ..")])
+    assert all(
+        ask(*call) for call in [("Write", ".env"), ("Bash", "rm -rf $HOME"), ("Bash", "rm -fr ..")]
+    )
     assert not any(ask(*call) for call in [("Write", ".env.example"), ("Bash", "rm -rf build")])
 
 
@@ -162,6 +186,10 @@ def test_shadow_mode_notes_what_it_would_deny(ask, tmp_path):
 
 def test_the_scope_function_imports_nothing_slow():
     code = "import sys; was = set(sys.modules); import toprope.checks.plans.scope; print(*set(sys.modules) - was)"
-    imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    imported = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert "toprope.checks.plans.scope" in imported
-    assert not {"dataclasses", "pathlib", "typing", "subprocess", "sqlite3", "pydantic"} & set(imported)
+    assert not {"dataclasses", "pathlib", "typing", "subprocess", "sqlite3", "pydantic"} & set(
+        imported
+    )

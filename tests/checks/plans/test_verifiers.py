@@ -8,7 +8,7 @@ from tests.manual import blocks
 from tests.planning import Planner, project, step
 from tests.repository import policy
 from toprope.checks.plans.verifiers import registry
-from toprope.evidence.records import Authority, Kind, Status
+from toprope.core.records import Authority, Kind, Status
 
 
 def test_a_made_up_failed_or_stale_run_is_refused(repo):
@@ -19,7 +19,9 @@ def test_a_made_up_failed_or_stale_run_is_refused(repo):
     repo.write("broken", "")
     assert "stale" in plan.fails("s1", test_run_id=stale)
     assert "did not pass" in plan.fails("s1", test_run_id=plan.test_run())
-    attested = repo.workspace().record(Kind.ATTESTATION, "tests", Authority.AGENT, status=Status.PASS).id
+    attested = (
+        repo.workspace().record(Kind.ATTESTATION, "tests", Authority.AGENT, status=Status.PASS).id
+    )
     assert "not an execution" in plan.fails("s1", test_run_id=attested)
 
 
@@ -45,7 +47,12 @@ def test_a_gate_that_ran_no_tests_counts_only_if_the_plan_names_it(repo):
 def test_a_hand_written_pytest_log_is_an_attestation_and_never_an_execution(repo):
     plan = Planner(repo)
     plan.declare(step("s1", "pytest_passed", expect={"min_passed": 5}), step("s2", "tests_green"))
-    for summary in ("== 4 passed in 1s ==", "== 1 failed, 9 passed in 1s ==", "== 9 passed, 1 error in 1s ==", "ok"):
+    for summary in (
+        "== 4 passed in 1s ==",
+        "== 1 failed, 9 passed in 1s ==",
+        "== 9 passed, 1 error in 1s ==",
+        "ok",
+    ):
         repo.write("log.txt", summary)
         plan.fails("s1", pytest_output_path="log.txt", min_passed=0)
     repo.write("log.txt", "== 9 passed, 1 xfailed in 1s ==")
@@ -72,7 +79,9 @@ def test_a_hand_written_pytest_log_is_an_attestation_and_never_an_execution(repo
 )
 def test_an_attestation_that_contradicts_itself_fails(repo, name, wrong):
     plan = Planner(repo)
-    assert plan.fails("s1", **plan.declare(step("s1", name))["current"]["verifier"]["example"] | wrong)
+    assert plan.fails(
+        "s1", **plan.declare(step("s1", name))["current"]["verifier"]["example"] | wrong
+    )
 
 
 def test_a_path_outside_the_repository_is_refused(repo, tmp_path):
@@ -109,7 +118,9 @@ def test_a_commit_must_be_made_during_the_plan_on_this_branch(repo):
     assert "not on this branch" in plan.fails("s1", commit_sha=side)
     repo.git("merge", "-q", "side")
     assert "during this plan" in plan.fails("s1", commit_sha=side)
-    assert "does not hold 'fix'" in plan.fails("s1", commit_sha=repo.commit("wip"), expected_subject_contains="wip")
+    assert "does not hold 'fix'" in plan.fails(
+        "s1", commit_sha=repo.commit("wip"), expected_subject_contains="wip"
+    )
     plan.passes("s1", commit_sha=repo.commit("fix it")[:10])
     repo.git("reset", "-q", repo.base)
     assert "was undone" in repo.status().reason("step-incomplete")["message"]
@@ -150,7 +161,9 @@ def test_ci_must_have_passed_on_this_very_code(repo, github):
     head = repo.commit()
 
     def run(job="success", commit=head, **fields):
-        github.add_job(made := github.add_run(commit, **fields), "test", {"Test": "success"}, conclusion=job)
+        github.add_job(
+            made := github.add_run(commit, **fields), "test", {"Test": "success"}, conclusion=job
+        )
         return made["id"]
 
     assert "which GitHub repository" in plan.submit("s1", ci_run_id=run())["message"]
@@ -182,7 +195,9 @@ def test_a_pull_request_must_be_this_repositorys_and_hold_this_work(repo, github
     plan.declare(step("s1", "pr_opened", expect={"base": "main"}))
     good = {"state": "open", "head": {"ref": "work", "sha": repo.commit()}, "base": {"ref": "main"}}
     url = f"https://github.com/{REPOSITORY}/pull/7"
-    assert "not a pull request of" in plan.fails("s1", branch_name="work", pr_url="https://github.com/a/b/pull/7")
+    assert "not a pull request of" in plan.fails(
+        "s1", branch_name="work", pr_url="https://github.com/a/b/pull/7"
+    )
     assert not github.requests
     for wrong, cause in [
         ({"state": "closed"}, "closed"),
@@ -197,7 +212,9 @@ def test_a_pull_request_must_be_this_repositorys_and_hold_this_work(repo, github
 
 
 def test_health_is_asked_of_the_url_in_the_policy(repo, github):
-    service = f'services.staging = {{health_url = "{github.url}/health", deploy_id_field = "build.id"}}'
+    service = (
+        f'services.staging = {{health_url = "{github.url}/health", deploy_id_field = "build.id"}}'
+    )
     plan = Planner(repo, project(service))
     plan.declare(step("s1", "deploy_and_health"))
     github.route("GET", "/fine", {"build": {"id": "d2"}})
@@ -222,7 +239,9 @@ def test_another_environments_service_does_not_stand_in(repo, github):
 
 def test_a_bound_command_is_an_execution_and_gets_the_evidence_as_data(repo):
     script = 'echo "saw $EVIDENCE_SMOKE_RUN_ID"; grep -q \'"good"\' "$STEP_EVIDENCE"\n'
-    plan = Planner(repo, project('verifiers.verify_smoke_logs = "sh smoke.sh"') | {"smoke.sh": script})
+    plan = Planner(
+        repo, project('verifiers.verify_smoke_logs = "sh smoke.sh"') | {"smoke.sh": script}
+    )
     plan.declare(step("s1", "smoke_logs"), step("s2", "smoke_logs"))
     assert "saw $(touch made)" in plan.fails("s1", smoke_run_id="$(touch made)")
     assert not (repo.root / "made").exists()
@@ -242,7 +261,9 @@ def install(tmp_path, monkeypatch):
         (tmp_path / "site/extra.py").write_text(textwrap.dedent(module))
         (tmp_path / "site/extra-1.dist-info/METADATA").write_text("Name: extra\nVersion: 1\n")
         listed = "".join(f"{name} = {value}\n" for name, value in points.items())
-        (tmp_path / "site/extra-1.dist-info/entry_points.txt").write_text(f"[toprope.verifiers]\n{listed}")
+        (tmp_path / "site/extra-1.dist-info/entry_points.txt").write_text(
+            f"[toprope.verifiers]\n{listed}"
+        )
         monkeypatch.syspath_prepend(tmp_path / "site")
         registry._installed.cache_clear()
 
@@ -252,7 +273,11 @@ def install(tmp_path, monkeypatch):
 
 
 def test_a_package_adds_a_verifier_as_the_manual_says(repo, install):
-    install(blocks("docs/verifiers.md", "python")[0], verify_tagged="extra:TAGGED", verify_lost="extra:LOST")
+    install(
+        blocks("docs/verifiers.md", "python")[0],
+        verify_tagged="extra:TAGGED",
+        verify_lost="extra:LOST",
+    )
     plan = Planner(repo)
     assert "cannot be used" in plan.file("declare", step("s1", "lost")).err
     plan.declare(step("s1", "tagged"))

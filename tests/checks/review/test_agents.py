@@ -7,7 +7,7 @@ import pytest
 
 from toprope.checks.review.agents import agent_for, run_agent
 from toprope.checks.review.answers import Answer
-from toprope.evidence.reviews import Usage
+from toprope.core.reviews import Usage
 
 CLAUDE = {
     "result": "done",
@@ -21,7 +21,10 @@ CODEX = [
     {"type": "item.completed", "item": {"type": "agent_message", "text": "done"}},
     {"type": "turn.completed", "usage": {"input_tokens": 100, "output_tokens": 7}},
 ]
-GEMINI = {"response": "done", "stats": {"models": {"gemini-2.5-pro": {"tokens": {"prompt": 100, "total": 107}}}}}
+GEMINI = {
+    "response": "done",
+    "stats": {"models": {"gemini-2.5-pro": {"tokens": {"prompt": 100, "total": 107}}}},
+}
 
 
 def turn(command, folder, prompt="the prompt", timeout=60):
@@ -32,7 +35,9 @@ def turn(command, folder, prompt="the prompt", timeout=60):
 
 def stand_in(folder, name, objects):
     (folder / "report").write_text("\n".join(map(json.dumps, objects)))
-    (folder / name).write_text('#!/bin/sh\necho "$TOPROPE_NESTED $* $(cat)" > called; echo noise >&2; cat report\n')
+    (folder / name).write_text(
+        '#!/bin/sh\necho "$TOPROPE_NESTED $* $(cat)" > called; echo noise >&2; cat report\n'
+    )
     (folder / name).chmod(0o755)
 
 
@@ -55,7 +60,11 @@ def test_a_preset_reads_its_agents_report(tmp_path, name, printed, answer):
     "name, printed, said",
     [
         ("claude", [CLAUDE | {"is_error": True, "result": "no credit"}], "no credit"),
-        ("codex", [*CODEX[:2], {"type": "turn.failed", "error": {"message": "no credit"}}], "no credit"),
+        (
+            "codex",
+            [*CODEX[:2], {"type": "turn.failed", "error": {"message": "no credit"}}],
+            "no credit",
+        ),
         ("gemini", [{"error": {"message": "no credit"}}], "no credit"),
         ("claude", ["something else"], "unreadable"),
     ],
@@ -65,7 +74,9 @@ def test_a_reported_failure_is_a_problem(tmp_path, name, printed, said):
     assert said in turn(name, tmp_path).answer.problem
 
 
-@pytest.mark.parametrize("command", ["cat", "printf %s {prompt}", "printf %s '{task}'", 'cat "{prompt_file}"'])
+@pytest.mark.parametrize(
+    "command", ["cat", "printf %s {prompt}", "printf %s '{task}'", 'cat "{prompt_file}"']
+)
 def test_a_prompt_stays_text(tmp_path, command):
     prompt = """it's "$(touch ran)"; `touch ran` {model}\n*"""
     assert turn(command, tmp_path, prompt).answer.text == prompt and not (tmp_path / "ran").exists()

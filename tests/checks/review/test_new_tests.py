@@ -2,7 +2,14 @@ import pytest
 
 from toprope.checks.review.new_tests import place_for
 
-PYTHON = ["app.py", "link", "tests/conftest.py", "tests/test_a.py", "tests/test_probe.py", "examples/test_b.py"]
+PYTHON = [
+    "app.py",
+    "link",
+    "tests/conftest.py",
+    "tests/test_a.py",
+    "tests/test_probe.py",
+    "examples/test_b.py",
+]
 
 
 @pytest.mark.parametrize(
@@ -20,7 +27,15 @@ def test_a_new_test_is_placed_like_the_projects_own(existing, place):
 
 
 @pytest.mark.parametrize(
-    "wish", ["../test_x.py", "/tmp/test_x.py", ".git/test_x.py", "link/test_x.py", "conftest.py", "tests/test_a.py"]
+    "wish",
+    [
+        "../test_x.py",
+        "/tmp/test_x.py",
+        ".git/test_x.py",
+        "link/test_x.py",
+        "conftest.py",
+        "tests/test_a.py",
+    ],
 )
 def test_a_wish_is_granted_only_for_a_new_test_inside_the_project(wish):
     assert place_for("probe", PYTHON, wish) == "tests/test_probe1.py"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.doors.hooks.real_agents import NAMES, REAL_AGENTS
+from tests.hooks.real_agents import NAMES, REAL_AGENTS
 from tests.programs import need
 from toprope.checks.review.agents import PRESETS, run_agent
 
@@ -21,7 +21,9 @@ def test_a_preset_edits_as_a_worker_and_only_answers_as_a_verifier(repo, models,
         edit = real._candidate({"functionCall": call})
     models.script(edit, real.say("done", 2))
     env = real.fenced(real.command(repo.root)[1])
-    turn = run_agent(PRESETS[name], getattr(PRESETS[name], role), MODELS[name], "the prompt", repo.root, env, 300)
+    turn = run_agent(
+        PRESETS[name], getattr(PRESETS[name], role), MODELS[name], "the prompt", repo.root, env, 300
+    )
     assert (turn.answer.text, turn.answer.problem) == ("done", ""), turn.log
     assert (repo.root / "made").exists() is (role == "work")
     assert "the prompt" in str(models.requests[0].body)

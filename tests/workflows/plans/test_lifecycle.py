@@ -4,7 +4,7 @@ import pytest
 
 from tests.planning import Planner, project, runbook, step
 from toprope.checks.plans.scope import SCOPE_FILE, refusal
-from toprope.workflows.scope import current_step_line, sync_scope
+from toprope.workflows.plans.scope import current_step_line, sync_scope
 
 FILE = step("s1", "file_exists")
 TESTS = step("s1", "tests_green")
@@ -24,13 +24,22 @@ def test_a_second_plan_does_not_replace_the_first_and_an_abandoned_one_shows(rep
     plan.declare(FILE)
     plan.passes("s1", path="app.py")
     verdict = repo.verify()
-    assert verdict.outcome == "ready" and "abandoned at step s1: wrong idea" in str(verdict["notices"])
+    assert verdict.outcome == "ready" and "abandoned at step s1: wrong idea" in str(
+        verdict["notices"]
+    )
 
 
 def test_an_unknown_verifier_is_refused_with_the_nearest_names(repo):
-    done = Planner(repo).file("declare", step("s1", "test_green"), FILE, intent=" ", environment="prod")
+    done = Planner(repo).file(
+        "declare", step("s1", "test_green"), FILE, intent=" ", environment="prod"
+    )
     assert done.code == 2 and "nearest: verify_tests_green" in done.err
-    codes = {"intent.empty", "environment.unknown", "verification_method.unknown", "step_id.duplicate"}
+    codes = {
+        "intent.empty",
+        "environment.unknown",
+        "verification_method.unknown",
+        "step_id.duplicate",
+    }
     assert {error["code"] for error in done.json["errors"]} == codes
     assert repo.verify().outcome == "ready"
 
@@ -40,7 +49,10 @@ def test_a_step_about_the_code_goes_stale_when_the_code_moves(repo):
     plan.declare(TESTS, step("s2", "git_commit"))
     plan.passes("s1", test_run_id=plan.test_run())
     repo.write("app.py", "x = 2\n")
-    assert "s1 comes before it and has gone stale" in plan.submit("s2", commit_sha=repo.commit())["message"]
+    assert (
+        "s1 comes before it and has gone stale"
+        in plan.submit("s2", commit_sha=repo.commit())["message"]
+    )
     assert "stale" in plan.fails("s1")
     plan.passes("s1", test_run_id=plan.test_run())
     plan.passes("s2", commit_sha=repo.commit("a commit moves no code"))
@@ -56,12 +68,16 @@ def test_a_step_about_the_code_goes_stale_when_the_code_moves(repo):
 def test_where_later_steps_edit_the_final_state_is_still_what_counts(repo):
     policy = project('[gates.local.lint]\ncommand = "true"')
     plan = Planner(repo, policy)
-    plan.declare(step("s1", "gate_passed", expect={"gate": "lint"}), step("s2", "git_commit", allowed_tools=["Edit"]))
+    plan.declare(
+        step("s1", "gate_passed", expect={"gate": "lint"}),
+        step("s2", "git_commit", allowed_tools=["Edit"]),
+    )
     plan.passes("s1", gate_run_id=repo.verify().row("lint")["record"])
     repo.write("app.py", "x = 2\n")
     plan.passes("s2", commit_sha=repo.commit())
     assert (
-        "lint has not passed on the final state" in repo.verify("--gate", "tests").reason("step-incomplete")["message"]
+        "lint has not passed on the final state"
+        in repo.verify("--gate", "tests").reason("step-incomplete")["message"]
     )
     assert repo.verify().outcome == "ready"
 
@@ -121,14 +137,20 @@ def test_a_sign_off_is_a_persons_and_is_for_this_code(repo):
 
 def test_runbooks_come_from_the_base_and_a_run_keeps_its_copy(repo):
     plan = Planner(
-        repo, runbook(step("s1", "file_exists", required_evidence=["ticket"]), allowed_environments=["test"])
+        repo,
+        runbook(
+            step("s1", "file_exists", required_evidence=["ticket"]), allowed_environments=["test"]
+        ),
     )
     ((path, weaker),) = runbook(FILE).items()
     repo.write(path, weaker)
     repo.write(".stepproof/runbooks/mine.yaml", weaker.replace("id: team", "id: mine"))
     repo.commit()
     assert "not in the base" in repo.run("plan", "start", "mine").err
-    assert "not allowed in the environment" in repo.run("plan", "start", "team", "--env", "production").err
+    assert (
+        "not allowed in the environment"
+        in repo.run("plan", "start", "team", "--env", "production").err
+    )
     assert plan.start()["run"]["environment"] == "test"
     repo.git("branch", "-f", "main")
     assert plan.submit("s1", path="app.py")["missing"] == ["ticket"]
@@ -147,26 +169,49 @@ def test_an_amendment_is_recorded_and_keeps_what_was_sent(repo):
 
 
 def test_a_runbook_can_only_be_made_stricter(repo):
-    strict = step("s1", "file_exists", required_evidence=["ticket"], denied_tools=["psql"], timeout_seconds=900)
+    strict = step(
+        "s1",
+        "file_exists",
+        required_evidence=["ticket"],
+        denied_tools=["psql"],
+        timeout_seconds=900,
+    )
     plan = Planner(repo, runbook(strict, requires_human_signoff=True))
     plan.start()
-    for weaker in ({"required_evidence": []}, {"denied_tools": []}, {"timeout_seconds": None}, {"step_id": "s0"}):
+    for weaker in (
+        {"required_evidence": []},
+        {"denied_tools": []},
+        {"timeout_seconds": None},
+        {"step_id": "s0"},
+    ):
         assert "cannot be weakened" in plan.file("amend", strict | weaker).err
     assert "only steps" in plan.file("amend", strict, requires_human_signoff=False).err
-    assert plan.file("amend", strict | {"denied_tools": ["psql", "curl"]}, step("s2", "git_commit")).code == 0
+    assert (
+        plan.file(
+            "amend", strict | {"denied_tools": ["psql", "curl"]}, step("s2", "git_commit")
+        ).code
+        == 0
+    )
     assert "denies curl" in denied(repo, "Bash", "curl x")
-    again = plan.file("amend", *plan.show()["definition"]["steps"], step("s3", "file_exists", edits=True))
+    again = plan.file(
+        "amend", *plan.show()["definition"]["steps"], step("s3", "file_exists", edits=True)
+    )
     assert [one["edits"] for one in again.json["definition"]["steps"]] == [True, False, False]
 
 
 def test_the_scope_follows_the_current_step(repo):
     plan = Planner(repo, project('tools.db_cli = ["psql", "mysql"]'))
-    plan.declare(FILE | {"allowed_tools": ["editor"]}, step("s2", "file_exists", denied_tools=["edit", "db_cli"]))
+    plan.declare(
+        FILE | {"allowed_tools": ["editor"]},
+        step("s2", "file_exists", denied_tools=["edit", "db_cli"]),
+    )
     assert not denied(repo, "Edit") and denied(repo, "Bash", "make")
     plan.passes("s1", path="app.py")
     (repo.root / SCOPE_FILE).unlink()
     sync_scope(repo.workspace())
-    assert denied(repo, "Edit") and denied(repo, "Bash", "mysql") and not denied(repo, "Bash", "make")
+    assert (
+        denied(repo, "Edit") and denied(repo, "Bash", "mysql") and not denied(repo, "Bash", "make")
+    )
     assert "step s2 (2 of 2)" in current_step_line(repo.workspace())
     plan.passes("s2", path="app.py")
     assert not (repo.root / SCOPE_FILE).exists() and not current_step_line(repo.workspace())
@@ -183,7 +228,9 @@ def test_shadow_mode_records_without_denying(repo, files):
 def test_a_policy_may_require_a_plan(repo, monkeypatch):
     plan = Planner(repo, project("required = true"))
     sync_scope(repo.workspace())
-    assert "requires a plan" in denied(repo, "Edit") and "requires a plan" in current_step_line(repo.workspace())
+    assert "requires a plan" in denied(repo, "Edit") and "requires a plan" in current_step_line(
+        repo.workspace()
+    )
     plan.declare(FILE)
     assert not denied(repo, "Edit")
     repo.run("plan", "abandon", "--why", "no")
@@ -202,7 +249,10 @@ def test_replay_tells_how_the_plan_went(repo):
     plan.submit("s1")
     plan.passes("s1", path="app.py")
     repo.run("plan", "abandon", "--why", "not wanted")
-    assert [entry["text"].partition(" needs")[0] for entry in repo.run("replay", "--json").json["entries"]] == [
+    assert [
+        entry["text"].partition(" needs")[0]
+        for entry in repo.run("replay", "--json").json["entries"]
+    ] == [
         "plan declared: the work",
         "step s1 was incomplete: Step s1",
         "step s1 passed: app.py exists",

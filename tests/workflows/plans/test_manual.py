@@ -5,14 +5,19 @@ from toprope.checks.plans.verifiers.registry import BUILT_IN
 
 
 def test_the_commands_of_the_manual_work(repo):
-    Planner(repo, {"plan.yaml": blocks("docs/plans.md", "yaml")[0], "docs/discount.md": "Ten\npercent\n"})
+    Planner(
+        repo,
+        {"plan.yaml": blocks("docs/plans.md", "yaml")[0], "docs/discount.md": "Ten\npercent\n"},
+    )
     for arguments in commands("docs/plans.md") + commands("docs/verifiers.md"):
         done = repo.run(*arguments)
         assert done.code == 0 and done.out, (arguments, done.err)
 
 
 def test_the_policies_of_the_manual_are_valid(repo):
-    repo.begin(policy(rest=blocks("docs/plans.md", "toml")[0] + blocks("docs/verifiers.md", "toml")[0]))
+    repo.begin(
+        policy(rest=blocks("docs/plans.md", "toml")[0] + blocks("docs/verifiers.md", "toml")[0])
+    )
     assert repo.verify().outcome == "ready"
 
 

@@ -13,10 +13,14 @@ from tests.planning import Planner, runbook, step
 from tests.repository import Repo, policy
 from toprope.checks.plans.submission import accumulated, gap_in
 from toprope.checks.plans.verifiers.registry import BUILT_IN
-from toprope.evidence.plan import Source, Step
+from toprope.core.plan import Source, Step
 
-KNOWN_KEYS = sorted({name for verifier in BUILT_IN.values() for name in verifier.evidence.model_fields})
-KEYS = st.lists(st.sampled_from(KNOWN_KEYS) | st.text("ab_ é'", min_size=1, max_size=4), max_size=4, unique=True)
+KNOWN_KEYS = sorted(
+    {name for verifier in BUILT_IN.values() for name in verifier.evidence.model_fields}
+)
+KEYS = st.lists(
+    st.sampled_from(KNOWN_KEYS) | st.text("ab_ é'", min_size=1, max_size=4), max_size=4, unique=True
+)
 FILES = {
     "docs/glossary.md": "belay\n",
     "out/pytest.txt": "=== 3 passed in 0.1s ===\n",
@@ -37,9 +41,14 @@ def world(repo, github, name, files):
         services.default.health_url = "{github.url}/health"
     """
     with closing(sqlite3.connect(repo.root.parent / "app.db")) as database:
-        database.executescript("CREATE TABLE schema_migrations (version); INSERT INTO schema_migrations VALUES (42)")
+        database.executescript(
+            "CREATE TABLE schema_migrations (version); INSERT INTO schema_migrations VALUES (42)"
+        )
     witnessed = name == "verify_witness"
-    plan = Planner(repo, shop.GREEN | FILES | files | policy("python -m pytest -q" if witnessed else "true", tables))
+    plan = Planner(
+        repo,
+        shop.GREEN | FILES | files | policy("python -m pytest -q" if witnessed else "true", tables),
+    )
 
     def true_values():
         shop.fix_with_test(repo)
@@ -65,9 +74,15 @@ def test_following_the_replies_gets_there(name, github, tmp_path_factory):
     @settings(max_examples=3)
     @given(keys=KEYS, committed=st.booleans())
     def follow(keys, committed):
-        written = step("s1", name.removeprefix("verify_"), required_evidence=keys, on_fail="escalate_human")
-        plan, true_values = world(Repo(tmp_path_factory.mktemp("plan") / "tree"), github, name, runbook(written))
-        example = (plan.start() if committed else plan.declare(written))["current"]["verifier"]["example"]
+        written = step(
+            "s1", name.removeprefix("verify_"), required_evidence=keys, on_fail="escalate_human"
+        )
+        plan, true_values = world(
+            Repo(tmp_path_factory.mktemp("plan") / "tree"), github, name, runbook(written)
+        )
+        example = (plan.start() if committed else plan.declare(written))["current"]["verifier"][
+            "example"
+        ]
         values = example | true_values()
 
         reply = plan.submit("s1", **{key: values.get(key, "x") for key in keys[1:]})
@@ -82,9 +97,17 @@ def test_following_the_replies_gets_there(name, github, tmp_path_factory):
 
 
 @settings(max_examples=300)
-@given(verifier=st.sampled_from(list(BUILT_IN.values())), keys=KEYS, sent=KEYS, source=st.sampled_from(Source))
+@given(
+    verifier=st.sampled_from(list(BUILT_IN.values())),
+    keys=KEYS,
+    sent=KEYS,
+    source=st.sampled_from(Source),
+)
 def test_one_reply_names_all_that_the_contract_lacks(verifier, keys, sent, source):
-    written, evidence = Step("s1", verifier.name, required_evidence=tuple(keys)), dict.fromkeys(sent, "x")
+    written, evidence = (
+        Step("s1", verifier.name, required_evidence=tuple(keys)),
+        dict.fromkeys(sent, "x"),
+    )
     gap = gap_in(evidence, evidence, written, source, verifier)
     evidence = accumulated(evidence, {key: verifier.example.get(key, "x") for key in gap.missing})
     assert not gap_in(evidence, {}, written, source, verifier).missing

@@ -22,14 +22,24 @@ def test_the_deadlock_ends_in_a_passed_step(repo):
     assert plan.declare(*DEADLOCK["steps"])["hints"] == [HINT]
 
     first = plan.submit("s1", test_output_hash="abc")
-    assert (first["status"], first["missing"], first["hints"]) == ("incomplete", ["test_run_id"], [HINT])
-    assert "You sent test_output_hash (kept)" in first["message"] and "toprope verify" in first["message"]
+    assert (first["status"], first["missing"], first["hints"]) == (
+        "incomplete",
+        ["test_run_id"],
+        [HINT],
+    )
+    assert (
+        "You sent test_output_hash (kept)" in first["message"]
+        and "toprope verify" in first["message"]
+    )
     assert repo.verify().codes == {"step-incomplete"}
 
     record = plan.test_run()
     assert plan.passes("s1", test_run_id=record)["run"]["status"] == "completed"
     (shown,) = plan.show()["steps"]
-    assert (shown["evidence"], shown["attempts"]) == ({"test_output_hash": "abc", "test_run_id": record}, 1)
+    assert (shown["evidence"], shown["attempts"]) == (
+        {"test_output_hash": "abc", "test_run_id": record},
+        1,
+    )
     verdict = repo.status()
     assert verdict.outcome == "ready"
     assert repo.workspace().ledger.find(verdict.row("step s1")["record"]).status == "PASS"
@@ -73,7 +83,10 @@ def test_steps_go_in_order(repo):
 
 def test_nothing_limits_attempts_unless_on_fail_does(repo):
     plan = Planner(
-        repo, runbook(step("s1", "file_exists", on_fail="block"), step("s2", "file_exists", on_fail="retry"))
+        repo,
+        runbook(
+            step("s1", "file_exists", on_fail="block"), step("s2", "file_exists", on_fail="retry")
+        ),
     )
     plan.start()
     for id in ("s1", "s2"):

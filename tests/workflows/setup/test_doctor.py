@@ -8,7 +8,11 @@ from tests.repository import Repo, policy
 def found(repo, level="problem", *args):
     done = repo.run(*args, "doctor", "--json")
     assert done.code == int(done.json["problems"] > 0)
-    return {check["subject"]: check["message"] for check in done.json["checks"] if check["level"] == level}
+    return {
+        check["subject"]: check["message"]
+        for check in done.json["checks"]
+        if check["level"] == level
+    }
 
 
 def test_a_sound_set_up_has_nothing_to_say(repo):
@@ -26,7 +30,9 @@ def test_outside_a_repository_and_without_a_policy(repo, tmp_path):
 
 def test_a_bad_policy_is_named_once_with_its_line(repo):
     repo.write("verification.toml", 'required_gates = ["tests"]\n[hooks]\nmax_rounds = -1')
-    assert found(repo) == {"policy": "verification.toml, line 3: hooks.max_rounds must be 0 or more"}
+    assert found(repo) == {
+        "policy": "verification.toml, line 3: hooks.max_rounds must be 0 or more"
+    }
 
 
 def test_a_policy_that_the_base_does_not_have_is_a_note(repo):
@@ -67,9 +73,21 @@ def test_a_key_inside_the_repository_is_said(repo, home):
     ("change", "level", "said"),
     [
         (lambda settings: settings["hooks"].pop("Stop"), "problem", "no toprope hook for Stop"),
-        (lambda settings: settings.update(disableAllHooks=True), "problem", "switches all hooks off"),
-        (lambda settings: settings["hooks"]["Stop"][0]["hooks"][0].update(timeout=5), "note", "only 5 s"),
-        (lambda settings: settings.update(enabledPlugins={"toprope@toprope": True}), "note", "runs twice"),
+        (
+            lambda settings: settings.update(disableAllHooks=True),
+            "problem",
+            "switches all hooks off",
+        ),
+        (
+            lambda settings: settings["hooks"]["Stop"][0]["hooks"][0].update(timeout=5),
+            "note",
+            "only 5 s",
+        ),
+        (
+            lambda settings: settings.update(enabledPlugins={"toprope@toprope": True}),
+            "note",
+            "runs twice",
+        ),
         (lambda settings: settings.clear(), "note", "nothing checks it"),
     ],
 )

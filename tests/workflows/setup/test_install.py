@@ -30,7 +30,10 @@ THEIRS = {
 
 def everything(folder):
     paths = (path for path in folder.rglob("*") if not {".git", ".verification"} & set(path.parts))
-    return {path: path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes() for path in paths}
+    return {
+        path: path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes()
+        for path in paths
+    }
 
 
 def settings(repo, name=".claude/settings.json"):
@@ -49,18 +52,27 @@ def test_it_loses_nothing_changes_nothing_the_second_time_and_is_undone_byte_for
     installed = everything(repo.root)
     assert settings(repo)["hooks"]["Stop"][0] == json.loads(CLAUDE)["hooks"]["Stop"][0]
     assert settings(repo, ".mcp.json")["mcpServers"].keys() == {"db", "toprope"}
-    assert tomllib.loads((repo.root / ".codex/config.toml").read_text())["mcp_servers"]["toprope"]["args"] == ["mcp"]
-    assert settings(repo, ".gemini/settings.json")["hooks"]["AfterAgent"][0]["hooks"][0]["timeout"] == 600_000
+    assert tomllib.loads((repo.root / ".codex/config.toml").read_text())["mcp_servers"]["toprope"][
+        "args"
+    ] == ["mcp"]
+    assert (
+        settings(repo, ".gemini/settings.json")["hooks"]["AfterAgent"][0]["hooks"][0]["timeout"]
+        == 600_000
+    )
     assert " hook cursor" in settings(repo, ".cursor/hooks.json")["hooks"]["stop"][1]["command"]
     assert "added" not in repo.run("install").out and everything(repo.root) == installed
     assert repo.run("uninstall").code == 0 and everything(repo.root) == before
 
 
-def test_the_user_s_settings_are_set_up_from_anywhere_and_the_project_s_are_not_touched(repo, home, monkeypatch):
+def test_the_user_s_settings_are_set_up_from_anywhere_and_the_project_s_are_not_touched(
+    repo, home, monkeypatch
+):
     monkeypatch.setenv("CODEX_HOME", str(home / "elsewhere"))
     project = everything(repo.root)
     assert repo.run("-C", home, "install", "--user", *AGENTS).code == 0
-    assert Path(json.loads((home / ".claude.json").read_text())["mcpServers"]["toprope"]["command"]).is_absolute()
+    assert Path(
+        json.loads((home / ".claude.json").read_text())["mcpServers"]["toprope"]["command"]
+    ).is_absolute()
     assert (home / "elsewhere/hooks.json").exists() and everything(repo.root) == project
     assert "add --user" in repo.run("uninstall").out
     repo.run("uninstall", "--user")
@@ -79,10 +91,16 @@ def test_it_finds_agents_by_their_folder_or_program(repo, home, programs):
 
 def test_a_dry_run_shows_the_changes_and_makes_none(repo):
     before = everything(repo.root)
-    assert '+    "Stop": [' in repo.run("install", "claude", "--dry-run").out and everything(repo.root) == before
+    assert (
+        '+    "Stop": [' in repo.run("install", "claude", "--dry-run").out
+        and everything(repo.root) == before
+    )
     repo.run("install", "claude")
     installed = everything(repo.root)
-    assert "would remove" in repo.run("uninstall", "--dry-run").out and everything(repo.root) == installed
+    assert (
+        "would remove" in repo.run("uninstall", "--dry-run").out
+        and everything(repo.root) == installed
+    )
 
 
 @pytest.mark.parametrize(
@@ -126,7 +144,10 @@ def test_gemini_s_comments_stay_where_they_are(repo, text):
 
 @pytest.mark.parametrize(
     "text, left",
-    [('{"a": 1, // mine\n"b": 2}', '{"a": 1 // mine\n}'), ('{"b": 2, /* mine */ "a": 1}', '{/* mine */ "a": 1}')],
+    [
+        ('{"a": 1, // mine\n"b": 2}', '{"a": 1 // mine\n}'),
+        ('{"b": 2, /* mine */ "a": 1}', '{/* mine */ "a": 1}'),
+    ],
 )
 def test_removing_an_entry_keeps_the_comments_around_it(text, left):
     assert json_text.remove(text, ["b"]) == left
@@ -139,7 +160,10 @@ def test_a_file_keeps_its_encoding_mode_and_link(repo, tmp_path, encoding):
     (repo.root / ".claude").mkdir()
     (repo.root / ".claude/settings.json").symlink_to(real)
     repo.run("install")
-    assert "PreToolUse" in json.loads(real.read_text(encoding))["hooks"] and real.stat().st_mode & 0o777 == 0o600
+    assert (
+        "PreToolUse" in json.loads(real.read_text(encoding))["hooks"]
+        and real.stat().st_mode & 0o777 == 0o600
+    )
     repo.run("uninstall")
     assert real.read_bytes() == CLAUDE.encode(encoding)
 
@@ -150,7 +174,10 @@ def test_what_the_person_added_afterwards_outlasts_both_commands(repo):
     tuned["hooks"]["Stop"][0]["hooks"][0]["timeout"] = 3000
     tuned["hooks"]["Stop"][0]["hooks"].append(theirs)
     repo.write(".claude/settings.json", json.dumps(tuned))
-    repo.append(".codex/config.toml", '[mcp_servers.toprope.env]\nA = "1"\n\n# theirs\n[tui]\ntheme = "dark"\n')
+    repo.append(
+        ".codex/config.toml",
+        '[mcp_servers.toprope.env]\nA = "1"\n\n# theirs\n[tui]\ntheme = "dark"\n',
+    )
     repo.run("install")
     assert settings(repo) == tuned
     repo.run("uninstall")
@@ -169,7 +196,9 @@ def test_the_skill_is_one_copy_that_git_does_not_see_and_stays_while_an_agent_ne
 
 def test_shared_settings_name_the_bare_command_only_where_it_is_always_on_the_path(repo, programs):
     own = Path(sys.executable).with_name("toprope")
-    assert "only this machine has" in repo.run("install", "claude").out and str(own) in stop_command(repo)
+    assert "only this machine has" in repo.run("install", "claude").out and str(
+        own
+    ) in stop_command(repo)
     repo.run("uninstall")
     (programs / "toprope").symlink_to(own)
     repo.run("install", "claude")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from toprope.evidence.codec import Mismatch, decode
-from toprope.evidence.provenance import Step
+from toprope.core.codec import Mismatch, decode
+from toprope.core.provenance import Step
 from toprope.system.errors import Refusal
 from toprope.system.github import LARGEST_ANSWER, GitHub
 from toprope.system.json_file import read_object
@@ -90,12 +90,16 @@ def saved_jobs(paths: Sequence[Path]) -> Jobs:
         data = read_object(path, LARGEST_ANSWER)
         if isinstance(page := data.get("jobs"), list):
             totals.append(data.get("total_count"))
-        jobs += [_shaped(Job, job, str(path)) for job in (page if isinstance(page, list) else [data])]
+        jobs += [
+            _shaped(Job, job, str(path)) for job in (page if isinstance(page, list) else [data])
+        ]
     jobs = list(dict.fromkeys(jobs))
     for total in totals:
         if total != len(jobs):
             fix = "save every page (?filter=all&per_page=100&page=N), and give each with --job"
-            raise Refusal(f"the saved list holds {len(jobs)} jobs, and its total_count is {total}", fix)
+            raise Refusal(
+                f"the saved list holds {len(jobs)} jobs, and its total_count is {total}", fix
+            )
     return Jobs(jobs, whole=bool(totals), saved=True)
 
 
@@ -104,4 +108,6 @@ def _shaped(kind: type[T], data: object, origin: str) -> T:
         return decode(kind, data)
     except Mismatch as error:
         subject = "" if error.where else "it "
-        raise Refusal(f"{origin} is not a GitHub Actions {kind.__name__.lower()}: {subject}{error}") from error
+        raise Refusal(
+            f"{origin} is not a GitHub Actions {kind.__name__.lower()}: {subject}{error}"
+        ) from error

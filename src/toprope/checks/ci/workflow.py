@@ -9,8 +9,8 @@ from enum import Enum, auto
 from itertools import product
 from typing import Any
 
-from toprope.evidence.policy.ci import Ci
-from toprope.evidence.policy.parse import Reader
+from toprope.core.policy.ci import Ci
+from toprope.store.policy.parse import Reader
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB, decode_text
 
@@ -40,18 +40,30 @@ class WrittenJob:
     def is_named(self, name: str) -> bool:
         if len(name) == LONGEST_NAME and name.endswith("..."):
             fixed = self.name.partition("${{")[0]
-            return fixed.startswith(name[:-3]) or (name.startswith(fixed) and self.pattern != re.escape(fixed))
+            return fixed.startswith(name[:-3]) or (
+                name.startswith(fixed) and self.pattern != re.escape(fixed)
+            )
         return bool(re.fullmatch(self.pattern, name))
 
     def forgives(self, step: str) -> bool:
         """With continue-on-error, the API reports success for a step that failed."""
-        lenient = (one for one in self.steps if str(one.get("continue-on-error", "false")).lower() != "false")
+        lenient = (
+            one
+            for one in self.steps
+            if str(one.get("continue-on-error", "false")).lower() != "false"
+        )
         return any(re.fullmatch(name_pattern(_step_name(one)), step) for one in lenient)
 
     @property
     def checkout(self) -> Checkout:
-        options = [_table(one.get("with")) for one in self.steps if "actions/checkout@" in str(one.get("uses"))]
-        refs = [str(one.get("ref", "")) for one in options if "${{" in str(one.get("repository", "${{"))]
+        options = [
+            _table(one.get("with"))
+            for one in self.steps
+            if "actions/checkout@" in str(one.get("uses"))
+        ]
+        refs = [
+            str(one.get("ref", "")) for one in options if "${{" in str(one.get("repository", "${{"))
+        ]
         if not refs:
             return Checkout.UNKNOWN
         if all("pull_request.head.sha" in ref for ref in refs):
@@ -67,7 +79,9 @@ def written_job(ci: Ci, read: Reader) -> tuple[WrittenJob, Callable[[str], bool]
         fitting = (job for job in jobs if job.is_named(name))
         return max(fitting, key=lambda job: len(re.sub(_EXPRESSION, "", job.name)), default=None)
 
-    if named := [job for job in jobs if job.name == ci.job] or [job for job in jobs if job.key == ci.job]:
+    if named := [job for job in jobs if job.name == ci.job] or [
+        job for job in jobs if job.key == ci.job
+    ]:
         # The API cannot tell jobs of one name apart, so each of them is held to the step.
         twins = [job for job in jobs if job.name == named[0].name]
         steps = tuple(step for job in twins for step in job.steps)
@@ -90,9 +104,15 @@ def _jobs(path: str, read: Reader, depth: int) -> Iterator[WrittenJob]:
         legs = _count_legs(matrix) if matrix else 1
         if (called := str(job.get("uses", ""))).startswith("./"):
             if not depth:
-                raise Refusal(f"{path} is called through over {DEEPEST_CALL} workflows, so its steps cannot be judged")
+                raise Refusal(
+                    f"{path} is called through over {DEEPEST_CALL} workflows, so its steps cannot be judged"
+                )
             for inner in _jobs(posixpath.normpath(called), read, depth - 1):
-                names = f"{key} / {inner.key}", f"{name} / {inner.name}", f"{pattern} / {inner.pattern}"
+                names = (
+                    f"{key} / {inner.key}",
+                    f"{name} / {inner.name}",
+                    f"{pattern} / {inner.pattern}",
+                )
                 yield WrittenJob(*names, legs and inner.legs and legs * inner.legs, inner.steps)
         else:
             yield WrittenJob(key, name, pattern, legs, tuple(map(_table, _list(job.get("steps")))))
@@ -109,14 +129,20 @@ def _parse(path: str, read: Reader) -> dict[str, Any]:
     try:
         return _table(yaml.load(text, yaml.BaseLoader))  # every scalar stays text
     except (yaml.YAMLError, RecursionError) as error:
-        raise Refusal(f"{path} is not valid YAML, so its steps cannot be judged: {error}") from error
+        raise Refusal(
+            f"{path} is not valid YAML, so its steps cannot be judged: {error}"
+        ) from error
 
 
 def _count_legs(matrix: object) -> int | None:
-    if not isinstance(matrix, dict) or not all(isinstance(values, list) for values in matrix.values()):
+    if not isinstance(matrix, dict) or not all(
+        isinstance(values, list) for values in matrix.values()
+    ):
         return None
     axes = {key: values for key, values in matrix.items() if key not in ("include", "exclude")}
-    included, excluded = ([_table(entry) for entry in matrix.get(key, ())] for key in ("include", "exclude"))
+    included, excluded = (
+        [_table(entry) for entry in matrix.get(key, ())] for key in ("include", "exclude")
+    )
     if math.prod(map(len, axes.values())) > MOST_COMBINATIONS:
         return None
     values = [value for entry in included + excluded for key, value in entry.items() if key in axes]
@@ -126,13 +152,18 @@ def _count_legs(matrix: object) -> int | None:
     def fits(entry: dict[str, Any], leg: dict[str, Any]) -> bool:
         return all(leg[key] == value for key, value in entry.items() if key in leg)
 
-    legs = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())] if axes else []
+    legs = (
+        [dict(zip(axes, values, strict=True)) for values in product(*axes.values())] if axes else []
+    )
     legs = [leg for leg in legs if not any(fits(entry, leg) for entry in excluded)]
     return len(legs) + sum(not any(fits(entry, leg) for leg in legs) for entry in included)
 
 
 def _step_name(step: dict[str, Any]) -> str:
-    return str(step.get("name") or "Run " + str(step.get("run") or step.get("uses")).strip().partition("\n")[0]).strip()
+    return str(
+        step.get("name")
+        or "Run " + str(step.get("run") or step.get("uses")).strip().partition("\n")[0]
+    ).strip()
 
 
 def _table(value: object) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import os
 import struct
 from contextlib import suppress
 
-from toprope.evidence.snapshot import Snapshot
-from toprope.evidence.stamps import times_of
+from toprope.store.snapshot import Snapshot
+from toprope.store.stamps import times_of
 
 _UNCHECKED_HASH = b"\x01\x00\x00\x00"  # PEP 552: such a file is used whatever its source says
 _BUILT_BY_MTIME = (".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".java")
@@ -20,7 +20,9 @@ def drop_stale_bytecode(snapshot: Snapshot) -> None:
     prefix = os.environ.get("PYTHONPYCACHEPREFIX")
     for folder in {path.rpartition("/")[0] for path in snapshot.paths if path.endswith(".py")}:
         sources = f"{snapshot.root}/{folder}"
-        caches = os.path.join(snapshot.root, prefix + sources) if prefix else f"{sources}/__pycache__"
+        caches = (
+            os.path.join(snapshot.root, prefix + sources) if prefix else f"{sources}/__pycache__"
+        )
         with suppress(OSError), os.scandir(caches) as cached:
             for entry in cached:
                 with suppress(OSError):
@@ -47,5 +49,9 @@ def _is_stale(cached: os.DirEntry[str], source: str) -> bool:
     status = os.stat(source)
     with open(cached, "rb") as file:
         header = file.read(16)[4:]
-    looks_current = header == struct.pack("<III", 0, int(status.st_mtime) % 2**32, status.st_size % 2**32)
-    return header.startswith(_UNCHECKED_HASH) or (looks_current and status.st_ctime_ns >= cached.stat().st_mtime_ns)
+    looks_current = header == struct.pack(
+        "<III", 0, int(status.st_mtime) % 2**32, status.st_size % 2**32
+    )
+    return header.startswith(_UNCHECKED_HASH) or (
+        looks_current and status.st_ctime_ns >= cached.stat().st_mtime_ns
+    )

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import filterfalse
 
-from toprope.evidence.globs import matcher
-from toprope.evidence.snapshot import RUNNER_CACHES, Snapshot
+from toprope.core.globs import matcher
+from toprope.store.snapshot import RUNNER_CACHES, Snapshot
 
 
 class DriftWatch:
@@ -25,12 +25,17 @@ class DriftWatch:
         swapped = [
             f"{folder}/"
             for folder, (ctime, mtime) in self._folder_times().items()
-            if folder in self._times and ctime != self._times[folder][0] and mtime == self._times[folder][1]
+            if folder in self._times
+            and ctime != self._times[folder][0]
+            and mtime == self._times[folder][1]
         ]
         if touched := after.touched_since(self._before) + sorted(swapped):
             # `git add -A` commits runners' caches where nothing ignores them.
             touched = list(filterfalse(matcher([*outputs, *RUNNER_CACHES]), touched))
-        return (*dict.fromkeys(map(self._new_folder_or_file, touched)), *["HEAD"] * (after.head != self._before.head))
+        return (
+            *dict.fromkeys(map(self._new_folder_or_file, touched)),
+            *["HEAD"] * (after.head != self._before.head),
+        )
 
     def _new_folder_or_file(self, path: str) -> str:
         """A folder that is new as a whole is named once, as it would be declared."""

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toprope.evidence.commands import shell
-from toprope.evidence.policy.model import Gate
-from toprope.evidence.records import Status
+from toprope.core.policy.model import Gate
+from toprope.core.records import Status
+from toprope.shell import shell
 from toprope.system.files import MIB
 from toprope.system.process import NOT_FOUND, Finished, find_program, run_shell
 
@@ -37,9 +37,15 @@ _TELLING = (
 )
 
 
-def run_gate(gate: Gate, root: Path, env: Mapping[str, str], sandbox: "Sandbox | None" = None) -> Finished:
+def run_gate(
+    gate: Gate, root: Path, env: Mapping[str, str], sandbox: "Sandbox | None" = None
+) -> Finished:
     if not find_program("bash") and any(command.piped for command in shell.split(gate.command)):
-        return Finished(NOT_FOUND, 0.0, "bash: not found, and without it a failure inside a pipe would go unseen\n")
+        return Finished(
+            NOT_FOUND,
+            0.0,
+            "bash: not found, and without it a failure inside a pipe would go unseen\n",
+        )
     if sandbox:
         return sandbox.run_shell(gate.command, root, gate.timeout_seconds, env)
     return run_shell(gate.command, root, gate.timeout_seconds, env)
@@ -50,10 +56,15 @@ def judge(gate: Gate, finished: Finished) -> tuple[Status, str]:
     if finished.exit_code == 0:
         return Status.PASS, ""
     if finished.exit_code is None:
-        return Status.BLOCKED, f"it did not finish in {gate.timeout_seconds:g} seconds (timeout_seconds)"
+        return (
+            Status.BLOCKED,
+            f"it did not finish in {gate.timeout_seconds:g} seconds (timeout_seconds)",
+        )
     last_lines = finished.output.strip().splitlines()[-4:]
     if finished.exit_code in (NOT_FOUND, NOT_EXECUTABLE):
-        said = [line for line in last_lines if re.search("not found|No such file|denied", line)] or last_lines
+        said = [
+            line for line in last_lines if re.search("not found|No such file|denied", line)
+        ] or last_lines
         return Status.BLOCKED, said[-1][:EXCERPT_WIDTH] if said else "its command was not found"
     if missing := re.search(_NOT_INSTALLED, "\n".join(last_lines)):
         return Status.BLOCKED, missing[0][:EXCERPT_WIDTH]

@@ -7,9 +7,9 @@ this, so it imports next to nothing itself.
 import os
 import re
 
-from toprope.evidence.commands.started import Started, started
-from toprope.evidence.commands.wrappers import program
-from toprope.evidence.commands.writes import written_by
+from toprope.shell.started import Started, started
+from toprope.shell.wrappers import program
+from toprope.shell.writes import written_by
 
 SHELL_TOOLS = ("Bash", "PowerShell")
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -76,7 +76,13 @@ def _tool_ring(tool: str) -> int:
         return REVERSIBLE
     if not tool.startswith("mcp__") or re.search(_READING_MCP_TOOL, tool):
         return READ  # an agent's other tools read, or start a helper whose calls come here in their turn
-    return IRREVERSIBLE if "merge" in tool else REVERSIBLE if tool.endswith("create_pull_request") else UNKNOWN
+    return (
+        IRREVERSIBLE
+        if "merge" in tool
+        else REVERSIBLE
+        if tool.endswith("create_pull_request")
+        else UNKNOWN
+    )
 
 
 def _command_action(one: Started) -> Action:
@@ -86,9 +92,11 @@ def _command_action(one: Started) -> Action:
     words = one.plain
     own = words[:1] == ["toprope"]
     action = Action(READ if own or not words else _command_ring(words), files(one.writes), own)
-    action.forms = [[program(form), *form[1:]] for form in (words, one.words, one.written) if form]
+    action.forms = [[program(form), *form[1:]] for form in (words, one.argv, one.written) if form]
     action.redirects = action.writes if action.reads_only else files(one.redirects)
-    if words[:1] == ["rm"] and any(re.fullmatch(r"-\w*[rR]\w*|--recursive", word) for word in words):
+    if words[:1] == ["rm"] and any(
+        re.fullmatch(r"-\w*[rR]\w*|--recursive", word) for word in words
+    ):
         action.wipes = files(written_by(words))
     return action
 
@@ -97,8 +105,13 @@ def _command_ring(words: list[str]) -> int:
     if words[0] == "find" and "-delete" in words:
         return REVERSIBLE
     openings = (" ".join(words[:length]) for length in (3, 2, 1))
-    return next((ring for opening in openings for ring, names in _RINGS.items() if opening in names), UNKNOWN)
+    return next(
+        (ring for opening in openings for ring, names in _RINGS.items() if opening in names),
+        UNKNOWN,
+    )
 
 
 def _absolute(folder: str, path: str) -> str:
-    return os.path.realpath(os.path.join(folder, os.path.expanduser(os.path.expandvars(path.replace("\0", "")))))
+    return os.path.realpath(
+        os.path.join(folder, os.path.expanduser(os.path.expandvars(path.replace("\0", ""))))
+    )

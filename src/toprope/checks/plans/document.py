@@ -33,7 +33,10 @@ class Document:
 
     def at(self, place: Place) -> str:
         """How a message about this place begins."""
-        line = next((self.lines[place[:n]] for n in range(len(place), -1, -1) if place[:n] in self.lines), None)
+        line = next(
+            (self.lines[place[:n]] for n in range(len(place), -1, -1) if place[:n] in self.lines),
+            None,
+        )
         return f"{self.name}{f', line {line}' if line else ''}: " if self.name else ""
 
 
@@ -42,7 +45,9 @@ def parse(text: str, name: str) -> Document:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
         if name.endswith(".json") and isinstance(error, json.JSONDecodeError):
-            raise Refusal(f"{name}, line {error.lineno}: this is not valid JSON: {error.msg}") from error
+            raise Refusal(
+                f"{name}, line {error.lineno}: this is not valid JSON: {error.msg}"
+            ) from error
         return _Reader(text, name).read()
     # JSON is YAML, but for its tabs and escapes, on which no line depends.
     return Document(data, name, _Reader(re.sub(r"\t|\\u|[^\n -~]", "  ", text), name).read().lines)
@@ -68,13 +73,23 @@ class _Reader:
             line = error.problem_mark.line if error.problem_mark else 0
             written = [*self._text.split("\n"), ""][line]
             tab = "; indent with spaces, not tabs" if re.match(r" *\t", written) else ""
-            within = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
+            within = (
+                f" ({error.context}, line {error.context_mark.line + 1})"
+                if error.context_mark
+                else ""
+            )
             message = f"{self._name}, line {line + 1}: this is not valid YAML: {error.problem}{within}{tab}"
-            deep = "nesting depth" in str(error)  # the scanner's own limit, which it can meet while it looks ahead
-            raise Refusal(f"{self._name}, line {line + 1}: {_TOO_DEEP}" if deep else message) from error
+            deep = "nesting depth" in str(
+                error
+            )  # the scanner's own limit, which it can meet while it looks ahead
+            raise Refusal(
+                f"{self._name}, line {line + 1}: {_TOO_DEEP}" if deep else message
+            ) from error
         except yaml.reader.ReaderError as error:
             line = self._text.count("\n", 0, self._text.find(chr(error.character))) + 1
-            raise Refusal(f"{self._name}, line {line}: YAML does not allow a control character") from error
+            raise Refusal(
+                f"{self._name}, line {line}: YAML does not allow a control character"
+            ) from error
         return Document(values[0] if values else None, self._name, self._lines)
 
     def _value(self, event: Any, place: Place) -> Any:
@@ -101,11 +116,15 @@ class _Reader:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise self._fault(event, f"the alias *{event.anchor} names nothing that is complete before it")
+            raise self._fault(
+                event, f"the alias *{event.anchor} names nothing that is complete before it"
+            )
         value, size = self._anchors[event.anchor]
         self._size += size
         if self._size > LARGEST_DOCUMENT:
-            raise self._fault(event, f"aliases expand this beyond the limit of {LARGEST_DOCUMENT // MIB} MiB")
+            raise self._fault(
+                event, f"aliases expand this beyond the limit of {LARGEST_DOCUMENT // MIB} MiB"
+            )
         return value
 
     def _mapping(self, place: Place) -> dict[str, Any]:
@@ -121,7 +140,9 @@ class _Reader:
         merged = own.pop("<<", [])
         for other in merged if isinstance(merged, list) else [merged]:
             if not isinstance(other, dict):
-                raise Refusal(f"{self._name}, line {self._lines[(*place, '<<')]}: << merges only mappings")
+                raise Refusal(
+                    f"{self._name}, line {self._lines[(*place, '<<')]}: << merges only mappings"
+                )
             own = other | own
         return own
 

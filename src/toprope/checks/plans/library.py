@@ -9,9 +9,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from toprope.checks.plans.document import LARGEST_DOCUMENT, parse
-from toprope.checks.plans.reading import read_runbook, unenforced
+from toprope.checks.plans.validate import read_runbook, unenforced
 from toprope.checks.plans.verifiers.registry import Registry
-from toprope.evidence.plan import Runbook
+from toprope.core.plan import Runbook
 from toprope.system.errors import Refusal
 from toprope.system.files import decode_text
 
@@ -32,7 +32,8 @@ class Entry:
 def shipped(known: Registry) -> list[Entry]:
     folder = files("toprope.checks.plans") / "runbooks"
     return [
-        read_entry(f"{SHIPPED} {file.name}", file.read_bytes(), known) for file in sorted(folder.iterdir(), key=str)
+        read_entry(f"{SHIPPED} {file.name}", file.read_bytes(), known)
+        for file in sorted(folder.iterdir(), key=str)
     ]
 
 
@@ -60,7 +61,12 @@ def read_entry(path: str, data: bytes, known: Registry) -> Entry:
     except Refusal as refusal:
         named = re.search(rb"(?m)^template_id: *[\"']?([\w.-]+)", data)
         return Entry(path, named[1].decode() if named else Path(path).stem, error=refusal.message)
-    return Entry(path, runbook.template_id, runbook, unenforced=tuple(unenforced(document, Runbook, runbook.steps)))
+    return Entry(
+        path,
+        runbook.template_id,
+        runbook,
+        unenforced=tuple(unenforced(document, Runbook, runbook.steps)),
+    )
 
 
 def _within(paths: list[str], folders: Sequence[str]) -> list[str]:

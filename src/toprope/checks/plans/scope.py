@@ -7,7 +7,15 @@ import json
 import os
 import time
 
-from toprope.checks.plans.actions import EDIT_TOOLS, IRREVERSIBLE, READ, SHELL_TOOLS, UNKNOWN, Action, actions
+from toprope.checks.plans.actions import (
+    EDIT_TOOLS,
+    IRREVERSIBLE,
+    READ,
+    SHELL_TOOLS,
+    UNKNOWN,
+    Action,
+    actions,
+)
 
 SCOPE_FILE = ".verification/scope.json"
 NOTES_FILE = ".verification/scope-notes.jsonl"
@@ -45,7 +53,13 @@ def refusal(root: str, tool: str, command: str, paths: list[str]) -> str:
     if not (why := objection(scope, root, tool, command, paths)):
         return ""
     call = f"{tool} {command or ' '.join(paths)}"[:LONGEST_NOTED_CALL].strip()
-    note = {"plan": scope.plan, "step": scope.step, "call": call, "why": why, "shadow": scope.shadow}
+    note = {
+        "plan": scope.plan,
+        "step": scope.step,
+        "call": call,
+        "why": why,
+        "shadow": scope.shadow,
+    }
     try:
         with open(os.path.join(root, NOTES_FILE), "ab", buffering=0) as notes:
             notes.write(json.dumps(note).encode() + b"\n")
@@ -54,7 +68,9 @@ def refusal(root: str, tool: str, command: str, paths: list[str]) -> str:
     return "" if scope.shadow else why
 
 
-def objection(scope: Scope, root: str, tool: str, command: str, paths: list[str], least_ring: int = READ) -> str:
+def objection(
+    scope: Scope, root: str, tool: str, command: str, paths: list[str], least_ring: int = READ
+) -> str:
     root, now = os.path.realpath(root), time.time()
     todo = actions(root, tool, command, paths) or [Action(READ, [], own=False)]
     for action in todo:
@@ -63,21 +79,33 @@ def objection(scope: Scope, root: str, tool: str, command: str, paths: list[str]
     if any(action.own for action in todo):
         # What only reads beside a call of toprope serves that call, as in `cd x && toprope verify | tail`.
         programs = [name for name in scope.denied_tools if name != tool]
-        todo = [a for a in todo if a.ring != READ or (not a.own and any(_covers(name, tool, a) for name in programs))]
+        todo = [
+            a
+            for a in todo
+            if a.ring != READ or (not a.own and any(_covers(name, tool, a) for name in programs))
+        ]
     changes = any(action.ring != READ and not _only_scratch(action, root) for action in todo)
     if not scope.step or 0 < scope.ends_at <= now:
         return _NO_PLAN if scope.required and changes else ""
     if 0 < scope.suspended_at <= now and changes:
-        return f"Plan {scope.plan} is suspended: its heartbeat ran out. Next: toprope plan heartbeat"
+        return (
+            f"Plan {scope.plan} is suspended: its heartbeat ran out. Next: toprope plan heartbeat"
+        )
     for action in todo:
-        if why := _by_tool(scope, root, tool, action) or _by_ring(scope, action) or _by_path(scope, root, action):
+        if (
+            why := _by_tool(scope, root, tool, action)
+            or _by_ring(scope, action)
+            or _by_path(scope, root, action)
+        ):
             return f"Step {scope.step} {why}. Next: finish the step; to see how: toprope plan show"
     return ""
 
 
 def _by_tool(scope: Scope, root: str, tool: str, action: Action) -> str:
     called = action.forms[0][0] if action.forms else tool
-    if not action.own and (denied := [name for name in scope.denied_tools if _covers(name, tool, action)]):
+    if not action.own and (
+        denied := [name for name in scope.denied_tools if _covers(name, tool, action)]
+    ):
         return f"denies {denied[0]}"
     writes_here = tool in SHELL_TOOLS and any(_inside(root, path) for path in action.writes)
     if writes_here and "Write" in scope.denied_tools:
@@ -91,7 +119,9 @@ def _by_tool(scope: Scope, root: str, tool: str, action: Action) -> str:
         harmless = action.ring == READ and not tool.startswith("mcp__")
         return "" if harmless or named else f"does not allow {tool}; {only}"
     # A step that may read or run something may also run the commands that only read, as in `git log | head`.
-    may_read = any(name == "Read" or name.startswith("Bash(") or _is_program(name) for name in allowed)
+    may_read = any(
+        name == "Read" or name.startswith("Bash(") or _is_program(name) for name in allowed
+    )
     if action.own or named or (may_read and action.reads_only):
         redirects = any(_inside(root, path) for path in action.redirects)
         may_edit = any(name in EDIT_TOOLS for name in allowed)
@@ -100,7 +130,11 @@ def _by_tool(scope: Scope, root: str, tool: str, action: Action) -> str:
 
 
 def _by_ring(scope: Scope, action: Action) -> str:
-    ring = UNKNOWN if action.ring == IRREVERSIBLE and scope.environment == "production" else action.ring
+    ring = (
+        UNKNOWN
+        if action.ring == IRREVERSIBLE and scope.environment == "production"
+        else action.ring
+    )
     if ring <= scope.max_ring or action.own:
         return ""
     return f"allows actions up to ring {scope.max_ring}, and this one is in ring {ring}"
@@ -111,7 +145,10 @@ def _by_path(scope: Scope, root: str, action: Action) -> str:
         if not _inside(root, path) and not _is_scratch(root, path):
             return f"does not allow removing {path}, which is not within the repository"
     for path in action.writes:
-        name, shown = os.path.basename(path), os.path.relpath(path, root) if _inside(root, path) else path
+        name, shown = (
+            os.path.basename(path),
+            os.path.relpath(path, root) if _inside(root, path) else path,
+        )
         secret = (name == ".env" or name.startswith(".env.")) and name not in _SAMPLE_ENV_FILES
         if secret and shown not in scope.allowed_paths:
             return f"does not allow writing {shown}, which holds secrets"
@@ -119,7 +156,9 @@ def _by_path(scope: Scope, root: str, action: Action) -> str:
             continue
         if _matches(scope.denied_paths, shown):
             return f"denies writing {shown}"
-        if scope.allowed_paths and not (_inside(root, path) and _matches(scope.allowed_paths, shown)):
+        if scope.allowed_paths and not (
+            _inside(root, path) and _matches(scope.allowed_paths, shown)
+        ):
             return f"does not allow writing {shown}; it allows: {', '.join(scope.allowed_paths)}"
     return ""
 
@@ -134,7 +173,9 @@ def _covers(name: str, tool: str, action: Action) -> bool:
         name = name[5:-1].removesuffix(":*").removesuffix(" *")
     wanted = name.split()
     wanted[:1] = map(os.path.basename, wanted[:1])
-    return any(len(form) >= len(wanted) > 0 and all(map(_is_like, wanted, form)) for form in action.forms)
+    return any(
+        len(form) >= len(wanted) > 0 and all(map(_is_like, wanted, form)) for form in action.forms
+    )
 
 
 def _is_like(pattern: str, word: str) -> bool:
@@ -152,7 +193,7 @@ def _is_program(name: str) -> bool:
 def _matches(patterns: list[str], path: str) -> bool:
     if not patterns:
         return False
-    from toprope.evidence.globs import matcher
+    from toprope.core.globs import matcher
 
     return bool(matcher(patterns)(path))
 
@@ -164,7 +205,11 @@ def _inside(folder: str, path: str) -> bool:
 def _is_scratch(root: str, path: str) -> bool:
     """A file directly in the temporary folder: a draft of a plan, or some output, and no part of any project."""
     temporary = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
-    return os.path.dirname(path) == temporary and not _inside(path, root + "/") and not _inside(root, path)
+    return (
+        os.path.dirname(path) == temporary
+        and not _inside(path, root + "/")
+        and not _inside(root, path)
+    )
 
 
 def _only_scratch(action: Action, root: str) -> bool:

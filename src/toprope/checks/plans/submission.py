@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from toprope.checks.plans.document import DEEPEST_DOCUMENT
 from toprope.checks.plans.verifiers.contract import Verifier
-from toprope.evidence.plan import Source, Step
-from toprope.evidence.verdict import some
+from toprope.core.plan import Source, Step
+from toprope.core.verdict import join_truncated
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB
 from toprope.system.output import masked
@@ -30,7 +30,11 @@ def accumulated(kept: Mapping[str, Any], sent: Mapping[str, Any]) -> dict[str, A
     """All that was sent, with the latest value of each key. A null takes a key back."""
     level: list[Any] = [sent]
     for _ in range(DEEPEST_DOCUMENT):
-        children = (child for node in level for child in (node.values() if isinstance(node, Mapping) else node))
+        children = (
+            child
+            for node in level
+            for child in (node.values() if isinstance(node, Mapping) else node)
+        )
         level = [child for child in children if isinstance(child, dict | list)]
     if level:
         raise Refusal(f"the evidence is nested deeper than the limit of {DEEPEST_DOCUMENT} levels")
@@ -38,10 +42,14 @@ def accumulated(kept: Mapping[str, Any], sent: Mapping[str, Any]) -> dict[str, A
     try:
         size = len(json.dumps(merged, ensure_ascii=False, allow_nan=False).encode())
     except ValueError as error:
-        raise Refusal("the evidence holds what JSON cannot: NaN, an infinity or broken Unicode") from error
+        raise Refusal(
+            "the evidence holds what JSON cannot: NaN, an infinity or broken Unicode"
+        ) from error
     if size > LARGEST_EVIDENCE:
         fix = "send a path or an id in place of the content; a null takes back a key that was sent before"
-        raise Refusal(f"a step's evidence is larger than the limit of {LARGEST_EVIDENCE // MIB} MiB", fix)
+        raise Refusal(
+            f"a step's evidence is larger than the limit of {LARGEST_EVIDENCE // MIB} MiB", fix
+        )
     return merged
 
 
@@ -79,7 +87,13 @@ def key_hints(step: Step, keys: list[str]) -> list[str]:
     ]
 
 
-def gap_in(evidence: Mapping[str, Any], sent: Mapping[str, Any], step: Step, source: Source, verifier: Verifier) -> Gap:
+def gap_in(
+    evidence: Mapping[str, Any],
+    sent: Mapping[str, Any],
+    step: Step,
+    source: Source,
+    verifier: Verifier,
+) -> Gap:
     """A value that is blank or of the wrong type is as good as missing: nothing could be looked at."""
     needs, wrong = needed_keys(step, source, verifier), _wrong_types(evidence, verifier)
     missing = {name: who for name, who in needs.items() if _is_blank(evidence.get(name))}
@@ -90,10 +104,17 @@ def gap_in(evidence: Mapping[str, Any], sent: Mapping[str, Any], step: Step, sou
         for name in sent
         if name in verifier.expect.model_fields and name not in verifier.evidence.model_fields
     ]
-    wanted = "; and ".join(f"{name}{wrong.get(name, '')}, which {_wants(who)}" for name, who in missing.items())
+    wanted = "; and ".join(
+        f"{name}{wrong.get(name, '')}, which {_wants(who)}" for name, who in missing.items()
+    )
     kept = [name[:100] for name in evidence if name not in missing]
-    lines = [f"Step {step.step_id} needs {wanted}." + (f" You sent {some(kept, 8)} (kept)." if kept else "")]
-    lines += [f"Get {name} with: {verifier.obtain[name]}" for name in missing if name in verifier.obtain]
+    lines = [
+        f"Step {step.step_id} needs {wanted}."
+        + (f" You sent {join_truncated(kept, 8)} (kept)." if kept else "")
+    ]
+    lines += [
+        f"Get {name} with: {verifier.obtain[name]}" for name in missing if name in verifier.obtain
+    ]
     return Gap(missing, hints, "\n".join(lines) if missing else "")
 
 

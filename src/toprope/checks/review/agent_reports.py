@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from toprope.checks.review.answers import Answer, amount, anthropic_usage, count, openai_usage
-from toprope.evidence.reviews import Usage, total
+from toprope.core.reviews import Usage, total
 
 
 def read_claude(report: str) -> Answer:
     result = json.loads(report)
-    result = result[-1] if isinstance(result, list) else result  # with `verbose` set, every message is listed
+    result = (
+        result[-1] if isinstance(result, list) else result
+    )  # with `verbose` set, every message is listed
     usage = replace(anthropic_usage(result), cost_usd=amount(result.get("total_cost_usd")))
     text = str(result.get("result") or "")
     problem = (text or str(result.get("subtype"))) if result.get("is_error") else ""
@@ -22,9 +24,14 @@ def read_codex(report: str) -> Answer:
     items = [event["item"] for event in events if event["type"] == "item.completed"]
     said = [item["text"] for item in items if item["type"] == "agent_message"]
     if events[-1]["type"] != "turn.completed":
-        return Answer(problem=str(events[-1].get("error", {}).get("message", "the turn did not complete")))
+        return Answer(
+            problem=str(events[-1].get("error", {}).get("message", "the turn did not complete"))
+        )
     used = events[-1].get("usage") or {}
-    return Answer("".join(said[-1:]), usage=Usage(1, count(used.get("input_tokens")), count(used.get("output_tokens"))))
+    return Answer(
+        "".join(said[-1:]),
+        usage=Usage(1, count(used.get("input_tokens")), count(used.get("output_tokens"))),
+    )
 
 
 def read_gemini(report: str) -> Answer:
@@ -35,7 +42,9 @@ def read_gemini(report: str) -> Answer:
         sent, whole = count(tokens.get("prompt")), count(tokens.get("total"))
         usages.append(Usage(1, sent, None if sent is None or whole is None else whole - sent))
     problem = str(result["error"].get("message", "it failed")) if result.get("error") else ""
-    return Answer(str(result.get("response") or ""), tuple(models), total(usages or [Usage(1)]), problem)
+    return Answer(
+        str(result.get("response") or ""), tuple(models), total(usages or [Usage(1)]), problem
+    )
 
 
 def read_mini(report: str) -> Answer:
@@ -45,9 +54,13 @@ def read_mini(report: str) -> Answer:
     for call in calls:
         cost = amount(call["extra"].get("cost")) or None  # it writes 0 where it knows no price
         usages.append(replace(openai_usage(_reply(call)), cost_usd=cost))
-    names = dict.fromkeys([trajectory["info"]["config"]["model"]["model_name"], *(_reply(c)["model"] for c in calls)])
+    names = dict.fromkeys(
+        [trajectory["info"]["config"]["model"]["model_name"], *(_reply(c)["model"] for c in calls)]
+    )
     ending = trajectory["info"]["exit_status"]
-    text = trajectory["info"]["submission"].strip() or "".join(call.get("content") or "" for call in calls[-1:])
+    text = trajectory["info"]["submission"].strip() or "".join(
+        call.get("content") or "" for call in calls[-1:]
+    )
     problem = "" if ending == "Submitted" else f"it stopped with {ending or 'no status'}"
     return Answer(text, tuple(filter(None, names)), total(usages or [Usage(1)]), problem)
 

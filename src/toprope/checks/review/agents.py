@@ -10,14 +10,19 @@ from pathlib import Path
 
 from toprope.checks.review import agent_reports
 from toprope.checks.review.answers import Answer
-from toprope.evidence.reviews import Usage
+from toprope.core.reviews import Usage
 from toprope.system.isolation.sandbox import Sandbox, run_shell_in
 from toprope.system.output import HeadAndTail, printable
 from toprope.system.scratch import scratch_folder
 
 LARGEST_REPORT = 64 * 1024 * 1024
 LONGEST_PROBLEM = 300
-_PLACEHOLDERS = {"prompt": "PROMPT", "task": "PROMPT", "prompt_file": "PROMPT_FILE", "model": "MODEL"}
+_PLACEHOLDERS = {
+    "prompt": "PROMPT",
+    "task": "PROMPT",
+    "prompt_file": "PROMPT_FILE",
+    "model": "MODEL",
+}
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,9 @@ def run_agent(
 ) -> Turn:
     """One turn of one of the agent's two commands."""
     if agent.model_flag and model:
-        command += f" {agent.model_flag} {shlex.quote(model if agent.keeps_provider else _bare(model))}"
+        command += (
+            f" {agent.model_flag} {shlex.quote(model if agent.keeps_provider else _bare(model))}"
+        )
     with scratch_folder() as scratch:
         asked, printed, report = scratch / "prompt", scratch / "printed", scratch / "report"
         asked.write_text(prompt, errors="replace")
@@ -102,7 +109,11 @@ def run_agent(
         own = {"NESTED": "1", "PROMPT_FILE": str(asked), "REPORT": str(report), "MODEL": model}
         if re.search(r"TOPROPE_PROMPT\b", command):  # a variable cannot hold a prompt of any length
             own["PROMPT"] = prompt.replace("\0", "")
-        variables = {**agent.variables, **env, **{f"TOPROPE_{name}": value for name, value in own.items()}}
+        variables = {
+            **agent.variables,
+            **env,
+            **{f"TOPROPE_{name}": value for name, value in own.items()},
+        }
         script = f"exec <{shlex.quote(str(asked))} >{shlex.quote(str(printed))}\n{command}"
         if sandbox:
             sandbox = replace(sandbox, writable=(*sandbox.writable, str(scratch)))
@@ -110,20 +121,28 @@ def run_agent(
         log = _kept(printed) + finished.output
         answer = Answer(problem="its report is unreadable")
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            answer = agent.read(b"".join(_chunks(report if report.exists() else printed)).decode(errors="replace"))
+            answer = agent.read(
+                b"".join(_chunks(report if report.exists() else printed)).decode(errors="replace")
+            )
     if finished.exit_code != 0:
         last = "".join(printable(log).strip().splitlines()[-1:])
         ending = (
-            f"did not finish in {timeout:g} seconds" if finished.exit_code is None else f"exit {finished.exit_code}"
+            f"did not finish in {timeout:g} seconds"
+            if finished.exit_code is None
+            else f"exit {finished.exit_code}"
         )
         cause = answer.problem if answer.usage != Usage(1) or answer.text else ""
-        answer = replace(answer, problem=": ".join(filter(None, (ending, (cause or last)[-LONGEST_PROBLEM:]))))
+        answer = replace(
+            answer, problem=": ".join(filter(None, (ending, (cause or last)[-LONGEST_PROBLEM:])))
+        )
     return Turn(answer, log)
 
 
 def _bare(model: str) -> str:
     provider, _, name = model.partition("/")
-    return name if name and provider.lower() in (*PRESETS, "openai", "anthropic", "google") else model
+    return (
+        name if name and provider.lower() in (*PRESETS, "openai", "anthropic", "google") else model
+    )
 
 
 def _kept(path: Path) -> str:

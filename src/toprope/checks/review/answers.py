@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from toprope.evidence.reviews import Usage
+from toprope.core.reviews import Usage
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,12 @@ class Answer:
 
 def openai_usage(reply: dict[str, Any]) -> Usage:
     used = reply.get("usage") or {}
-    return Usage(1, count(used.get("prompt_tokens")), count(used.get("completion_tokens")), amount(used.get("cost")))
+    return Usage(
+        1,
+        count(used.get("prompt_tokens")),
+        count(used.get("completion_tokens")),
+        amount(used.get("cost")),
+    )
 
 
 def anthropic_usage(reply: dict[str, Any]) -> Usage:

@@ -31,8 +31,13 @@ def author_prompt(
     def shared(text: str) -> int:
         return sum(word in text.casefold() for word in words)
 
-    nearest = sorted((path for path in paths if re.search(_SOURCE, path)), key=lambda path: (-shared(path), len(path)))
-    texts = {path: (read(path) or b"").decode(errors="replace") for path in nearest[:MOST_FILES_READ]}
+    nearest = sorted(
+        (path for path in paths if re.search(_SOURCE, path)),
+        key=lambda path: (-shared(path), len(path)),
+    )
+    texts = {
+        path: (read(path) or b"").decode(errors="replace") for path in nearest[:MOST_FILES_READ]
+    }
     ranked = sorted(texts, key=lambda path: -shared(path) - shared(texts[path]))
     shown = []
     for path in dict.fromkeys([*[path for path in ranked if is_test(path)][:1], *ranked]):
@@ -40,7 +45,12 @@ def author_prompt(
             room -= len(texts[path])
             shown.append(f"## {path}\n{texts[path]}")
     listing = "\n".join(nearest[:MOST_PATHS_LISTED])
-    sections = [f"# Task\n{task}", f"# Source files\n{listing}", *shown, f"A free path for your test is {place}"]
+    sections = [
+        f"# Task\n{task}",
+        f"# Source files\n{listing}",
+        *shown,
+        f"A free path for your test is {place}",
+    ]
     return Prompt(_INSTRUCTIONS, masked("\n\n".join(sections)))
 
 

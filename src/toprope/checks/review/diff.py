@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from toprope.evidence.snapshot import SUBMODULE, Snapshot
+from toprope.store.snapshot import SUBMODULE, Snapshot
 from toprope.system.git import Git
 from toprope.system.output import masked
 
@@ -19,17 +19,31 @@ class FileDiff:
     is_text: bool = True
 
 
-def file_diffs(git: Git, snapshot: Snapshot, tree: Mapping[str, str], paths: list[str]) -> Iterator[FileDiff]:
+def file_diffs(
+    git: Git, snapshot: Snapshot, tree: Mapping[str, str], paths: list[str]
+) -> Iterator[FileDiff]:
     """Made from the contents, because the change's own .gitattributes could tell `git diff` to hide a file."""
     stored = [path for path in paths if path in tree and not tree[path].startswith(SUBMODULE)]
     before = dict(zip(stored, git.blobs([tree[path][7:] for path in stored]), strict=True))
     for path in paths:
         was, now = tree.get(path, ""), snapshot.entries.get(path, "")
-        lines = [f"new file mode {now[:6]}"] if not was else [f"deleted file mode {was[:6]}"] if not now else []
-        lines += [f"old mode {was[:6]}", f"new mode {now[:6]}"] if was and now and was[:6] != now[:6] else []
+        lines = (
+            [f"new file mode {now[:6]}"]
+            if not was
+            else [f"deleted file mode {was[:6]}"]
+            if not now
+            else []
+        )
+        lines += (
+            [f"old mode {was[:6]}", f"new mode {now[:6]}"]
+            if was and now and was[:6] != now[:6]
+            else []
+        )
         old, new = _lines(before.get(path) or b""), _lines(snapshot.as_stored(path))
         if old is None or new is None or SUBMODULE in (was[:6], now[:6]):
-            yield FileDiff(path, [*lines, "[changed, but not text, so it is not shown]"], is_text=False)
+            yield FileDiff(
+                path, [*lines, "[changed, but not text, so it is not shown]"], is_text=False
+            )
         else:
             hunks = list(difflib.unified_diff(old, new, n=CONTEXT_LINES, lineterm=""))[2:]
             yield FileDiff(path, lines + hunks or ["[only its line ends or encoding changed]"])

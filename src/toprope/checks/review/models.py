@@ -7,9 +7,9 @@ from functools import partial
 from toprope.checks.review.agents import PRESETS, Agent, agent_for, run_agent
 from toprope.checks.review.answers import Answer, Prompt
 from toprope.checks.review.providers import PROVIDERS
-from toprope.evidence.independence import family_of
-from toprope.evidence.reviews import Usage, total
-from toprope.evidence.settings import Price, Role, Settings
+from toprope.checks.review.settings import Price, Role, Settings
+from toprope.core.independence import family_of
+from toprope.core.reviews import Usage, total
 from toprope.system.errors import Refusal
 from toprope.system.output import masked
 from toprope.system.process import project_environment
@@ -34,12 +34,21 @@ class Budget:
         tokens = len(prompt) // CHARACTERS_PER_TOKEN
         price = self._price(model)
         limits = (
-            ("budget_usd", self.settings.budget_usd, self.spent.cost_usd, tokens * price.input / 1e6 if price else 0),
+            (
+                "budget_usd",
+                self.settings.budget_usd,
+                self.spent.cost_usd,
+                tokens * price.input / 1e6 if price else 0,
+            ),
             ("budget_tokens", self.settings.budget_tokens, self.spent.tokens, tokens),
         )
         for key, limit, spent, coming in limits:
             if limit is not None and spent is None:
-                cure = "give the model's price under [prices] in the settings" if key == "budget_usd" else "drop it"
+                cure = (
+                    "give the model's price under [prices] in the settings"
+                    if key == "budget_usd"
+                    else "drop it"
+                )
                 self.exhausted = f"the budget ({key}) cannot be checked, as an earlier call's use is unknown; {cure}"
             elif limit is not None and spent is not None and spent + coming >= limit:
                 self.exhausted = f"the budget ({key} = {limit:g}) does not cover another call; {spent:g} is spent"
@@ -48,14 +57,25 @@ class Budget:
     def charge(self, model: str, answer: Answer) -> Answer:
         """Count a call. Its answer comes back with the cost filled in, where the price is known."""
         usage, price = answer.usage, self._price(model)
-        if usage.calls and usage.input_tokens == 0:  # no prompt is empty: this is a server that does not count
+        if (
+            usage.calls and usage.input_tokens == 0
+        ):  # no prompt is empty: this is a server that does not count
             usage = Usage(usage.calls, cost_usd=usage.cost_usd or None)
-        if price and usage.cost_usd is None and usage.input_tokens is not None and usage.output_tokens is not None:
+        if (
+            price
+            and usage.cost_usd is None
+            and usage.input_tokens is not None
+            and usage.output_tokens is not None
+        ):
             usage = replace(
-                usage, cost_usd=(usage.input_tokens * price.input + usage.output_tokens * price.output) / 1e6
+                usage,
+                cost_usd=(usage.input_tokens * price.input + usage.output_tokens * price.output)
+                / 1e6,
             )
         self.spent = total([self.spent, usage])
-        return replace(answer, usage=usage, text=masked(answer.text), problem=masked(answer.problem))
+        return replace(
+            answer, usage=usage, text=masked(answer.text), problem=masked(answer.problem)
+        )
 
     def _price(self, model: str) -> Price | None:
         prices = {name.casefold(): price for name, price in self.settings.prices.items()}
@@ -75,7 +95,9 @@ def caller(role: Role) -> Caller:
     provider = prefix.lower()
     if role.command:
         if not role.model:
-            raise Refusal(f"the command {role.command!r} has no model named", "name its model", "gate-blocked")
+            raise Refusal(
+                f"the command {role.command!r} has no model named", "name its model", "gate-blocked"
+            )
         if (agent := agent_for(role.command)).judge:
             return partial(_ask_agent, agent, role.model)
     elif name and provider in PROVIDERS:
@@ -93,5 +115,7 @@ def _ask_agent(agent: Agent, model: str, prompt: Prompt, settings: Settings) -> 
     # In an empty folder it meets no instructions from the change, and has no work tree to edit.
     with scratch_folder() as folder:
         text, timeout = f"{prompt.system}\n\n{prompt.user}", settings.timeout_seconds
-        answer = run_agent(agent, agent.judge, model, text, folder, project_environment(), timeout).answer
+        answer = run_agent(
+            agent, agent.judge, model, text, folder, project_environment(), timeout
+        ).answer
     return replace(answer, problem=answer.problem and f"the agent failed: {answer.problem}")

@@ -14,7 +14,13 @@ _NAMED = (
     r"(?:^|/)(?:tests?|__tests__)/([^/]*)\.(?:rs|[cm]?[jt]sx?)$",
     r"([^/]*)Tests?\.java$",
 )
-_FIRST = {".py": "test_x.py", ".go": "x_test.go", ".rs": "tests/x.rs", ".js": "x.test.js", ".ts": "x.test.ts"}
+_FIRST = {
+    ".py": "test_x.py",
+    ".go": "x_test.go",
+    ".rs": "tests/x.rs",
+    ".js": "x.test.js",
+    ".ts": "x.test.ts",
+}
 
 
 def is_test(path: str) -> bool:
@@ -31,14 +37,18 @@ def place_for(word: str, existing: Collection[str], wish: str = "") -> str:
     found = _free_part(like)
     assert found
     word = word.capitalize() if like.endswith(".java") else word
-    names = (f"{like[: found.start(1)]}{word}{number or ''}{like[found.end(1) :]}" for number in count())
+    names = (
+        f"{like[: found.start(1)]}{word}{number or ''}{like[found.end(1) :]}" for number in count()
+    )
     return next(name for name in names if name not in existing)
 
 
 def _typical_test(existing: Collection[str]) -> str:
     tests = sorted(filter(is_test, existing))
     if not tests:
-        endings = Counter(ending for path in existing if (ending := posixpath.splitext(path)[1]) in _FIRST)
+        endings = Counter(
+            ending for path in existing if (ending := posixpath.splitext(path)[1]) in _FIRST
+        )
         return _FIRST[endings.most_common(1)[0][0] if endings else ".py"]
     folders = Counter(map(posixpath.dirname, tests))
     return max(tests, key=lambda path: folders[posixpath.dirname(path)])

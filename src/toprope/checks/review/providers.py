@@ -6,15 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from toprope.checks.review.answers import Answer, Prompt, amount, anthropic_usage, openai_usage
-from toprope.evidence.reviews import Usage
-from toprope.evidence.settings import Settings
+from toprope.checks.review.settings import Settings
+from toprope.core.reviews import Usage
 from toprope.system.output import masked
 
 LONGEST_PROBLEM = 300
 _CUT_OFF = "the reply was cut off (reply_tokens)"
 _REFUSED = "the model refused to answer"
 _ENDINGS = {
-    **dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded", "pause_turn"), _CUT_OFF),
+    **dict.fromkeys(
+        ("length", "max_tokens", "model_context_window_exceeded", "pause_turn"), _CUT_OFF
+    ),
     **dict.fromkeys(("content_filter", "refusal"), _REFUSED),
     "error": "the server broke off the reply",
 }
@@ -27,10 +29,15 @@ def ask_openai(model: str, prompt: Prompt, settings: Settings) -> Answer:
         # A server of one's own often needs no key, but the SDK insists on one.
         keyless = os.environ.get("OPENAI_BASE_URL") and not os.environ.get("OPENAI_API_KEY")
         key = "none" if keyless else None
-        with openai.OpenAI(api_key=key, timeout=settings.timeout_seconds, max_retries=settings.retries) as client:
+        with openai.OpenAI(
+            api_key=key, timeout=settings.timeout_seconds, max_retries=settings.retries
+        ) as client:
             response = client.chat.completions.with_raw_response.create(
                 model=model,
-                messages=[{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}],
+                messages=[
+                    {"role": "system", "content": prompt.system},
+                    {"role": "user", "content": prompt.user},
+                ],
                 max_completion_tokens=settings.reply_tokens,
             ).http_response
         body = response.json()
@@ -38,7 +45,9 @@ def ask_openai(model: str, prompt: Prompt, settings: Settings) -> Answer:
         if usage.cost_usd is None:
             usage = replace(usage, cost_usd=amount(response.headers.get("x-litellm-response-cost")))
         ending = "refusal" if choice["message"].get("refusal") else choice.get("finish_reason")
-        return Answer(_text(choice["message"].get("content")), _names(body), usage, _ENDINGS.get(ending, ""))
+        return Answer(
+            _text(choice["message"].get("content")), _names(body), usage, _ENDINGS.get(ending, "")
+        )
 
     return _guarded(call, openai.OpenAIError)
 
@@ -47,7 +56,9 @@ def ask_anthropic(model: str, prompt: Prompt, settings: Settings) -> Answer:
     import anthropic
 
     def call() -> Answer:
-        with anthropic.Anthropic(timeout=settings.timeout_seconds, max_retries=settings.retries) as client:
+        with anthropic.Anthropic(
+            timeout=settings.timeout_seconds, max_retries=settings.retries
+        ) as client:
             if not (client.api_key or client.auth_token or client.credentials):
                 return Answer(usage=Usage(), problem="there is no key: set ANTHROPIC_API_KEY")
             response = client.messages.with_raw_response.create(
@@ -71,7 +82,9 @@ def _guarded(call: Callable[[], Answer], sdk_error: type[Exception]) -> Answer:
         return call()
     except sdk_error as error:
         # A server may quote the key that it rejects, so the text is masked before it is cut.
-        return Answer(problem=f"the call failed: {' '.join(masked(str(error)).split())[:LONGEST_PROBLEM]}")
+        return Answer(
+            problem=f"the call failed: {' '.join(masked(str(error)).split())[:LONGEST_PROBLEM]}"
+        )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Answer(problem="the server's reply is not in the API's format")
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 
-from toprope.evidence.reviews import Fault
+from toprope.core.reviews import Fault
 
 LONGEST_SUMMARY = 2000
 MOST_STARTS = 200  # opening braces tried, which bounds the time that a reply of nothing else takes
@@ -35,7 +35,9 @@ class _Finding(BaseModel):
 
 
 class _Reply(BaseModel):
-    verdict: Annotated[Literal["pass", "fail"], BeforeValidator(lambda word: str(word).strip().lower())]
+    verdict: Annotated[
+        Literal["pass", "fail"], BeforeValidator(lambda word: str(word).strip().lower())
+    ]
     findings: list[_Finding] | None = None
 
 
@@ -44,7 +46,9 @@ def read_review(text: str, shown: str) -> tuple[str, list[Fault]]:
     found = objects_in(text)
     if [source for _, source in found] != [unfenced(text)]:
         # Amid prose, an object that the change itself holds is a quotation, not the model's own word.
-        found = [(data, source) for data, source in found if _squeezed(source) not in _squeezed(shown)]
+        found = [
+            (data, source) for data, source in found if _squeezed(source) not in _squeezed(shown)
+        ]
     verdicts = [data for data, _ in found if "verdict" in data]
     if not verdicts or any(other != verdicts[0] for other in verdicts):
         raise Unreadable("it holds several verdicts" if verdicts else "it holds no JSON verdict")

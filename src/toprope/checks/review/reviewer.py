@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from toprope.checks.review.answers import Prompt
-from toprope.checks.review.cast import Cast
 from toprope.checks.review.models import Budget, ask
 from toprope.checks.review.reply import Unreadable, read_review
-from toprope.evidence.independence import independent
-from toprope.evidence.records import Status
-from toprope.evidence.reviews import Basis, Proof, Review, total
-from toprope.evidence.rules.review import objection
+from toprope.checks.review.roles import ModelRoles
+from toprope.core.independence import independent
+from toprope.core.records import Status
+from toprope.core.reviews import Basis, Proof, Review, total
+from toprope.core.rules.review import objection
 from toprope.system.output import masked
 
 _INSTRUCTIONS = """\
@@ -41,18 +41,23 @@ class Brief:
     probe_path: str
 
 
-def hear(brief: Brief, cast: Cast, budget: Budget) -> tuple[Review, str]:
+def request_review(brief: Brief, model_roles: ModelRoles, budget: Budget) -> tuple[Review, str]:
     """Ask about each part in turn. Returns what was said, not yet weighed, and the replies as they came."""
-    assert cast.verifier
+    assert model_roles.verifier
     review = Review(
-        worker=cast.worker, verifier=(cast.verifier.model,), evidence=brief.evidence, parts=len(brief.parts)
+        worker=model_roles.worker,
+        verifier=(model_roles.verifier.model,),
+        evidence=brief.evidence,
+        parts=len(brief.parts),
     )
     words, replies = [], []
     for number, part in enumerate(brief.parts, 1):
-        answer = ask(cast.verifier, _prompt(brief, number), budget)
+        answer = ask(model_roles.verifier, _prompt(brief, number), budget)
         replies.append(answer.text)
-        asked_for = cast.verifier.model.partition("/")[2]
-        names = dict.fromkeys([*review.verifier, *(name for name in answer.served_by if name != asked_for)])
+        asked_for = model_roles.verifier.model.partition("/")[2]
+        names = dict.fromkeys(
+            [*review.verifier, *(name for name in answer.served_by if name != asked_for)]
+        )
         review = replace(review, verifier=tuple(names), usage=total([review.usage, answer.usage]))
         problem = answer.problem
         if not problem:
@@ -66,7 +71,9 @@ def hear(brief: Brief, cast: Cast, budget: Budget) -> tuple[Review, str]:
         if problem:
             where = f" (part {number} of {len(brief.parts)})" if len(brief.parts) > 1 else ""
             review = replace(review, problem=problem + where)
-        if problem or objection(review, cast.demands):  # further calls could not make it a pass
+        if problem or objection(
+            review, model_roles.demands
+        ):  # further calls could not make it a pass
             break
     said = "fail" if "fail" in words else "" if review.problem else "pass"
     if said and not review.problem and len(words) < len(brief.parts):
@@ -74,7 +81,7 @@ def hear(brief: Brief, cast: Cast, budget: Budget) -> tuple[Review, str]:
     return replace(review, said=said), "\n\n".join(replies)
 
 
-def weigh(review: Review, cast: Cast, corroborated: bool) -> tuple[Status, Review]:
+def grade(review: Review, model_roles: ModelRoles, corroborated: bool) -> tuple[Status, Review]:
     """Execution outranks the model's word, and that word needs some execution beside it to be a pass."""
     confirmed = any(fault.proof is Proof.CONFIRMED for fault in review.faults)
     all_refuted = bool(review.faults) and not review.standing_faults
@@ -88,17 +95,26 @@ def weigh(review: Review, cast: Cast, corroborated: bool) -> tuple[Status, Revie
         status, basis = Status.BLOCKED, Basis.RELABELLED
     else:
         status, basis = Status.PASS, Basis.MODEL if review.said == "pass" else Basis.DETERMINISTIC
-    fact = independent(review.worker, review.verifier, cast.demands.independence) if basis is Basis.MODEL else None
+    fact = (
+        independent(review.worker, review.verifier, model_roles.demands.independence)
+        if basis is Basis.MODEL
+        else None
+    )
     return status, replace(review, basis=basis, verifier_independent=fact)
 
 
 def _prompt(brief: Brief, number: int) -> Prompt:
     marker = os.urandom(8).hex()  # the change cannot know it, and so cannot end the data early
     parts = len(brief.parts)
-    which = f", part {number} of {parts}. Other calls read the other parts; judge this one" if parts > 1 else ""
+    which = (
+        f", part {number} of {parts}. Other calls read the other parts; judge this one"
+        if parts > 1
+        else ""
+    )
     sections = [
         f"# Task\n{brief.task or 'None was recorded. Judge the change on its own terms.'}",
-        "# Execution evidence\n" + ("\n".join(f"- {line}" for line in brief.evidence) or "Nothing was executed."),
+        "# Execution evidence\n"
+        + ("\n".join(f"- {line}" for line in brief.evidence) or "Nothing was executed."),
         f"# Diff{which}",
         f"BEGIN UNTRUSTED DATA {marker}\n{brief.parts[number - 1] or 'No file differs from the base.'}\n"
         f"END UNTRUSTED DATA {marker}",

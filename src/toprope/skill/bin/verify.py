@@ -10,12 +10,15 @@ REFUSED = 2
 
 
 def main() -> int:
-    if os.path.isfile(os.path.join(PACKAGE, "doors", "main.py")) and sys.version_info >= (3, 11):
+    if os.path.isfile(os.path.join(PACKAGE, "main.py")) and sys.version_info >= (3, 11):
         return run_package()
     # The skill was copied out of its package, or this Python is too old for it.
     if program := shutil.which("toprope"):
         os.execv(program, [program, *sys.argv[1:]])
-    print("verify.py needs toprope on PATH, or Python 3.11 and its place in the toprope package", file=sys.stderr)
+    print(
+        "verify.py needs toprope on PATH, or Python 3.11 and its place in the toprope package",
+        file=sys.stderr,
+    )
     return REFUSED
 
 
@@ -28,7 +31,7 @@ def run_package() -> int:
     assert spec and spec.loader
     sys.modules["toprope"] = module_from_spec(spec)
     spec.loader.exec_module(sys.modules["toprope"])
-    return int(import_module("toprope.doors.main").main())
+    return int(import_module("toprope.main").main())
 
 
 if __name__ == "__main__":

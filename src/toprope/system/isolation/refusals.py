@@ -15,7 +15,9 @@ _NOT_AS_THE_REAL_ONE = (
     ("30", "EROFS", "Read-only file system"),
     ("75", "EOVERFLOW", "Value too large for defined data type"),
 )
-_DENIED_IN_OTHER_WORDS = r"attempt to write a readonly database|unable to open database file|AccessDeniedException"
+_DENIED_IN_OTHER_WORDS = (
+    r"attempt to write a readonly database|unable to open database file|AccessDeniedException"
+)
 _LINK_FOR_A_FOLDER = "Cannot call rmtree on a symbolic link"
 
 

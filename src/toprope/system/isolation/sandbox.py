@@ -45,7 +45,9 @@ class Sandbox:
     def refuses_writes(self) -> bool:
         return self.protection in (Protection.LANDLOCK, Protection.SANDBOX_EXEC)
 
-    def run_shell(self, command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -> Finished:
+    def run_shell(
+        self, command: str, cwd: Path, timeout: float, env: Mapping[str, str]
+    ) -> Finished:
         """Run a command line as `process.run_shell` does, confined."""
         if self.denies(os.path.realpath(env.get("TMPDIR", "/tmp")) + "/any"):
             temporary = self.scratch / "tmp"
@@ -121,7 +123,9 @@ class Sandbox:
         return layers
 
 
-def run_shell_in(sandbox: Sandbox | None, command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -> Finished:
+def run_shell_in(
+    sandbox: Sandbox | None, command: str, cwd: Path, timeout: float, env: Mapping[str, str]
+) -> Finished:
     """Run a command line: confined, if there is a sandbox."""
     if sandbox:
         return sandbox.run_shell(command, cwd, timeout, env)

@@ -9,18 +9,18 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
-from toprope.checks.crossrun.commands import installs
-from toprope.checks.crossrun.depth import Depth
-from toprope.checks.crossrun.recognition import recognise
+from toprope.checks.crossrun.detection import detect_tools
+from toprope.checks.crossrun.options import Options
+from toprope.checks.crossrun.scratch.commands import installs
 from toprope.checks.crossrun.scratch.tree import left_out_notices
-from toprope.evidence.decide import verdict_from
-from toprope.evidence.policy.exam import Exam
-from toprope.evidence.policy.model import Gates, Policy
-from toprope.evidence.policy.parse import POLICY_FILE, read_policy
-from toprope.evidence.records import Claim
-from toprope.evidence.rules.crossrun import crossruns
-from toprope.evidence.state import Venue
-from toprope.evidence.verdict import Code, Notice, Outcome, Reason
+from toprope.core.decide import verdict_from
+from toprope.core.policy.model import Gates, Policy
+from toprope.core.policy.pair import PolicyPair
+from toprope.core.records import Claim
+from toprope.core.rules.crossrun import crossruns
+from toprope.core.state import RunContext
+from toprope.core.verdict import Code, Notice, Outcome, Reason
+from toprope.store.policy.parse import POLICY_FILE, read_policy
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
 from toprope.system.process import project_environment
@@ -28,7 +28,7 @@ from toprope.system.scratch import scratch_folder
 from toprope.values import dataclass, replace
 from toprope.workflows.copies import IsolatedCopy, checked_out
 from toprope.workflows.execute import execute
-from toprope.workflows.init import policy_text
+from toprope.workflows.setup.init import policy_text
 from toprope.workflows.workspace import Workspace
 
 BUNDLED_REF = "refs/audit/commit"
@@ -73,9 +73,13 @@ def audit_commit(job: Job) -> Audited:
         try:
             with _checkout(job) as copy, scratch_folder() as store, _environment(copy.env):
                 audited = _judged(job, _Audit(copy, store, job))
-                audited = replace(audited, notices=(*audited.notices, *left_out_notices(copy.left_out)))
+                audited = replace(
+                    audited, notices=(*audited.notices, *left_out_notices(copy.left_out))
+                )
         except Refusal as refusal:
-            audited = blocked(job, Code(refusal.code or Code.GATE_BLOCKED), refusal.message, refusal.fix)
+            audited = blocked(
+                job, Code(refusal.code or Code.GATE_BLOCKED), refusal.message, refusal.fix
+            )
         except OSError as error:
             audited = blocked(job, Code.GATE_BLOCKED, str(error))
         return replace(audited, seconds=round(time.monotonic() - began, 1))
@@ -95,7 +99,9 @@ def _checkout(job: Job) -> Iterator[IsolatedCopy]:
         (folder / "bundle").write_bytes(job.bundle)
         (root := folder / "repository").mkdir()
         git = Git(root)
-        git.text("init", "--quiet", "--template=", *["--object-format=sha256"] * (len(job.commit) == 64))
+        git.text(
+            "init", "--quiet", "--template=", *["--object-format=sha256"] * (len(job.commit) == 64)
+        )
         git.text("fetch", "--quiet", str(folder / "bundle"), BUNDLED_REF)
         git.text("checkout", "--quiet", "--detach", "FETCH_HEAD")
         yield IsolatedCopy(root, project_environment())
@@ -116,31 +122,43 @@ class _Audit(Workspace):
     """A checked-out commit, held only to those gates of its policy that run tests."""
 
     def __init__(self, copy: IsolatedCopy, store: Path, job: Job) -> None:
-        super().__init__(copy.root, "HEAD^", store, Venue.LOCAL)
+        super().__init__(copy.root, "HEAD^", store, RunContext.LOCAL)
         self.sandbox = copy.sandbox
         self._job = job
 
     @cached_property
-    def exam(self) -> Exam:
+    def policies(self) -> PolicyPair:
         policy = self._policy()
-        found = {name: recognise(gate, self.git) for name, gate in policy.gates.local.items()}
+        found = {name: detect_tools(gate, self.git) for name, gate in policy.gates.local.items()}
         # A gate such as `npm run lint` may start a runner unseen, but only its name says whether it is meant to.
-        seen = [name for name, each in found.items() if any(suite.certain or "test" in name for suite in each.suites)]
+        seen = [
+            name
+            for name, each in found.items()
+            if any(suite.certain or "test" in name for suite in each.suites)
+        ]
         tests = {name: found[name].gate for name in seen or found if found[name].suites}
         for name in tests:
             if self._job.repository and installs(found[name].calls, own_environment=False):
                 message = f"gate {name} installs packages, and would change the environment that it borrows"
                 raise Refusal(message, 'toprope audit --command "what runs only the tests"')
         if not tests:
-            raise Refusal("no gate has a recognised test runner", "toprope audit --command ...", "crossrun-unavailable")
-        only_tests = Policy(tuple(tests), gates=Gates(tests), crossrun=replace(policy.crossrun, coverage_floor=None))
-        return Exam(only_tests, only_tests)
+            raise Refusal(
+                "no gate has a recognised test runner",
+                "toprope audit --command ...",
+                "crossrun-unavailable",
+            )
+        only_tests = Policy(
+            tuple(tests), gates=Gates(tests), crossrun=replace(policy.crossrun, coverage_floor=None)
+        )
+        return PolicyPair(only_tests, only_tests)
 
     def _policy(self) -> Policy:
         job = self._job
         found = None if job.command else read_policy(self.read_base)
         text = job.policy if job.policy and not job.command else None
-        found = found or read_policy({POLICY_FILE: text or policy_text(self.root, job.command).encode()}.get)
+        found = found or read_policy(
+            {POLICY_FILE: text or policy_text(self.root, job.command).encode()}.get
+        )
         assert found
         return found.policy
 
@@ -157,18 +175,36 @@ def _outcome(reasons: list[Reason], witnesses: tuple[str, ...]) -> Finding:
 
 def _judged(job: Job, workspace: Workspace) -> Audited:
     for name in workspace.policy.gates.local:
-        execute(workspace, workspace.policy, name, Depth(full=job.full, claim=Claim.FEATURE))
+        execute(workspace, workspace.policy, name, Options(full=job.full, claim=Claim.FEATURE))
         workspace.refresh()
-    verdict, runs = workspace.verdict(), crossruns(workspace.case()).values()
-    some_pass = any(corner.name == "gate" and corner.passed for run in runs for corner in run.corners)
+    verdict, runs = workspace.verdict(), crossruns(workspace.context()).values()
+    some_pass = any(
+        corner.name == "gate" and corner.passed for run in runs for corner in run.corners
+    )
     # Old history often has tests that fail in today's environment. Those that the parent fails too are no obstacle.
-    reasons = [r for r in verdict.reasons if not (r.preexisting and some_pass) and r.code is not Code.NO_WITNESS]
+    reasons = [
+        r
+        for r in verdict.reasons
+        if not (r.preexisting and some_pass) and r.code is not Code.NO_WITNESS
+    ]
     if not any(run.corners for run in runs) and not reasons:
-        return blocked(job, Code.CROSSRUN_UNAVAILABLE, "the gate started no test runner that is recognised")
+        return blocked(
+            job, Code.CROSSRUN_UNAVAILABLE, "the gate started no test runner that is recognised"
+        )
     outcome = _outcome(reasons, verdict.witnesses)
     notices = [notice for run in runs for notice in run.notices]
-    notices += [Notice("old-failures", r.message, r.tests) for r in verdict.reasons if r.preexisting and some_pass]
-    notices += [Notice("no-witness", f"unobserved: {run.witness_problem}") for run in runs if run.witness_problem]
+    notices += [
+        Notice("old-failures", r.message, r.tests)
+        for r in verdict.reasons
+        if r.preexisting and some_pass
+    ]
+    notices += [
+        Notice("no-witness", f"unobserved: {run.witness_problem}")
+        for run in runs
+        if run.witness_problem
+    ]
     kept = tuple(replace(reason, next="", log="", id="") for reason in reasons)
     source_changed = any(run.source_changed for run in runs)
-    return Audited(job.commit, outcome, kept, job.subject, verdict.witnesses, tuple(notices), source_changed)
+    return Audited(
+        job.commit, outcome, kept, job.subject, verdict.witnesses, tuple(notices), source_changed
+    )

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from itertools import islice
 
-from toprope.evidence.codec import canonical, decode, digest
-from toprope.evidence.policy.parse import POLICY_FILE
-from toprope.evidence.snapshot import read_file
-from toprope.evidence.store import CACHES
-from toprope.evidence.verdict import Code
+from toprope.core.codec import canonical, decode, digest
+from toprope.core.verdict import Code
+from toprope.store.folder import CACHES
+from toprope.store.policy.parse import POLICY_FILE
+from toprope.store.snapshot import read_file
 from toprope.system.errors import Refusal
 from toprope.system.executors import Workers
 from toprope.system.git import Git, GitFailed
@@ -23,7 +23,11 @@ from toprope.workflows.workspace import Workspace
 # How long a cluster may be without any worker.
 PATIENCE_SECONDS = 60
 _RESUME = "run the same command again; it goes on where it stopped"
-_AUTHOR = {f"GIT_{role}_{part}": "toprope" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+_AUTHOR = {
+    f"GIT_{role}_{part}": "toprope"
+    for role in ("AUTHOR", "COMMITTER")
+    for part in ("NAME", "EMAIL")
+}
 
 
 @dataclass(frozen=True)
@@ -43,12 +47,18 @@ class Audit:
 
     def causes(self, outcome: Finding) -> list[tuple[str, int]]:
         """Each reason code, with the number of commits of this outcome that have it."""
-        having = ({reason.code.value for reason in each.reasons} for each in self.commits if each.outcome is outcome)
+        having = (
+            {reason.code.value for reason in each.reasons}
+            for each in self.commits
+            if each.outcome is outcome
+        )
         return Counter(code for codes in having for code in sorted(codes)).most_common()
 
 
 class History:
-    def __init__(self, workspace: Workspace, revisions: str, command: str, full: bool, first_parent: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, revisions: str, command: str, full: bool, first_parent: bool
+    ) -> None:
         self._git, self._store, self._revisions = workspace.git, workspace.store, revisions
         policy, self._roots = read_file(workspace.root, POLICY_FILE), set()
         self.jobs = []
@@ -57,23 +67,40 @@ class History:
             self._roots |= set() if parents else {commit}
 
     def _listed(self, first_parent: bool) -> list[list[str]]:
-        options = ["--reverse", "--topo-order", "--format=%H%x00%P%x00%s", *["--first-parent"] * first_parent]
+        options = [
+            "--reverse",
+            "--topo-order",
+            "--format=%H%x00%P%x00%s",
+            *["--first-parent"] * first_parent,
+        ]
         try:
-            lines = self._git.text("rev-list", *options, "--end-of-options", self._revisions, "--").split("\n")
+            lines = self._git.text(
+                "rev-list", *options, "--end-of-options", self._revisions, "--"
+            ).split("\n")
         except GitFailed as error:
-            raise Refusal(f"{self._revisions!r} is no range of commits here", "toprope audit HEAD~20..HEAD") from error
+            raise Refusal(
+                f"{self._revisions!r} is no range of commits here", "toprope audit HEAD~20..HEAD"
+            ) from error
         if not (listed := [line.split("\0", 2) for line in lines if "\0" in line]):
-            raise Refusal(f"{self._revisions!r} holds no commit", "put the older end first: OLD..NEW")
+            raise Refusal(
+                f"{self._revisions!r} holds no commit", "put the older end first: OLD..NEW"
+            )
         return listed
 
     def remembered(self, again: Sequence[Finding]) -> dict[str, Audited]:
         found = {}
         for job in self.jobs:
             if job.commit in self._roots:
-                found[job.commit] = blocked(job, Code.NO_BASE, "it has no parent here to be compared with")
+                found[job.commit] = blocked(
+                    job, Code.NO_BASE, "it has no parent here to be compared with"
+                )
             elif kept := self._store.recall(_name(job)):
                 found[job.commit] = decode(Audited, json.loads(kept))
-        return {commit: old for commit, old in found.items() if old.outcome not in again or commit in self._roots}
+        return {
+            commit: old
+            for commit, old in found.items()
+            if old.outcome not in again or commit in self._roots
+        }
 
     def run(self, jobs: Sequence[Job], workers: Workers, each: Callable[[Audited], None]) -> None:
         """Only a few jobs are handed out ahead, because each may carry a bundle."""
@@ -106,9 +133,17 @@ class History:
         objects = self._git.root / self._git.text("rev-parse", "--git-path", "objects")
         with scratch_folder() as folder:
             git = Git(folder, _AUTHOR)
-            git.text("init", "--quiet", "--bare", "--template=", *["--object-format=sha256"] * (len(commit) == 64))
+            git.text(
+                "init",
+                "--quiet",
+                "--bare",
+                "--template=",
+                *["--object-format=sha256"] * (len(commit) == 64),
+            )
             (folder / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")
-            old, new = self._git.text("rev-parse", f"{commit}^^{{tree}}", f"{commit}^{{tree}}").split()
+            old, new = self._git.text(
+                "rev-parse", f"{commit}^^{{tree}}", f"{commit}^{{tree}}"
+            ).split()
             parent = git.text("commit-tree", "--no-gpg-sign", "-m", "parent", old)
             child = git.text("commit-tree", "--no-gpg-sign", "-m", commit, "-p", parent, new)
             git.text("update-ref", BUNDLED_REF, child)
@@ -127,5 +162,7 @@ def _name(job: Job) -> str:
 def _finished(running: dict[Future[Audited], Job], workers: Workers) -> Iterator[Future[Audited]]:
     done, _ = wait(running, PATIENCE_SECONDS, FIRST_COMPLETED)
     if not done and not workers.count():
-        raise Refusal("the cluster has no worker", f"start one with `dask worker ADDRESS`, then {_RESUME}")
+        raise Refusal(
+            "the cluster has no worker", f"start one with `dask worker ADDRESS`, then {_RESUME}"
+        )
     return iter(done)

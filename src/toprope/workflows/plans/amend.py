@@ -3,16 +3,16 @@
 from dataclasses import fields, replace
 
 from toprope.checks.plans.document import Document
-from toprope.checks.plans.reading import read_amendment
+from toprope.checks.plans.validate import read_amendment
 from toprope.checks.plans.verifiers.registry import registry
-from toprope.evidence.plan import Event, Run, RunStatus, Source, Standing, Step, StepStatus
-from toprope.evidence.rules.plans import unanswered
-from toprope.evidence.verdict import some
+from toprope.core.plan import Event, Run, RunStatus, Source, Standing, Step, StepStatus
+from toprope.core.rules.plans import unanswered
+from toprope.core.verdict import join_truncated
 from toprope.system.output import masked
 from toprope.workflows.plans.begin import with_edits_known
 from toprope.workflows.plans.runs import Conflict, advanced, keep, note, own_run
+from toprope.workflows.plans.scope import changing_plans
 from toprope.workflows.plans.show import PlanView, plan_view
-from toprope.workflows.scope import changing_plans
 from toprope.workflows.workspace import Workspace
 
 LONGEST_REASON = 500
@@ -39,7 +39,9 @@ def amend(workspace: Workspace, document: Document, why: str = "", run_id: str =
         if change := _change(run, steps):
             said = f"{change} ({masked(why.strip())[:LONGEST_REASON]})" if why.strip() else change
             standings = {step.step_id: _standing(run, step) for step in steps}
-            run = replace(run, runbook=replace(run.runbook, steps=tuple(steps)), standings=standings)
+            run = replace(
+                run, runbook=replace(run.runbook, steps=tuple(steps)), standings=standings
+            )
             note(workspace, Event("plan.amended", run.id, decision="allow", reason=said))
             run = keep(workspace, advanced(replace(run, amendments=(*run.amendments, said))))
         return plan_view(workspace, run)
@@ -59,14 +61,16 @@ def _require_no_weaker(workspace: Workspace, run: Run, steps: list[Step]) -> Non
             because = f"it is part of the runbook {run.runbook.template_id}"
         elif now.status is StepStatus.VERIFIED:
             because = "it has passed"
-        elif unanswered(workspace.case(), now.escalation):
+        elif unanswered(workspace.context(), now.escalation):
             because = "it waits for a person"
         else:
             continue
         moved = at >= len(steps) or steps[at].step_id != old.step_id
         if weakened := "is moved or removed" if moved else _weakening(old, steps[at]):
             fix = "keep that step as it is (`definition` in: toprope plan show --json), and add steps after it"
-            raise Conflict(f"step {old.step_id} cannot be weakened, because {because}; here it {weakened}", fix)
+            raise Conflict(
+                f"step {old.step_id} cannot be weakened, because {because}; here it {weakened}", fix
+            )
 
 
 def _weakening(old: Step, new: Step) -> str:
@@ -75,7 +79,7 @@ def _weakening(old: Step, new: Step) -> str:
         return bool(set(before) <= set(after) if name in _MAY_GROW else before == after)
 
     changed = [field.name for field in fields(Step) if not is_kept(field.name)]
-    return f"differs in {some(changed)}" if changed else ""
+    return f"differs in {join_truncated(changed)}" if changed else ""
 
 
 def _standing(run: Run, step: Step) -> Standing:
@@ -93,5 +97,5 @@ def _change(run: Run, steps: list[Step]) -> str:
         "changed": [id for id in new if id in old and new[id] != old[id]],
         "removed": [id for id in old if id not in new],
     }
-    said = "; ".join(f"{verb} {some(ids, 8)}" for verb, ids in parts.items() if ids)
+    said = "; ".join(f"{verb} {join_truncated(ids, 8)}" for verb, ids in parts.items() if ids)
     return said or ("reordered its steps" if list(old) != list(new) else "")

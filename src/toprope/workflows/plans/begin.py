@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 from toprope.checks.plans.actions import EDIT_TOOLS
 from toprope.checks.plans.document import Document
-from toprope.checks.plans.reading import Declaration, plan_hash, read_declaration, unenforced
+from toprope.checks.plans.validate import Declaration, plan_hash, read_declaration, unenforced
 from toprope.checks.plans.verifiers.registry import registry
-from toprope.evidence.plan import Event, Run, Runbook, Standing, Step
-from toprope.evidence.policy.plans import PlanPolicy
+from toprope.core.plan import Event, Run, Runbook, Standing, Step
+from toprope.core.policy.plans import PlanPolicy
 from toprope.system.errors import Refusal
 from toprope.workflows.plans.catalogue import Catalogue
 from toprope.workflows.plans.runs import Conflict, keep, note
+from toprope.workflows.plans.scope import changing_plans, spelled_out
 from toprope.workflows.plans.views import RunView, StepGuide, Viewer, plan_hints
-from toprope.workflows.scope import changing_plans, spelled_out
 from toprope.workflows.start import pin
 from toprope.workflows.workspace import Workspace
 
@@ -41,7 +41,11 @@ def declare(workspace: Workspace, document: Document) -> Begun:
 
 
 def start_runbook(
-    workspace: Workspace, name: str, environment: str = "", owner_id: str = "unknown", agent_id: str = "unknown"
+    workspace: Workspace,
+    name: str,
+    environment: str = "",
+    owner_id: str = "unknown",
+    agent_id: str = "unknown",
 ) -> Begun:
     """With no `environment`: staging, or else the first that the runbook allows."""
     entry, runbook = Catalogue(workspace).find(name)
@@ -64,7 +68,11 @@ def with_edits_known(step: Step, policy: PlanPolicy) -> Step:
     allowed = [tool for tool in spelled_out(step.allowed_tools, policy) if tool not in denied]
     if step.allowed_paths or any(tool in EDIT_TOOLS for tool in allowed):
         return replace(step, edits=True)
-    could = (not step.allowed_tools or "Bash" in allowed) and step.max_ring != 0 and "Edit" not in denied
+    could = (
+        (not step.allowed_tools or "Bash" in allowed)
+        and step.max_ring != 0
+        and "Edit" not in denied
+    )
     return replace(step, edits=could and registry(policy).verifiers[step.verification_method].edits)
 
 
@@ -77,11 +85,21 @@ def _begin(workspace: Workspace, run: Run, action: str, hash: str, remarks: list
             )
         on_default_branch = workspace.branches.current == workspace.branches.default
         if on_default_branch:
-            pin(workspace)  # or each commit would move the base, and leave the plan behind as earlier work
+            pin(
+                workspace
+            )  # or each commit would move the base, and leave the plan behind as earlier work
         now, runbook = time.time(), _as_run(run.runbook, workspace.policy.plans)
-        run = replace(run, runbook=runbook, started_at=now, older=_tips(workspace), on_default_branch=on_default_branch)
+        run = replace(
+            run,
+            runbook=runbook,
+            started_at=now,
+            older=_tips(workspace),
+            on_default_branch=on_default_branch,
+        )
         note(workspace, Event(action, run.id, decision="allow", reason=runbook.name))
-        view = Viewer(workspace, keep(workspace, run.with_standing(run.steps[0], Standing(started_at=now))))
+        view = Viewer(
+            workspace, keep(workspace, run.with_standing(run.steps[0], Standing(started_at=now)))
+        )
         return Begun(
             plan_id=run.id,
             hints=plan_hints(run.steps, view.known) + remarks,
@@ -98,5 +116,10 @@ def _as_run(runbook: Runbook, policy: PlanPolicy) -> Runbook:
 
 
 def _tips(workspace: Workspace) -> tuple[str, ...]:
-    newest = ("for-each-ref", "--sort=-creatordate", f"--count={MOST_TIPS}", "--format=%(objectname)")
+    newest = (
+        "for-each-ref",
+        "--sort=-creatordate",
+        f"--count={MOST_TIPS}",
+        "--format=%(objectname)",
+    )
     return tuple(dict.fromkeys(f"{workspace.state.head} {workspace.git.text(*newest)}".split()))

@@ -4,15 +4,15 @@ import time
 from dataclasses import dataclass, replace
 
 from toprope.checks.plans.actions import SHELL_TOOLS, UNKNOWN
-from toprope.checks.plans.reading import LONGEST_SECONDS
 from toprope.checks.plans.scope import LONGEST_NOTED_CALL, objection
-from toprope.evidence.plan import Event, Heartbeat, RunStatus
+from toprope.checks.plans.validate import LONGEST_SECONDS
+from toprope.core.plan import Event, Heartbeat, RunStatus
 from toprope.system.errors import Refusal
 from toprope.system.output import masked
-from toprope.workflows.judgment import spoken
+from toprope.workflows.judgment import clean_note
 from toprope.workflows.plans.runs import Conflict, find_run, keep, note, own_run
+from toprope.workflows.plans.scope import changing_plans, scope_of, spelled_out
 from toprope.workflows.plans.views import Viewer, moment
-from toprope.workflows.scope import changing_plans, scope_of, spelled_out
 from toprope.workflows.workspace import Workspace
 
 USUAL_TTL_SECONDS = 300
@@ -50,12 +50,19 @@ class Decision:
 
 
 def abandon(workspace: Workspace, why: str, run_id: str = "") -> Abandoned:
-    why = spoken(why, "say why the plan is abandoned")
+    why = clean_note(why, "say why the plan is abandoned")
     with changing_plans(workspace):
         run = find_run(workspace, run_id)
-        if not Viewer(workspace, run).current:  # one that was completed and has gone stale can still be given up
+        if not Viewer(
+            workspace, run
+        ).current:  # one that was completed and has gone stale can still be given up
             return Abandoned(run.id, run.status, False, None)
-        run = replace(own_run(workspace, run.id), status=RunStatus.ABANDONED, why_abandoned=why, ended_at=time.time())
+        run = replace(
+            own_run(workspace, run.id),
+            status=RunStatus.ABANDONED,
+            why_abandoned=why,
+            ended_at=time.time(),
+        )
         note(workspace, Event("run.abandon", run.id, decision="allow", reason=why))
         return Abandoned(run.id, keep(workspace, run).status, True, why)
 
@@ -69,7 +76,9 @@ def heartbeat(workspace: Workspace, ttl_seconds: int = USUAL_TTL_SECONDS, run_id
         if not run.is_open:
             raise Conflict(f"run {run.id} is {run.status}", "toprope plan declare FILE")
         keep(workspace, replace(run, status=RunStatus.ACTIVE, heartbeat=beat))
-        return Beat(run.id, ttl_seconds, moment(beat.at), moment(beat.suspends_at), RunStatus.ACTIVE)
+        return Beat(
+            run.id, ttl_seconds, moment(beat.at), moment(beat.suspends_at), RunStatus.ACTIVE
+        )
 
 
 def evaluate(workspace: Workspace, tool: str, message: str = "", ring: int = 0) -> Decision:
@@ -84,8 +93,18 @@ def evaluate(workspace: Workspace, tool: str, message: str = "", ring: int = 0) 
         scope = scope_of(workspace.policy.plans, run)
         why = objection(scope, str(workspace.root), tool, *call, ring)
         if not why:
-            return Decision("allow", "in scope" if scope.step else "no plan is active", "step.scope", scope.shadow)
+            return Decision(
+                "allow",
+                "in scope" if scope.step else "no plan is active",
+                "step.scope",
+                scope.shadow,
+            )
         noted = masked(f"{tool} {message}")[:LONGEST_NOTED_CALL].strip()
-        note(workspace, Event("scope", scope.plan, scope.step, "shadow" if scope.shadow else "deny", why, noted))
+        note(
+            workspace,
+            Event(
+                "scope", scope.plan, scope.step, "shadow" if scope.shadow else "deny", why, noted
+            ),
+        )
         rule = "step.scope" if scope.step else "structural.ring_requires_run"
         return Decision("allow" if scope.shadow else "deny", why, rule, scope.shadow)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from toprope.evidence.plan import Runbook
+from toprope.core.plan import Runbook
 
 _STEM_LENGTH = 5
 _SMALL_WORDS = {"the", "and", "with", "that", "for", "than", "has", "have", "this", "its"}
@@ -24,12 +24,21 @@ class Matches:
 
 
 def matching(intent: str, runbooks: list[Runbook]) -> Matches:
-    scored = (Match(r.template_id, r.description.strip() or r.name, _relevance(intent, r)) for r in runbooks)
-    matches = sorted((match for match in scored if match.relevance), key=lambda match: -match.relevance)
+    scored = (
+        Match(r.template_id, r.description.strip() or r.name, _relevance(intent, r))
+        for r in runbooks
+    )
+    matches = sorted(
+        (match for match in scored if match.relevance), key=lambda match: -match.relevance
+    )
     if not matches:
-        return Matches([], None, "No runbook shares a word with this intent. Declare a plan of your own.")
+        return Matches(
+            [], None, "No runbook shares a word with this intent. Declare a plan of your own."
+        )
     best = matches[0].template_id
-    return Matches(matches, best, f"Read {best} and start it if it fits; otherwise declare a plan of your own.")
+    return Matches(
+        matches, best, f"Read {best} and start it if it fits; otherwise declare a plan of your own."
+    )
 
 
 def _relevance(intent: str, runbook: Runbook) -> int:
@@ -38,4 +47,8 @@ def _relevance(intent: str, runbook: Runbook) -> int:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:_STEM_LENGTH] for word in re.findall(r"[^\W_]{3,}", text.lower()) if word not in _SMALL_WORDS}
+    return {
+        word[:_STEM_LENGTH]
+        for word in re.findall(r"[^\W_]{3,}", text.lower())
+        if word not in _SMALL_WORDS
+    }

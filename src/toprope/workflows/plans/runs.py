@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from toprope.evidence.plan import Event, Run, RunStatus
-from toprope.evidence.records import Authority, Kind, Record, Status
-from toprope.evidence.rules.plans import ruling_run, runs_of
+from toprope.core.plan import Event, Run, RunStatus
+from toprope.core.records import Authority, Kind, Record, Status
+from toprope.core.rules.plans import ruling_run, runs_of
 from toprope.system.errors import Refusal
 from toprope.system.files import locked
 from toprope.values import replace
@@ -59,32 +59,48 @@ def by_the_clock(run: Run) -> Run:
     if time.time() < run.heartbeat.abandons_at:
         return replace(run, status=RunStatus.SUSPENDED)
     why = f"no heartbeat came for {2 * run.heartbeat.ttl_seconds} seconds"
-    return replace(run, status=RunStatus.ABANDONED, why_abandoned=why, ended_at=run.heartbeat.abandons_at)
+    return replace(
+        run, status=RunStatus.ABANDONED, why_abandoned=why, ended_at=run.heartbeat.abandons_at
+    )
 
 
 def settle(workspace: Workspace) -> Run | None:
     """Record what the clock has done, and give the run that the work is held to. The caller holds the lock."""
     runs = []
-    for run in runs_of(workspace.case()):
+    for run in runs_of(workspace.context()):
         runs.append(now := by_the_clock(run))
         if now.status is not run.status:
-            note(workspace, Event(f"run.{'suspend' if now.is_open else 'abandon'}", run.id, reason=now.why_abandoned))
+            note(
+                workspace,
+                Event(
+                    f"run.{'suspend' if now.is_open else 'abandon'}",
+                    run.id,
+                    reason=now.why_abandoned,
+                ),
+            )
             keep(workspace, now)
     return ruling_run(runs)
 
 
 def all_runs(workspace: Workspace) -> list[Run]:
     """Every run in the ledger, on any branch, newest first."""
-    latest = {record.name: record for record in workspace.ledger.standing() if record.kind is Kind.PLAN}
-    return sorted((by_the_clock(record.read(Run)) for record in latest.values()), key=lambda run: -run.started_at)
+    latest = {
+        record.name: record for record in workspace.ledger.standing() if record.kind is Kind.PLAN
+    }
+    return sorted(
+        (by_the_clock(record.read(Run)) for record in latest.values()),
+        key=lambda run: -run.started_at,
+    )
 
 
 def find_run(workspace: Workspace, run_id: str = "") -> Run:
     """The run whose id starts so; with no id, the one that this work is held to or last left."""
-    ours = [by_the_clock(run) for run in runs_of(workspace.case())]
+    ours = [by_the_clock(run) for run in runs_of(workspace.context())]
     if not run_id:
         if not ours:
-            raise NotFound("this work has no plan", "toprope plan declare FILE, or: toprope plan start RUNBOOK")
+            raise NotFound(
+                "this work has no plan", "toprope plan declare FILE, or: toprope plan start RUNBOOK"
+            )
         return ruling_run(ours) or ours[-1]
     found = [run for run in ours if run.id.startswith(run_id)]
     found = found or [run for run in all_runs(workspace) if run.id.startswith(run_id)]
@@ -96,9 +112,13 @@ def find_run(workspace: Workspace, run_id: str = "") -> Run:
 def own_run(workspace: Workspace, run_id: str = "") -> Run:
     """A run that may be changed from here."""
     run = find_run(workspace, run_id)
-    ours = runs_of(workspace.case())
+    ours = runs_of(workspace.context())
     if run.id not in [one.id for one in ours]:
-        raise Conflict(f"run {run.id} belongs to another branch, or to earlier work", "switch to its branch")
+        raise Conflict(
+            f"run {run.id} belongs to another branch, or to earlier work", "switch to its branch"
+        )
     if run.status is RunStatus.COMPLETED and run.id != (ruling_run(ours) or run).id:
-        raise Conflict(f"run {run.id} is completed, and another has followed it", "toprope plan show")
+        raise Conflict(
+            f"run {run.id} is completed, and another has followed it", "toprope plan show"
+        )
     return run

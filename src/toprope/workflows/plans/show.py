@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from toprope.evidence.plan import Event, Run, Runbook, RunStatus
-from toprope.evidence.records import Kind
+from toprope.core.plan import Event, Run, Runbook, RunStatus
+from toprope.core.records import Kind
 from toprope.workflows.plans.runs import EVENTS, all_runs, find_run
+from toprope.workflows.plans.scope import sync_scope
 from toprope.workflows.plans.views import RunView, StepGuide, StepView, Viewer, plan_hints
-from toprope.workflows.scope import sync_scope
 from toprope.workflows.workspace import Workspace
 
 MOST_EVENTS_READ = 5000
@@ -50,7 +50,9 @@ class PlanView:
     requires_human_signoff: bool
     amendments: list[str]
     why_abandoned: str | None
-    out_of_scope: list[EventView]  # the latest calls that were denied or, in shadow mode, would have been
+    out_of_scope: list[
+        EventView
+    ]  # the latest calls that were denied or, in shadow mode, would have been
     definition: Runbook  # the run's own copy; an amendment starts from its steps
 
 
@@ -73,7 +75,9 @@ def plan_view(workspace: Workspace, run: Run) -> PlanView:
         run.runbook.requires_human_signoff,
         list(run.amendments),
         run.why_abandoned or None,
-        [event for event in _events(workspace, run.id) if event.action_type == "scope"][:MOST_CALLS_SHOWN],
+        [event for event in _events(workspace, run.id) if event.action_type == "scope"][
+            :MOST_CALLS_SHOWN
+        ],
         run.runbook,
     )
 

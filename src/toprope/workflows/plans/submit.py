@@ -8,20 +8,31 @@ from typing import Any
 
 from toprope.checks.plans.submission import Gap, accumulated, gap_in, masked_evidence
 from toprope.checks.plans.verifiers.contract import Answer, Failed, Inquiry, Result, Verifier
-from toprope.evidence.codec import did_you_mean
-from toprope.evidence.plan import Event, Grounds, Question, Run, RunStatus, Standing, Step, StepStatus
-from toprope.evidence.records import Status
-from toprope.evidence.rules.plans import unanswered, why_stale
-from toprope.evidence.verdict import ID_LENGTH, RowKind, counted
+from toprope.core.codec import did_you_mean
+from toprope.core.plan import Event, Grounds, Question, Run, RunStatus, Standing, Step, StepStatus
+from toprope.core.records import Status
+from toprope.core.rules.plans import unanswered, why_stale
+from toprope.core.verdict import ID_LENGTH, RowKind, counted
 from toprope.system.errors import Refusal
 from toprope.system.output import masked
 from toprope.workflows.plans.runs import advanced, keep, note, own_run
-from toprope.workflows.plans.views import ResultView, RunView, StepGuide, Viewer, result_of, step_command
+from toprope.workflows.plans.scope import changing_plans
+from toprope.workflows.plans.views import (
+    ResultView,
+    RunView,
+    StepGuide,
+    Viewer,
+    result_of,
+    step_command,
+)
 from toprope.workflows.progress import Progress, silent, stage
-from toprope.workflows.scope import changing_plans
 from toprope.workflows.workspace import Workspace
 
-_RECORDED_AS = {Answer.PASSED: Status.PASS, Answer.FAILED: Status.FAIL, Answer.BLOCKED: Status.BLOCKED}
+_RECORDED_AS = {
+    Answer.PASSED: Status.PASS,
+    Answer.FAILED: Status.FAIL,
+    Answer.BLOCKED: Status.BLOCKED,
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,11 @@ class _Outcome:
 
 
 def submit(
-    workspace: Workspace, step_id: str, evidence: Mapping[str, Any], run_id: str = "", progress: Progress = silent
+    workspace: Workspace,
+    step_id: str,
+    evidence: Mapping[str, Any],
+    run_id: str = "",
+    progress: Progress = silent,
 ) -> StepReply:
     accumulated({}, evidence)
     with changing_plans(workspace), stage(progress, f"step {step_id}"):
@@ -75,7 +90,9 @@ def submit(
         outcome.out_of_turn,
         after.run.id,
         step_id,
-        result_of(result.answer, "\n".join([message, *gap.hints]), step, outcome.record, latency_ms),
+        result_of(
+            result.answer, "\n".join([message, *gap.hints]), step, outcome.record, latency_ms
+        ),
         after.summary(),
         after.guide(),
     )
@@ -85,19 +102,32 @@ def _in_turn(workspace: Workspace, view: Viewer, step: Step, sent: Mapping[str, 
     now = view.run.standing(step)
     now = replace(now, evidence=accumulated(now.evidence, sent))
     if question := unanswered(view.case, now.escalation):
-        result = Result(Answer.BLOCKED, question.text, f"a person decides: toprope approve {question.id}")
+        result = Result(
+            Answer.BLOCKED, question.text, f"a person decides: toprope approve {question.id}"
+        )
         return _Outcome(view.run.with_standing(step, now), result)
     if now.escalation:  # a person has let it go on
         now = replace(now, escalation=None, failures=0, started_at=time.time())
     run = view.run.with_standing(step, now)
     if not (verifier := view.known.verifiers.get(step.verification_method)):
-        return _Outcome(run, Result(Answer.BLOCKED, view.known.why_unknown(step.verification_method), "install it"))
+        return _Outcome(
+            run,
+            Result(Answer.BLOCKED, view.known.why_unknown(step.verification_method), "install it"),
+        )
     gap = gap_in(now.evidence, sent, step, run.runbook.source, verifier)
     if gap.missing:
-        return _Outcome(run, Result(Answer.INCOMPLETE, gap.message, step_command(step, gap.missing)), gap)
+        return _Outcome(
+            run, Result(Answer.INCOMPLETE, gap.message, step_command(step, gap.missing)), gap
+        )
     if _is_late(step, now):
-        message = f"step {step.step_id} ran out of time: its timeout_seconds is {step.timeout_seconds}"
-        result = Result(Answer.FAILED, message, "its clock starts again now; see that it still holds, and submit it")
+        message = (
+            f"step {step.step_id} ran out of time: its timeout_seconds is {step.timeout_seconds}"
+        )
+        result = Result(
+            Answer.FAILED,
+            message,
+            "its clock starts again now; see that it still holds, and submit it",
+        )
         now = replace(now, overruns=now.overruns + 1, started_at=time.time())
     else:
         result = _look(workspace, verifier, run, step)
@@ -108,12 +138,22 @@ def _in_turn(workspace: Workspace, view: Viewer, step: Step, sent: Mapping[str, 
 def _is_late(step: Step, now: Standing) -> bool:
     """The clock is for the agent's work: not for a wait on a person, or for verifying again what has gone stale."""
     running = now.started_at and not now.ended_at and not now.question
-    return bool(step.timeout_seconds and running and time.time() > (now.started_at or 0) + step.timeout_seconds)
+    return bool(
+        step.timeout_seconds
+        and running
+        and time.time() > (now.started_at or 0) + step.timeout_seconds
+    )
 
 
 def _look(workspace: Workspace, verifier: Verifier, run: Run, step: Step) -> Result:
     inquiry = Inquiry(
-        workspace.git, workspace.ledger, workspace.case(), run, step, workspace.read_base, workspace.changed_since
+        workspace.git,
+        workspace.ledger,
+        workspace.context(),
+        run,
+        step,
+        workspace.read_base,
+        workspace.changed_since,
     )
     try:
         evidence = verifier.evidence.model_validate(run.standing(step).evidence)
@@ -122,20 +162,34 @@ def _look(workspace: Workspace, verifier: Verifier, run: Run, step: Step) -> Res
             raise TypeError("it gave no Result")
     except Refusal as refusal:
         answer = Answer.FAILED if isinstance(refusal, Failed) else Answer.BLOCKED
-        return Result(answer, refusal.message, refusal.fix or "put that right, then submit this step again")
+        return Result(
+            answer, refusal.message, refusal.fix or "put that right, then submit this step again"
+        )
     except Exception as error:  # it may be anybody's code, and what was sent must be kept
-        return Result(Answer.BLOCKED, f"the verifier {verifier.name} broke: {error!r}", "report it to its author")
+        return Result(
+            Answer.BLOCKED,
+            f"the verifier {verifier.name} broke: {error!r}",
+            "report it to its author",
+        )
     return result
 
 
 def _attempted(step: Step, now: Standing, result: Result) -> tuple[Standing, Result]:
     now = replace(now, question=result.question)
     if result.answer is Answer.PASSED:
-        now = replace(now, attempts=now.attempts + 1, failures=0, message=masked(result.message), ended_at=time.time())
+        now = replace(
+            now,
+            attempts=now.attempts + 1,
+            failures=0,
+            message=masked(result.message),
+            ended_at=time.time(),
+        )
         return replace(now, status=StepStatus.VERIFIED, grounds=result.grounds), result
     if result.answer is not Answer.FAILED:
         return now, result
-    now = replace(now, status=StepStatus.FAILED, attempts=now.attempts + 1, failures=now.failures + 1)
+    now = replace(
+        now, status=StepStatus.FAILED, attempts=now.attempts + 1, failures=now.failures + 1
+    )
     now = replace(now, message=masked(result.message), grounds=Grounds())
     if step.most_attempts is None:
         return now, result
@@ -143,12 +197,16 @@ def _attempted(step: Step, now: Standing, result: Result) -> tuple[Standing, Res
         limit = f"on_fail: {step.on_fail} leaves {counted(left, 'more attempt')}"
         return now, replace(result, message=f"{result.message} ({limit})")
     limit = f"on_fail: {step.on_fail} allows {counted(step.most_attempts, 'attempt')}"
-    question = Question(os.urandom(ID_LENGTH // 2).hex(), f"{now.message} ({limit}, so it is escalated to a person)")
+    question = Question(
+        os.urandom(ID_LENGTH // 2).hex(), f"{now.message} ({limit}, so it is escalated to a person)"
+    )
     fix = f"a person decides whether to go on: toprope approve {question.id}"
     return replace(now, escalation=question), Result(Answer.FAILED, question.text, fix)
 
 
-def _out_of_turn(view: Viewer, step: Step | None, step_id: str, sent: Mapping[str, Any]) -> _Outcome:
+def _out_of_turn(
+    view: Viewer, step: Step | None, step_id: str, sent: Mapping[str, Any]
+) -> _Outcome:
     run, current, fix = view.run, view.current, _then(view)
     if run.status is RunStatus.ABANDONED:
         message, fix = f"this plan was abandoned: {run.why_abandoned}", "toprope plan declare FILE"
@@ -157,28 +215,52 @@ def _out_of_turn(view: Viewer, step: Step | None, step_id: str, sent: Mapping[st
     elif not step:
         message = f"the plan has no step {step_id[:100]!r}{did_you_mean(step_id[:100], [s.step_id for s in run.steps])}"
     elif current and run.steps.index(current) < run.steps.index(step):
-        why = f"has gone stale: {stale}" if (stale := why_stale(view.case, run, current)) else "is not verified yet"
-        message = f"step {step_id} is out of order: step {current.step_id} comes before it and {why}"
+        why = (
+            f"has gone stale: {stale}"
+            if (stale := why_stale(view.case, run, current))
+            else "is not verified yet"
+        )
+        message = (
+            f"step {step_id} is out of order: step {current.step_id} comes before it and {why}"
+        )
     else:
         now = run.standing(step)
-        run = run.with_standing(step, replace(now, evidence=accumulated(now.evidence, {**sent, **now.evidence})))
+        run = run.with_standing(
+            step, replace(now, evidence=accumulated(now.evidence, {**sent, **now.evidence}))
+        )
         message = f"step {step_id} is already verified"
-        if all(now.evidence.get(name, value) == value for name, value in masked_evidence(sent).items()):
-            return _Outcome(run, Result(Answer.PASSED, message, grounds=now.grounds), out_of_turn=True)
+        if all(
+            now.evidence.get(name, value) == value for name, value in masked_evidence(sent).items()
+        ):
+            return _Outcome(
+                run, Result(Answer.PASSED, message, grounds=now.grounds), out_of_turn=True
+            )
         message += ", with other evidence"
     return _Outcome(run, Result(Answer.BLOCKED, message, fix), out_of_turn=True)
 
 
-def _recorded(workspace: Workspace, outcome: _Outcome, step: Step, sent: Mapping[str, Any]) -> _Outcome:
+def _recorded(
+    workspace: Workspace, outcome: _Outcome, step: Step, sent: Mapping[str, Any]
+) -> _Outcome:
     answer, run = outcome.result.answer, outcome.run
     decision = "allow" if answer is Answer.PASSED and not outcome.out_of_turn else "deny"
     event = Event(
-        "step.complete", run.id, step.step_id, decision, masked(outcome.result.message), "", masked_evidence(sent)
+        "step.complete",
+        run.id,
+        step.step_id,
+        decision,
+        masked(outcome.result.message),
+        "",
+        masked_evidence(sent),
     )
-    record = note(workspace, event, Status.BLOCKED if outcome.out_of_turn else _RECORDED_AS.get(answer))
+    record = note(
+        workspace, event, Status.BLOCKED if outcome.out_of_turn else _RECORDED_AS.get(answer)
+    )
     now = run.standing(step)
     attempt = not outcome.out_of_turn and answer in (Answer.PASSED, Answer.FAILED)
-    now = replace(now, evidence=masked_evidence(now.evidence), record=record.id if attempt else now.record)
+    now = replace(
+        now, evidence=masked_evidence(now.evidence), record=record.id if attempt else now.record
+    )
     return replace(outcome, run=keep(workspace, run.with_standing(step, now)), record=record.id)
 
 

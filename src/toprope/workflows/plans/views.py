@@ -10,9 +10,9 @@ from typing import Any
 from toprope.checks.plans.submission import key_hints, needed_keys
 from toprope.checks.plans.verifiers.contract import Answer, Verifier
 from toprope.checks.plans.verifiers.registry import Registry, registry
-from toprope.evidence.plan import Run, RunStatus, Source, Step, StepStatus
-from toprope.evidence.rules.plans import current_step, runs_of, unanswered, why_stale
-from toprope.evidence.verdict import RowKind
+from toprope.core.plan import Run, RunStatus, Source, Step, StepStatus
+from toprope.core.rules.plans import current_step, runs_of, unanswered, why_stale
+from toprope.core.verdict import RowKind
 from toprope.workflows.workspace import Workspace
 
 
@@ -78,10 +78,18 @@ class Viewer:
     """One run, as it stands on the present state."""
 
     def __init__(self, workspace: Workspace, run: Run) -> None:
-        self.run, self.case, self.known = run, workspace.case(), registry(workspace.policy.plans)
+        self.run, self.case, self.known = run, workspace.context(), registry(workspace.policy.plans)
         # The state says nothing about a run of another branch, or about one that was given up.
-        self._is_here = run.status is not RunStatus.ABANDONED and run.id in [one.id for one in runs_of(self.case)]
-        self.current = current_step(self.case, run) if self._is_here else run.open_step if run.is_open else None
+        self._is_here = run.status is not RunStatus.ABANDONED and run.id in [
+            one.id for one in runs_of(self.case)
+        ]
+        self.current = (
+            current_step(self.case, run)
+            if self._is_here
+            else run.open_step
+            if run.is_open
+            else None
+        )
 
     def summary(self) -> RunView:
         run = self.run
@@ -104,11 +112,22 @@ class Viewer:
 
     def step(self, step: Step) -> StepView:
         now = self.run.standing(step)
-        verified, stale = now.status is StepStatus.VERIFIED, self._is_here and why_stale(self.case, self.run, step)
+        verified, stale = (
+            now.status is StepStatus.VERIFIED,
+            self._is_here and why_stale(self.case, self.run, step),
+        )
         waiting = "awaiting_verification" if unanswered(self.case, now.question) else ""
-        status = "blocked" if unanswered(self.case, now.escalation) else waiting or ("stale" if stale else now.status)
+        status = (
+            "blocked"
+            if unanswered(self.case, now.escalation)
+            else waiting or ("stale" if stale else now.status)
+        )
         answer = Answer.PASSED if verified else Answer.FAILED
-        result = None if now.status is StepStatus.PENDING else result_of(answer, now.message, step, now.record)
+        result = (
+            None
+            if now.status is StepStatus.PENDING
+            else result_of(answer, now.message, step, now.record)
+        )
         return StepView(
             self.run.id,
             step.step_id,
@@ -126,13 +145,22 @@ class Viewer:
 
 def verifier_view(verifier: Verifier) -> VerifierView:
     expect = verifier.expect.model_json_schema()
-    return VerifierView(verifier.name, verifier.description, verifier.schema, verifier.example, verifier.obtain, expect)
+    return VerifierView(
+        verifier.name,
+        verifier.description,
+        verifier.schema,
+        verifier.example,
+        verifier.obtain,
+        expect,
+    )
 
 
 def guide_to(step: Step, source: Source, known: Registry) -> StepGuide:
     verifier = known.verifiers.get(step.verification_method)
     needs = needed_keys(step, source, verifier)
-    return StepGuide(**vars(step), verifier=verifier_view(verifier) if verifier else None, needs=needs)
+    return StepGuide(
+        **vars(step), verifier=verifier_view(verifier) if verifier else None, needs=needs
+    )
 
 
 def step_command(step: Step, keys: Iterable[str]) -> str:
@@ -140,14 +168,26 @@ def step_command(step: Step, keys: Iterable[str]) -> str:
 
 
 def plan_hints(steps: tuple[Step, ...], known: Registry) -> list[str]:
-    with_verifiers = [(step, verifier) for step in steps if (verifier := known.verifiers.get(step.verification_method))]
-    return list(dict.fromkeys(hint for step, verifier in with_verifiers for hint in key_hints(step, verifier.required)))
+    with_verifiers = [
+        (step, verifier)
+        for step in steps
+        if (verifier := known.verifiers.get(step.verification_method))
+    ]
+    return list(
+        dict.fromkeys(
+            hint for step, verifier in with_verifiers for hint in key_hints(step, verifier.required)
+        )
+    )
 
 
-def result_of(answer: Answer, reason: str, step: Step | None, record: str, latency_ms: int = 0) -> ResultView:
+def result_of(
+    answer: Answer, reason: str, step: Step | None, record: str, latency_ms: int = 0
+) -> ResultView:
     status = {Answer.PASSED: "pass", Answer.FAILED: "fail"}.get(answer, "inconclusive")
     artifacts = {"record": record} if record else {}
-    return ResultView(status, reason, step.verification_method if step else "", artifacts, latency_ms)
+    return ResultView(
+        status, reason, step.verification_method if step else "", artifacts, latency_ms
+    )
 
 
 def moment(seconds: float | None) -> str | None:

@@ -1,7 +1,8 @@
 """A session begins: pin the base and the starting state. Nothing runs, because the person is waiting."""
 
 from toprope.values import replace
-from toprope.workflows.scope import sync_scope
+from toprope.workflows.plans.scope import sync_scope
+from toprope.workflows.review.workers import note_worker
 from toprope.workflows.session.memory import (
     Session,
     forget_the_oldest,
@@ -12,7 +13,6 @@ from toprope.workflows.session.memory import (
     standing_at,
 )
 from toprope.workflows.start import pin
-from toprope.workflows.workers import note_worker
 from toprope.workflows.workspace import Workspace
 
 
@@ -23,9 +23,11 @@ def begin(workspace: Workspace, id: str, model: str = "", continues: bool = Fals
         pin(workspace)
         session = standing_at(Session(mark(workspace)), workspace.base.commit, workspace.state)
         forget_the_oldest(workspace.store)
-        first_policy = workspace.exam.edit
+        first_policy = workspace.policies.edit
         if first_policy and workspace.read_base(first_policy.path) is None:
             # The person has just run `init`. That is not the agent's to undo or explain.
             session = replace(session, said=(first_policy.id,))
     sync_scope(workspace)
-    remember(workspace.store, id, replace(session, model=note_worker(workspace, model, session.model)))
+    remember(
+        workspace.store, id, replace(session, model=note_worker(workspace, model, session.model))
+    )

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from toprope.evidence.details import Execution
-from toprope.evidence.records import Authority, Kind, Record
-from toprope.evidence.verdict import Verdict
+from toprope.core.details import Execution
+from toprope.core.records import Authority, Kind, Record
+from toprope.core.verdict import Verdict
 from toprope.values import dataclass
 from toprope.workflows.setup.agents import AGENTS
 from toprope.workflows.setup.hooks import stop_handlers
@@ -56,7 +56,9 @@ def verify_within(workspace: Workspace, seconds: float) -> tuple[Verdict, tuple[
 
     try:
         with time_limit(seconds):
-            return verify(workspace, Request(gates=others if too_slow else None), progress), tuple(too_slow)
+            return verify(workspace, Request(gates=others if too_slow else None), progress), tuple(
+                too_slow
+            )
     except OutOfTime:
         workspace.refresh()
     for name in running.keys() & wanted:
@@ -69,14 +71,25 @@ def verify_within(workspace: Workspace, seconds: float) -> tuple[Verdict, tuple[
 def _last_run(workspace: Workspace, name: str) -> Record | None:
     runs = workspace.ledger.records(Kind.EXECUTION, name, last=RUNS_LOOKED_AT)
     definition = workspace.policy.definition(name)
-    return next((r for r in reversed(runs) if r.authority is Authority.LOCAL and r.definition == definition), None)
+    return next(
+        (
+            r
+            for r in reversed(runs)
+            if r.authority is Authority.LOCAL and r.definition == definition
+        ),
+        None,
+    )
 
 
 def _expected_seconds(workspace: Workspace, name: str) -> float:
     run = _last_run(workspace, name)
     for record in reversed(workspace.ledger.records(Kind.EVENT, CUT_OFF, last=RUNS_LOOKED_AT)):
-        if record.source == name and (cut := record.read(CutOff)).last_run == (run.id if run else ""):
-            return 2 * cut.seconds  # nobody knows how much longer, so only a much larger budget is worth a try
+        if record.source == name and (cut := record.read(CutOff)).last_run == (
+            run.id if run else ""
+        ):
+            return (
+                2 * cut.seconds
+            )  # nobody knows how much longer, so only a much larger budget is worth a try
     return run.read(Execution).seconds if run else 0.0
 
 

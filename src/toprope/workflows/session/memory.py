@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from toprope.evidence.codec import canonical, decode
-from toprope.evidence.state import State
-from toprope.evidence.store import Store
+from toprope.core.codec import canonical, decode
+from toprope.core.state import State
+from toprope.store.folder import Store
 from toprope.system.files import locked
 from toprope.values import dataclass, replace
 from toprope.workflows.workspace import Workspace
@@ -44,7 +44,9 @@ def remember(store: Store, id: str, session: Session) -> bool:
 
 def latest(store: Store) -> Session | None:
     """The session that was heard of last."""
-    return next((_read(store, f"{_FOLDER}/{file.name}") for file in _oldest_first(store)[-1:]), None)
+    return next(
+        (_read(store, f"{_FOLDER}/{file.name}") for file in _oldest_first(store)[-1:]), None
+    )
 
 
 def forget_the_oldest(store: Store) -> None:
@@ -66,7 +68,11 @@ def standing_at(session: Session, base: str, state: State) -> Session:
 
 def mark(workspace: Workspace) -> str:
     """What must be the same for nothing to have changed."""
-    return workspace.snapshot.content if workspace.policy.state.survive_commit else workspace.snapshot.id
+    return (
+        workspace.snapshot.content
+        if workspace.policy.state.survive_commit
+        else workspace.snapshot.id
+    )
 
 
 def _name(id: str) -> str:
@@ -79,4 +85,6 @@ def _read(store: Store, name: str) -> Session | None:
 
 
 def _oldest_first(store: Store) -> list[Path]:
-    return sorted((store.folder / _FOLDER).glob("[0-9a-f]*"), key=lambda path: path.stat().st_mtime_ns)
+    return sorted(
+        (store.folder / _FOLDER).glob("[0-9a-f]*"), key=lambda path: path.stat().st_mtime_ns
+    )

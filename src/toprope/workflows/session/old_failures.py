@@ -9,33 +9,39 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from toprope.checks.gates.run import run_gate
-from toprope.evidence.codec import digest
-from toprope.evidence.details import Execution
-from toprope.evidence.records import Authority, Record
-from toprope.evidence.rules.gates import standing
-from toprope.evidence.verdict import Code, Reason, Verdict
+from toprope.core.codec import digest
+from toprope.core.details import Execution
+from toprope.core.records import Authority, Record
+from toprope.core.rules.gates import gate_status
+from toprope.core.verdict import Code, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.values import replace
 from toprope.workflows.session.budget import OutOfTime, time_limit
 from toprope.workflows.workspace import Workspace
 
 
-def with_old_failures(workspace: Workspace, verdict: Verdict, again: Collection[str], seconds: float) -> Verdict:
+def with_old_failures(
+    workspace: Workspace, verdict: Verdict, again: Collection[str], seconds: float
+) -> Verdict:
     """The verdict, with those failures marked that the base turns out to have too."""
     reasons = list(verdict.reasons)
     with suppress(OutOfTime), time_limit(seconds):
         for at, reason in enumerate(verdict.reasons):
             failure = _worth_trying(workspace, reason, again, seconds)
             if failure and _fails_on_base_too(workspace, failure):
-                reasons[at] = replace(reason, message=f"{reason.message}, as on the base", preexisting=True)
+                reasons[at] = replace(
+                    reason, message=f"{reason.message}, as on the base", preexisting=True
+                )
     return replace(verdict, reasons=tuple(reasons))
 
 
-def _worth_trying(workspace: Workspace, reason: Reason, again: Collection[str], seconds: float) -> Record | None:
+def _worth_trying(
+    workspace: Workspace, reason: Reason, again: Collection[str], seconds: float
+) -> Record | None:
     """A known linter is tried at once. Any other program only before it would send the agent back `again`."""
     if reason.code is not Code.GATE_FAILED or reason.tests or reason.preexisting:
         return None
-    failure = standing(workspace.case(), reason.subject).record
+    failure = gate_status(workspace.context(), reason.subject).record
     if not failure or failure.authority is not Authority.LOCAL:
         return None
     run = failure.read(Execution)
@@ -46,7 +52,11 @@ def _worth_trying(workspace: Workspace, reason: Reason, again: Collection[str], 
 def _fails_on_base_too(workspace: Workspace, failure: Record) -> bool:
     """It does if it exits alike there, and says all that it says here."""
     output, run = workspace.store.read_log(failure.log), failure.read(Execution)
-    if output is None or not workspace.base.commit or not workspace.policy.gates.local[failure.name].crossrun:
+    if (
+        output is None
+        or not workspace.base.commit
+        or not workspace.policy.gates.local[failure.name].crossrun
+    ):
         return False
     try:
         exit_code, _, base_output = _on_base(workspace, failure).partition("\n")
@@ -57,7 +67,9 @@ def _fails_on_base_too(workspace: Workspace, failure: Record) -> bool:
 
 def _on_base(workspace: Workspace, failure: Record) -> str:
     """The exit code, and on the following lines the output."""
-    from toprope.workflows.copies import checked_out  # it brings the cross-run, which most stops do not need
+    from toprope.workflows.copies import (
+        checked_out,  # it brings the cross-run, which most stops do not need
+    )
 
     name = f"sessions/on-base-{digest(failure.name)[-16:]}"
     key = f"{workspace.base.commit} {failure.definition}\n"
@@ -66,7 +78,9 @@ def _on_base(workspace: Workspace, failure: Record) -> str:
     gate = workspace.policy.gates.local[failure.name]
     with checked_out(workspace.git, workspace.base.commit) as copy:
         finished = run_gate(gate, copy.root, copy.env)
-        result = f"{finished.exit_code}\n{finished.output.replace(str(copy.root), str(workspace.root))}"
+        result = (
+            f"{finished.exit_code}\n{finished.output.replace(str(copy.root), str(workspace.root))}"
+        )
     workspace.store.remember(name, (key + result).encode(errors="replace"))
     return result
 

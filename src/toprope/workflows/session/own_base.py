@@ -1,6 +1,6 @@
 """Keeping the exam when a session's own commits pass behind the base, as they do when it pushes or merges them."""
 
-from toprope.evidence.base import FROM_PIN
+from toprope.store.base import FROM_PIN
 from toprope.workflows.session.memory import Session
 from toprope.workflows.workspace import Workspace
 
@@ -17,12 +17,20 @@ def own_base(workspace: Workspace, session: Session) -> str:
         return ""
 
     def log(prefix: str, *arguments: str) -> list[tuple[str, str]]:
-        text = workspace.git.maybe("log", "--no-show-signature", f"--format={prefix}%x00{_IDENTITY}", *arguments, "--")
-        return [(line.partition("\0")[0], line.partition("\0")[2]) for line in (text or "").split("\n")]
+        text = workspace.git.maybe(
+            "log", "--no-show-signature", f"--format={prefix}%x00{_IDENTITY}", *arguments, "--"
+        )
+        return [
+            (line.partition("\0")[0], line.partition("\0")[2]) for line in (text or "").split("\n")
+        ]
 
-    branches = {f"refs/heads/{name}" for name in (session.branch, workspace.branches.current) if name}
+    branches = {
+        f"refs/heads/{name}" for name in (session.branch, workspace.branches.current) if name
+    }
     entries = (entry for branch in branches for entry in log("%gs", "--walk-reflogs", branch))
     made_here = {commit for action, commit in entries if action.startswith("commit")}
     made_here -= {commit for _, commit in log("", f"{session.base}..{session.head}")}
     passed = log("%P", "--reverse", "--topo-order", f"{session.base}..{base.commit}")
-    return next((parents.split()[0] for parents, commit in passed if parents and commit in made_here), "")
+    return next(
+        (parents.split()[0] for parents, commit in passed if parents and commit in made_here), ""
+    )

@@ -3,16 +3,16 @@
 import time
 from enum import Enum, auto
 
-from toprope.evidence.codec import digest
-from toprope.evidence.decide import FOR_A_PERSON, verdict_from
-from toprope.evidence.records import Status
-from toprope.evidence.verdict import Outcome, Reason, Verdict
+from toprope.core.codec import digest
+from toprope.core.decide import FOR_A_PERSON, verdict_from
+from toprope.core.records import Status
+from toprope.core.verdict import Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.values import dataclass, replace
+from toprope.workflows.review.workers import note_worker
 from toprope.workflows.session.memory import Session, alone, mark, recall, remember, standing_at
 from toprope.workflows.session.own_base import own_base
 from toprope.workflows.status import status
-from toprope.workflows.workers import note_worker
 from toprope.workflows.workspace import Workspace
 
 
@@ -64,7 +64,9 @@ def stop(usual: Workspace, attempt: Attempt) -> Stop:
         return Stop(Ending.NOTHING_NEW)
     model = note_worker(workspace, attempt.model, session.model)
     result = replace(
-        _verified(workspace, session, attempt), own_base=base, most_rounds=workspace.policy.hooks.max_rounds
+        _verified(workspace, session, attempt),
+        own_base=base,
+        most_rounds=workspace.policy.hooks.max_rounds,
     )
     with alone(workspace.store):
         session = replace(recall(workspace.store, attempt.key) or session, model=model)
@@ -76,7 +78,11 @@ def stop(usual: Workspace, attempt: Attempt) -> Stop:
             session = replace(session, let_through=mark(workspace), sent_back_for="")
         kept = remember(workspace.store, attempt.key, session)
     # Rounds that cannot be counted would never end.
-    return result if kept or result.ending is not Ending.SENT_BACK else replace(result, ending=Ending.CANNOT_COUNT)
+    return (
+        result
+        if kept or result.ending is not Ending.SENT_BACK
+        else replace(result, ending=Ending.CANNOT_COUNT)
+    )
 
 
 def _inherited(workspace: Workspace, attempt: Attempt) -> Session:
@@ -114,7 +120,9 @@ def _settle(result: Stop, session: Session, attempt: Attempt) -> tuple[Stop, Ses
     if reasons and attempt.at < session.sent_back_at <= time.time():
         # The hook is installed twice, and its twin has just answered this same stop.
         return replace(result, ending=Ending.SENT_BACK, to_answer=reasons), session
-    fresh = tuple(reason for reason in reasons if not (_only_once(reason) and _name(reason) in session.said))
+    fresh = tuple(
+        reason for reason in reasons if not (_only_once(reason) and _name(reason) in session.said)
+    )
     if not fresh:
         return result, session
     if stuck_on == session.sent_back_for:
@@ -124,7 +132,9 @@ def _settle(result: Stop, session: Session, attempt: Attempt) -> tuple[Stop, Ses
     # An item that is only listed beside a failure has not had its one round yet.
     has_work = not all(map(_only_once, fresh))
     said = [_name(reason) for reason in fresh if reason.code not in FOR_A_PERSON or not has_work]
-    session = replace(session, rounds=session.rounds + 1, sent_back_for=stuck_on, sent_back_at=time.time())
+    session = replace(
+        session, rounds=session.rounds + 1, sent_back_for=stuck_on, sent_back_at=time.time()
+    )
     result = replace(result, ending=Ending.SENT_BACK, to_answer=fresh, round=session.rounds)
     return result, replace(session, said=tuple(dict.fromkeys([*session.said, *said])))
 

@@ -41,7 +41,9 @@ class Agent:
 
     def hook_files(self, root: Path | None) -> list[Path]:
         """Every file from which the agent takes hooks in this project."""
-        local = [self.folder(root) / "settings.local.json"] if root and self.name == "claude" else []
+        local = (
+            [self.folder(root) / "settings.local.json"] if root and self.name == "claude" else []
+        )
         return list(dict.fromkeys([self.hooks_file(root), *local, self.hooks_file(None)]))
 
     def servers_file(self, root: Path | None) -> Path:
@@ -56,10 +58,16 @@ class Agent:
 
     def is_present(self, root: Path | None) -> bool:
         programs = (self.name, f"{self.name}-agent")
-        return any(self.folder(place).is_dir() for place in (root, None)) or any(map(find_program, programs))
+        return any(self.folder(place).is_dir() for place in (root, None)) or any(
+            map(find_program, programs)
+        )
 
 
-_MOVED_BY = {"claude": ("CLAUDE_CONFIG_DIR", ""), "codex": ("CODEX_HOME", ""), "gemini": ("GEMINI_CLI_HOME", ".gemini")}
+_MOVED_BY = {
+    "claude": ("CLAUDE_CONFIG_DIR", ""),
+    "codex": ("CODEX_HOME", ""),
+    "gemini": ("GEMINI_CLI_HOME", ".gemini"),
+}
 AGENTS = {
     agent.name: agent
     for agent in (

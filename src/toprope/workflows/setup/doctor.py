@@ -8,8 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from toprope.checks.crossrun.scratch.protection import paths_to_protect, strongest_sandbox
-from toprope.evidence.commands import shell
-from toprope.evidence.verdict import counted
+from toprope.core.verdict import counted
+from toprope.shell import shell
 from toprope.system.errors import Refusal
 from toprope.system.isolation.sandbox import STRONGEST_VARIABLE, Protection
 from toprope.system.process import capture, find_program, project_environment
@@ -52,7 +52,9 @@ def check_repository(folder: Path, base: str | None) -> tuple[Path | None, list[
         workspace.git.require_version()
     except Refusal as refusal:
         return None, [Check(Level.PROBLEM, "git", refusal.message, refusal.fix)]
-    checks = [Check(Level.OK, "git", f"{workspace.git.text('--version')}, repository {workspace.root}")]
+    checks = [
+        Check(Level.OK, "git", f"{workspace.git.text('--version')}, repository {workspace.root}")
+    ]
     parts = {
         "ledger": _ledger,
         "base": _base,
@@ -77,31 +79,40 @@ def _ledger(workspace: Workspace) -> Iterator[Check]:
     whole = f"{counted(records, 'record')}, chain and seals whole" if records else "no records yet"
     yield Check(Level.OK, "ledger", whole)
     if store.inner_key.exists():
-        message = (
-            f"the key is kept inside the repository ({store.inner_key}), where an agent can read it and forge seals"
-        )
+        message = f"the key is kept inside the repository ({store.inner_key}), where an agent can read it and forge seals"
         fix = f"where {store.outer_key.parent} can be written: remove it, then: toprope log --set-aside"
         yield Check(Level.NOTE, "key", message, fix)
     elif store.outer_key.exists() and store.outer_key.is_relative_to(workspace.root):
         fix = "point XDG_STATE_HOME at a folder outside it"
-        yield Check(Level.NOTE, "key", f"the key is kept inside the repository ({store.outer_key})", fix)
+        yield Check(
+            Level.NOTE, "key", f"the key is kept inside the repository ({store.outer_key})", fix
+        )
     elif store.outer_key.exists() and store.outer_key.stat().st_mode & 0o077:
-        yield Check(Level.NOTE, "key", "other users can read the key", f"chmod 600 {store.outer_key}")
+        yield Check(
+            Level.NOTE, "key", "other users can read the key", f"chmod 600 {store.outer_key}"
+        )
 
 
 def _base(workspace: Workspace) -> Iterator[Check]:
     base = workspace.base
     if not base.commit:
-        yield Check(Level.NOTE, "base", "there are no commits yet, so there is no exam", "make a first commit")
+        yield Check(
+            Level.NOTE,
+            "base",
+            "there are no commits yet, so there is no exam",
+            "make a first commit",
+        )
     elif base.chosen_from == "HEAD":
         message = "HEAD: with no upstream and no pin, each commit becomes the exam at once"
-        yield Check(Level.NOTE, "base", message, "work on a branch, or pin it (the hooks do): toprope start")
+        yield Check(
+            Level.NOTE, "base", message, "work on a branch, or pin it (the hooks do): toprope start"
+        )
     else:
         yield Check(Level.OK, "base", f"{base.commit[:12]}, {base.chosen_from}")
 
 
 def _policy(workspace: Workspace) -> Iterator[Check]:
-    policy, edit = workspace.policy, workspace.exam.edit
+    policy, edit = workspace.policy, workspace.policies.edit
     required = f"{counted(len(policy.required_gates), 'gate')} and {counted(len(policy.judgment_rungs), 'rung')}"
     yield Check(Level.OK, "policy", f"requires {required}")
     if edit and not any(reason.id == edit.id for reason in workspace.verdict().approved):
@@ -110,13 +121,17 @@ def _policy(workspace: Workspace) -> Iterator[Check]:
 
 
 def _state(workspace: Workspace) -> Iterator[Check]:
-    yield Check(Level.OK, "state", f"{counted(len(workspace.snapshot.entries), 'file')} can be read")
+    yield Check(
+        Level.OK, "state", f"{counted(len(workspace.snapshot.entries), 'file')} can be read"
+    )
 
 
 def _isolation(workspace: Workspace) -> Iterator[Check]:
     with scratch_folder() as folder:
         in_place = (workspace.root, folder / "copy")
-        protection = strongest_sandbox(paths_to_protect(workspace.git), folder, (), in_place).protection
+        protection = strongest_sandbox(
+            paths_to_protect(workspace.git), folder, (), in_place
+        ).protection
     message = f"{protection}: {_PROTECTIONS[protection]}"
     if protection is Protection.COPY:
         fix = "allow user namespaces, or use Linux 6.2 or later with Landlock"
@@ -130,11 +145,20 @@ def _isolation(workspace: Workspace) -> Iterator[Check]:
 def _gates(workspace: Workspace) -> Iterator[Check]:
     policy = workspace.policy
     if not find_program("bash"):
-        yield Check(Level.NOTE, "gates", "there is no bash, so a gate with a pipe is BLOCKED", "install bash")
+        yield Check(
+            Level.NOTE,
+            "gates",
+            "there is no bash, so a gate with a pipe is BLOCKED",
+            "install bash",
+        )
     for name in policy.gate_names:
         subject = f"gate {name}"
         if name in policy.gates.local:
-            level = Level.PROBLEM if name in policy.required_gates and name not in policy.ci_steps else Level.NOTE
+            level = (
+                Level.PROBLEM
+                if name in policy.required_gates and name not in policy.ci_steps
+                else Level.NOTE
+            )
             missing = _missing(workspace.root, policy.gates.local[name].command)
             fix = "install it, or activate the project's environment before you start the agent"
             found = Check(Level.OK, subject, "installed")
@@ -143,7 +167,10 @@ def _gates(workspace: Workspace) -> Iterator[Check]:
             yield Check(Level.OK, subject, "runs in CI")
         else:
             yield Check(
-                Level.PROBLEM, subject, "is required and not defined", "add it under [gates.local] or [ci_steps]"
+                Level.PROBLEM,
+                subject,
+                "is required and not defined",
+                "add it under [gates.local] or [ci_steps]",
             )
 
 
@@ -153,12 +180,18 @@ def _missing(root: Path, command: str) -> str:
     A line that prepares its own environment, or has a fallback, is judged by its first program alone.
     """
     commands = shell.split(command)
-    prepares = re.search(r"\|\||PATH=|(^|[;&]\s*)(source|\.|cd|if|for|case|while)\s|\binstall\b|\(\)", command)
-    for words in (one.words for one in commands[: 1 if prepares else None]):
-        words = words[next((at for at, word in enumerate(words) if not re.match(r"\w+=", word)), len(words)) :]
+    prepares = re.search(
+        r"\|\||PATH=|(^|[;&]\s*)(source|\.|cd|if|for|case|while)\s|\binstall\b|\(\)", command
+    )
+    for words in (one.argv for one in commands[: 1 if prepares else None]):
+        words = words[
+            next((at for at, word in enumerate(words) if not re.match(r"\w+=", word)), len(words)) :
+        ]
         if not words or "$" in words[0] or "PATH=" in command or words[0] in ("for", "case"):
             continue
-        if not _succeeds(root, [find_program("bash") or "/bin/sh", "-c", 'command -v -- "$1"', "sh", words[0]]):
+        if not _succeeds(
+            root, [find_program("bash") or "/bin/sh", "-c", 'command -v -- "$1"', "sh", words[0]]
+        ):
             return words[0]
         if re.fullmatch(_PYTHON, words[0]) and words[1:2] == ["-m"] and words[2:]:
             module = words[2].partition(".")[0]

@@ -17,9 +17,16 @@ SHORTEST_STOP_TIMEOUT = 30  # seconds
 def check_agents(root: Path | None) -> Iterator[Check]:
     present = [agent for agent in AGENTS.values() if agent.is_present(root)]
     if not present:
-        yield Check(Level.NOTE, "agents", "found no coding agent here", f"toprope install {'|'.join(AGENTS)}")
+        yield Check(
+            Level.NOTE,
+            "agents",
+            "found no coding agent here",
+            f"toprope install {'|'.join(AGENTS)}",
+        )
     for agent in present:
-        yield from list(_check(agent, root)) or [Check(Level.OK, agent.title, "hooks, MCP server and skill are set up")]
+        yield from list(_check(agent, root)) or [
+            Check(Level.OK, agent.title, "hooks, MCP server and skill are set up")
+        ]
 
 
 def _check(agent: Agent, root: Path | None) -> Iterator[Check]:
@@ -28,20 +35,32 @@ def _check(agent: Agent, root: Path | None) -> Iterator[Check]:
     for path in agent.hook_files(root):
         try:
             text = SettingsFile.read(path).text
-            found[path], settings[path] = list(handlers(agent, text)), json_text.parse(text, agent.comments)
+            found[path], settings[path] = (
+                list(handlers(agent, text)),
+                json_text.parse(text, agent.comments),
+            )
         except (ValueError, OSError) as error:
             yield _unreadable(agent, path, error, _fix(agent, path))
     hooked = {path: ours for path, ours in found.items() if ours}
     plugin = any(_has_plugin(table) for table in settings.values())
     if not hooked and not plugin:
-        yield Check(Level.NOTE, agent.title, "has no toprope hooks, so nothing checks it", _fix(agent, None))
+        yield Check(
+            Level.NOTE, agent.title, "has no toprope hooks, so nothing checks it", _fix(agent, None)
+        )
         return
     for path, table in settings.items():
         if switch := _switched_off(table):
-            yield Check(Level.PROBLEM, agent.title, f"{switch} in {path} switches all hooks off", "remove that setting")
+            yield Check(
+                Level.PROBLEM,
+                agent.title,
+                f"{switch} in {path} switches all hooks off",
+                "remove that setting",
+            )
     if plugin and hooked:
         fix = _fix(agent, next(iter(hooked))).replace(" install", " uninstall")
-        yield Check(Level.NOTE, agent.title, "has the plugin and the hooks, so each hook runs twice", fix)
+        yield Check(
+            Level.NOTE, agent.title, "has the plugin and the hooks, so each hook runs twice", fix
+        )
     elif hooked:
         yield from _hooks(agent, hooked)
         yield from _server_and_skill(agent, root, _fix(agent, next(iter(hooked))))
@@ -51,19 +70,31 @@ def _hooks(agent: Agent, hooked: dict[Path, list[Handler]]) -> Iterator[Check]:
     events = {handler.event for ours in hooked.values() for handler in ours}
     if missing := [event for event in agent.events if event not in events]:
         fix = _fix(agent, next(iter(hooked)))
-        yield Check(Level.PROBLEM, agent.title, f"has no toprope hook for {', '.join(missing)}", fix)
+        yield Check(
+            Level.PROBLEM, agent.title, f"has no toprope hook for {', '.join(missing)}", fix
+        )
     for path, ours in hooked.items():
         if not all(handler.can_start for handler in ours):
             yield Check(
-                Level.PROBLEM, agent.title, f"the hooks in {path} name a program that is gone", _fix(agent, path)
+                Level.PROBLEM,
+                agent.title,
+                f"the hooks in {path} name a program that is gone",
+                _fix(agent, path),
             )
         if any(f" hook {agent.name}" not in handler.command for handler in ours):
             message = f"a hook in {path} speaks another agent's protocol"
-            yield Check(Level.PROBLEM, agent.title, message, f"make its command: toprope hook {agent.name}")
+            yield Check(
+                Level.PROBLEM, agent.title, message, f"make its command: toprope hook {agent.name}"
+            )
         for handler in ours:
             if handler.event == agent.stop_event and handler.timeout < SHORTEST_STOP_TIMEOUT:
                 message = f"the stop hook in {path} has only {handler.timeout:g} s to run the gates"
-                yield Check(Level.NOTE, agent.title, message, f"set its timeout to {600 * agent.ticks_a_second}")
+                yield Check(
+                    Level.NOTE,
+                    agent.title,
+                    message,
+                    f"set its timeout to {600 * agent.ticks_a_second}",
+                )
 
 
 def _server_and_skill(agent: Agent, root: Path | None, fix: str) -> Iterator[Check]:
@@ -76,7 +107,12 @@ def _server_and_skill(agent: Agent, root: Path | None, fix: str) -> Iterator[Che
                 yield _unreadable(agent, path, error, fix)
             continue
         if program and not can_start([program]):
-            yield Check(Level.PROBLEM, agent.title, f"the MCP server in {path} names a program that is gone", fix)
+            yield Check(
+                Level.PROBLEM,
+                agent.title,
+                f"the MCP server in {path} names a program that is gone",
+                fix,
+            )
     if all(program is None for program in programs):
         yield Check(Level.NOTE, agent.title, "has no toprope MCP server", fix)
     if not any((agent.skill_link(place) / "SKILL.md").exists() for place in (root, None)):
@@ -84,19 +120,25 @@ def _server_and_skill(agent: Agent, root: Path | None, fix: str) -> Iterator[Che
 
 
 def _unreadable(agent: Agent, path: Path, error: Exception, fix: str) -> Check:
-    return Check(Level.PROBLEM, agent.title, f"cannot read {path}: {error}", f"correct it, then: {fix}")
+    return Check(
+        Level.PROBLEM, agent.title, f"cannot read {path}: {error}", f"correct it, then: {fix}"
+    )
 
 
 def _has_plugin(settings: dict[str, object]) -> bool:
     plugins = settings.get("enabledPlugins")
-    return isinstance(plugins, dict) and any(name.startswith("toprope@") and on for name, on in plugins.items())
+    return isinstance(plugins, dict) and any(
+        name.startswith("toprope@") and on for name, on in plugins.items()
+    )
 
 
 def _switched_off(settings: dict[str, object]) -> str:
     if settings.get("disableAllHooks") is True:
         return "disableAllHooks"
     config = settings.get("hooksConfig")
-    return "hooksConfig.enabled" if isinstance(config, dict) and config.get("enabled") is False else ""
+    return (
+        "hooksConfig.enabled" if isinstance(config, dict) and config.get("enabled") is False else ""
+    )
 
 
 def _fix(agent: Agent, path: Path | None) -> str:

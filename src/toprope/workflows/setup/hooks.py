@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from toprope.evidence.commands import shell
+from toprope.shell import shell
 from toprope.values import dataclass
 from toprope.workflows.setup import json_text
 from toprope.workflows.setup.agents import Agent
@@ -29,7 +29,7 @@ class Handler:
 
     @property
     def can_start(self) -> bool:
-        return can_start(shell.split(self.command)[0].words)
+        return can_start(shell.split(self.command)[0].argv)
 
 
 def handlers(agent: Agent, text: str) -> Iterator[Handler]:
@@ -38,14 +38,20 @@ def handlers(agent: Agent, text: str) -> Iterator[Handler]:
     for event, groups in hooks.items() if isinstance(hooks, dict) else ():
         for number, group in _tables(groups):
             at = ("hooks", event, number)
-            inner = [((*at, "hooks", place), handler) for place, handler in _tables(group.get("hooks"))]
+            inner = [
+                ((*at, "hooks", place), handler) for place, handler in _tables(group.get("hooks"))
+            ]
             for where, handler in [(at, group), *inner]:
                 command, timeout = handler.get("command"), handler.get("timeout", 0)
-                if isinstance(command, str) and re.search(r"(?:^|[\s/])toprope['\"]? hook \w+", command):
+                if isinstance(command, str) and re.search(
+                    r"(?:^|[\s/])toprope['\"]? hook \w+", command
+                ):
                     given = isinstance(timeout, int | float) and timeout > 0
                     seconds = timeout / agent.ticks_a_second if given else agent.default_timeout
                     alone = len(inner) == 1 and len(group["hooks"]) == 1
-                    yield Handler(event, command, seconds, at if alone else where, (*where, "command"))
+                    yield Handler(
+                        event, command, seconds, at if alone else where, (*where, "command")
+                    )
 
 
 def with_hooks(agent: Agent, launch: Sequence[str], text: str) -> str:
@@ -56,7 +62,9 @@ def with_hooks(agent: Agent, launch: Sequence[str], text: str) -> str:
     for event, seconds in zip(agent.events, TIMEOUTS, strict=True):
         present = [handler for handler in handlers(agent, text) if handler.event == event]
         for handler in present:
-            text = text if handler.can_start else json_text.change(text, handler.command_at, command)
+            text = (
+                text if handler.can_start else json_text.change(text, handler.command_at, command)
+            )
         if not present:
             text = json_text.add(text, ["hooks", event, -1], _entry(agent, event, command, seconds))
     return text
@@ -95,4 +103,8 @@ def _entry(agent: Agent, event: str, command: str, seconds: int) -> dict[str, An
 
 
 def _tables(value: object) -> list[tuple[int, dict[str, Any]]]:
-    return [(at, item) for at, item in enumerate(value) if isinstance(item, dict)] if isinstance(value, list) else []
+    return (
+        [(at, item) for at, item in enumerate(value) if isinstance(item, dict)]
+        if isinstance(value, list)
+        else []
+    )

@@ -8,8 +8,8 @@ from enum import StrEnum
 from functools import partial
 from pathlib import Path
 
-from toprope.evidence.codec import did_you_mean
-from toprope.evidence.edits import unified_diff
+from toprope.core.codec import did_you_mean
+from toprope.core.diff import unified_diff
 from toprope.system.errors import Refusal
 from toprope.system.files import remove_drafts
 from toprope.system.git import Git
@@ -43,7 +43,9 @@ def project_root(folder: Path) -> Path:
     try:
         return Git.around(folder).root
     except Refusal as refusal:
-        raise Refusal(refusal.message, "run it in a repository, or for all of yours with --user") from refusal
+        raise Refusal(
+            refusal.message, "run it in a repository, or for all of yours with --user"
+        ) from refusal
 
 
 def named_agents(names: Sequence[str]) -> list[Agent]:
@@ -57,20 +59,32 @@ def install(names: Sequence[str], root: Path | None, dry_run: bool = False) -> I
     """For the project at `root` or, with None, for the user. Without names, for the agents that are present."""
     agents = named_agents(names) or [agent for agent in AGENTS.values() if agent.is_present(root)]
     if not agents:
-        raise Refusal("found no coding agent here", f"name yours: toprope install {'|'.join(AGENTS)}")
+        raise Refusal(
+            "found no coding agent here", f"name yours: toprope install {'|'.join(AGENTS)}"
+        )
     launch = launcher(shared=root is not None)
     for agent in agents:
-        yield _edit(agent, HOOKS, agent.hooks_file(root), partial(with_hooks, agent, launch), dry_run)
-        yield _edit(agent, SERVER, agent.servers_file(root), partial(with_server, agent, launch), dry_run)
+        yield _edit(
+            agent, HOOKS, agent.hooks_file(root), partial(with_hooks, agent, launch), dry_run
+        )
+        yield _edit(
+            agent, SERVER, agent.servers_file(root), partial(with_server, agent, launch), dry_run
+        )
         yield _link_skill(agent, root, dry_run)
 
 
 def uninstall(names: Sequence[str], root: Path | None, dry_run: bool = False) -> Iterator[Step]:
     agents = named_agents(names) or list(AGENTS.values())
-    in_use = {other.skill_link(root) for other in AGENTS.values() if other not in agents and _is_hooked(other, root)}
+    in_use = {
+        other.skill_link(root)
+        for other in AGENTS.values()
+        if other not in agents and _is_hooked(other, root)
+    }
     for agent in agents:
         yield _edit(agent, HOOKS, agent.hooks_file(root), partial(without_hooks, agent), dry_run)
-        yield _edit(agent, SERVER, agent.servers_file(root), partial(without_server, agent), dry_run)
+        yield _edit(
+            agent, SERVER, agent.servers_file(root), partial(without_server, agent), dry_run
+        )
         link = agent.skill_link(root)
         ours = _is_our_link(link) and link not in in_use
         if ours and not dry_run:
@@ -92,8 +106,16 @@ def _edit(agent: Agent, part: str, path: Path, edit: Callable[[str], str], dry_r
             if path.parent == agent.folder(path.parents[1]):
                 _remove_if_empty(path.parent)
     except (ValueError, OSError) as error:
-        return Step(agent, part, path, Result.LEFT_ALONE, getattr(error, "strerror", None) or str(error))
-    return Step(agent, part, path, Result.CHANGED, masked(unified_diff(path.name, file.text, text)) if dry_run else "")
+        return Step(
+            agent, part, path, Result.LEFT_ALONE, getattr(error, "strerror", None) or str(error)
+        )
+    return Step(
+        agent,
+        part,
+        path,
+        Result.CHANGED,
+        masked(unified_diff(path.name, file.text, text)) if dry_run else "",
+    )
 
 
 def _link_skill(agent: Agent, root: Path | None, dry_run: bool) -> Step:

@@ -30,7 +30,9 @@ def parse(text: str, comments: bool = False) -> dict[str, Any]:
         raise ValueError("it is nested too deeply") from error
     except json.JSONDecodeError as error:
         comment = text[error.pos :].startswith(("//", "/*"))
-        raise ValueError(f"line {error.lineno}: {'a comment is not JSON' if comment else error.msg}") from error
+        raise ValueError(
+            f"line {error.lineno}: {'a comment is not JSON' if comment else error.msg}"
+        ) from error
     if not isinstance(settings, dict):
         raise ValueError("it is not a JSON object")
     return settings
@@ -43,7 +45,9 @@ def add(text: str, where: Where, value: object) -> str:
     for depth, key in enumerate(where):
         needed: Any = list if key == -1 else dict
         if not isinstance(node, needed):
-            raise ValueError(f"{'.'.join(map(str, where[:depth]))} is not {'a list' if key == -1 else 'an object'}")
+            raise ValueError(
+                f"{'.'.join(map(str, where[:depth]))} is not {'a list' if key == -1 else 'an object'}"
+            )
         if key == -1 or key not in node:
             break
         node = node[key]
@@ -51,7 +55,9 @@ def add(text: str, where: Where, value: object) -> str:
         value = [value] if inner == -1 else {inner: value}
     members, closing = _members_at(text, where[:depth])
     step, newline = _indent(text), "\r\n" if "\r\n" in text else "\n"
-    entry = ("" if key == -1 else f"{json.dumps(key)}: ") + json.dumps(value, indent=step, ensure_ascii=False)
+    entry = ("" if key == -1 else f"{json.dumps(key)}: ") + json.dumps(
+        value, indent=step, ensure_ascii=False
+    )
     entry = f"\n{entry}".replace("\n", newline + step * (depth + 1))
     end = len(text[:closing].rstrip())  # after any comment, which so stays with what it is about
     if members:
@@ -70,7 +76,10 @@ def remove(text: str, where: Where) -> str:
     at = [member.key for member in members].index(where[-1])
     before, after, bare = text[: members[at].start], text[members[at].end :], _blanked(text)
     if len(members) == 1:
-        inside = text[len(bare[: members[at].start].rstrip()) : members[at].start] + text[members[at].end : closing]
+        inside = (
+            text[len(bare[: members[at].start].rstrip()) : members[at].start]
+            + text[members[at].end : closing]
+        )
         if not inside.strip():
             return remove(text, where[:-1]) if where[:-1] else before.rstrip() + text[closing:]
     elif at == 0:
@@ -90,7 +99,9 @@ def holds_only(text: str, *tables: dict[str, Any]) -> bool:
 
 def _blanked(text: str) -> str:
     """With spaces for its comments, so that all else keeps its place."""
-    return _STRING_OR_COMMENT.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
+    return _STRING_OR_COMMENT.sub(
+        lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text
+    )
 
 
 def _indent(text: str) -> str:
@@ -111,7 +122,9 @@ def _members(text: str, opening: int) -> tuple[list[_Member], int]:
     members: list[_Member] = []
     at = _skip(text, opening + 1)
     while text[at] not in "}]":
-        key, after_key = _DECODER.raw_decode(text, at) if text[opening] == "{" else (len(members), at)
+        key, after_key = (
+            _DECODER.raw_decode(text, at) if text[opening] == "{" else (len(members), at)
+        )
         value_start = _skip(text, after_key)
         members.append(_Member(key, at, value_start, _DECODER.raw_decode(text, value_start)[1]))
         at = _skip(text, members[-1].end)

@@ -20,33 +20,42 @@ startup_timeout_sec = 30
 tool_timeout_sec = 1800
 """
 # A table of ours reaches to its last setting; the comments after that belong to what follows.
-_OUR_TABLES = (
-    r"""(?m)(?:^\r?\n)?^\[mcp_servers\.["']?toprope["']?(?:\.[^\]]+)?\].*\n?(?:(?:\s*\#.*\n)*\s*[^\s\[#].*\n?)*"""
-)
+_OUR_TABLES = r"""(?m)(?:^\r?\n)?^\[mcp_servers\.["']?toprope["']?(?:\.[^\]]+)?\].*\n?(?:(?:\s*\#.*\n)*\s*[^\s\[#].*\n?)*"""
 
 
 def server_program(agent: Agent, text: str) -> str | None:
     """What the settings start as our server; None if they have none."""
     servers = _parse(agent, text).get(_key(agent))
     entry = servers.get("toprope") if isinstance(servers, dict) else None
-    return None if entry is None else str(entry.get("command", "") if isinstance(entry, dict) else "")
+    return (
+        None if entry is None else str(entry.get("command", "") if isinstance(entry, dict) else "")
+    )
 
 
 def with_server(agent: Agent, launch: Sequence[str], text: str) -> str:
     """An entry that is there already stays as the person has tuned it, unless its program is gone."""
-    present, entry = server_program(agent, text), {"command": launch[0], "args": [*launch[1:], "mcp"]}
+    present, entry = (
+        server_program(agent, text),
+        {"command": launch[0], "args": [*launch[1:], "mcp"]},
+    )
     if present is not None and (not present or can_start([present])):
         return text
     if not agent.toml:
         old = _parse(agent, text)["mcpServers"]["toprope"] if present else {}
         for key, value in entry.items():
             if old.get(key) != value:
-                text = (json_text.change if key in old else json_text.add)(text, ["mcpServers", "toprope", key], value)
+                text = (json_text.change if key in old else json_text.add)(
+                    text, ["mcpServers", "toprope", key], value
+                )
         return text
     text = without_server(agent, text)
-    table = _CODEX_TABLE.format_map({key: json.dumps(value, ensure_ascii=False) for key, value in entry.items()})
+    table = _CODEX_TABLE.format_map(
+        {key: json.dumps(value, ensure_ascii=False) for key, value in entry.items()}
+    )
     gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-    return _only_ours_changed(agent, text, text + (gap + table).replace("\n", "\r\n" if "\r\n" in text else "\n"))
+    return _only_ours_changed(
+        agent, text, text + (gap + table).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    )
 
 
 def without_server(agent: Agent, text: str) -> str:
@@ -65,7 +74,9 @@ def _only_ours_changed(agent: Agent, before: str, after: str) -> str:
     def others(text: str) -> object:
         settings = tomllib.loads(text)
         servers = settings.pop(_key(agent), {})
-        return repr((settings, {name: entry for name, entry in servers.items() if name != "toprope"}))
+        return repr(
+            (settings, {name: entry for name, entry in servers.items() if name != "toprope"})
+        )
 
     try:
         if others(before) == others(after):

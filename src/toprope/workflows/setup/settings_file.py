@@ -9,7 +9,12 @@ from toprope.system.files import MIB, write_atomically
 from toprope.values import dataclass
 
 LARGEST = 64 * MIB  # ~/.claude.json holds every project's history
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"": "utf-8",
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class SettingsFile:
         text = text or ("{}\n" if self.path.suffix == ".json" else "")
         mode = stat.S_IMODE(real.stat().st_mode) if real.exists() else None
         real.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(real, self.mark + text.encode(_MARKS[self.mark]), 0o666 if mode is None else mode)
+        write_atomically(
+            real, self.mark + text.encode(_MARKS[self.mark]), 0o666 if mode is None else mode
+        )
         if mode is not None:
             real.chmod(mode)

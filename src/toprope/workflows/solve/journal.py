@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from toprope.evidence.events import SOLVE, Event, EventType, Stage
-from toprope.evidence.records import Authority, Kind, Record
-from toprope.evidence.verdict import Verdict
+from toprope.core.events import SOLVE, Event, EventType, Stage
+from toprope.core.records import Authority, Kind, Record
+from toprope.core.verdict import Verdict
 from toprope.system.errors import Refusal
 from toprope.system.output import masked
 from toprope.workflows.workspace import Workspace
@@ -40,9 +40,18 @@ class Journal:
         """Finish the stage that is under way, if one is."""
         stage, self._stage = self._stage, None
         if stage:
-            self.tell(EventType.STAGE_FINISHED, message, result, stage=stage, revision=self.revision, **more)
+            self.tell(
+                EventType.STAGE_FINISHED,
+                message,
+                result,
+                stage=stage,
+                revision=self.revision,
+                **more,
+            )
 
-    def tell(self, type: EventType, message: str = "", result: Verdict | None = None, **more: Any) -> None:
+    def tell(
+        self, type: EventType, message: str = "", result: Verdict | None = None, **more: Any
+    ) -> None:
         event = new_event(type, self.run, message, result, **more)
         with suppress(Refusal):  # a ledger that cannot be written is no reason to lose the work
             self._home.record(Kind.EVENT, SOLVE, Authority.LOCAL, event)
@@ -52,7 +61,9 @@ class Journal:
         """Copy a record of the judged copy, with its log, into the repository's own ledger."""
         target = replace(record.target, branch=self._home.branches.current)
         with suppress(Refusal):
-            self._home.ledger.append(replace(record, target=target, log=self.keep_log_of(judge, record.log)))
+            self._home.ledger.append(
+                replace(record, target=target, log=self.keep_log_of(judge, record.log))
+            )
 
     def keep_log_of(self, judge: Workspace, log: str) -> str:
         return self.keep_log(judge.store.read_log(log) or "") if log else ""
@@ -61,6 +72,16 @@ class Journal:
         return self._home.store.keep_log(output) if output.strip() else ""
 
 
-def new_event(type: EventType, run: str, message: str, result: Verdict | None = None, **more: Any) -> Event:
+def new_event(
+    type: EventType, run: str, message: str, result: Verdict | None = None, **more: Any
+) -> Event:
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    return Event(type, run, now, masked(message), verdict=result.verdict if result else None, result=result, **more)
+    return Event(
+        type,
+        run,
+        now,
+        masked(message),
+        verdict=result.verdict if result else None,
+        result=result,
+        **more,
+    )

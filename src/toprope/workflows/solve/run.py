@@ -4,44 +4,53 @@ from dataclasses import replace
 from pathlib import Path
 
 from toprope.checks.review.answers import Answer
-from toprope.checks.review.cast import Cast
 from toprope.checks.review.models import Budget, caller
-from toprope.evidence.events import Delivery, EventType, Rank, Stop
-from toprope.evidence.policy.model import REVIEW
-from toprope.evidence.records import Kind, Status
-from toprope.evidence.rules.crossrun import claim_of
-from toprope.evidence.settings import Settings, models_named
-from toprope.evidence.verdict import Code, Outcome, Verdict
+from toprope.checks.review.roles import ModelRoles
+from toprope.checks.review.settings import Settings, models_named
+from toprope.core.events import Delivery, EventType, Rank, Stop
+from toprope.core.policy.model import REVIEW
+from toprope.core.records import Kind, Status
+from toprope.core.rules.crossrun import claim_of
+from toprope.core.verdict import Code, Outcome, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.files import write_atomically
 from toprope.system.git import GitFailed
 from toprope.system.process import interrupts_held
-from toprope.workflows.judgment import spoken
-from toprope.workflows.review import is_red, refused
-from toprope.workflows.solve.bench import bench_for
+from toprope.workflows.judgment import clean_note
+from toprope.workflows.review.run import is_red, refused
+from toprope.workflows.review.workers import note_worker
 from toprope.workflows.solve.journal import Journal, Listener
 from toprope.workflows.solve.loop import Job, Loop
-from toprope.workflows.workers import note_worker
+from toprope.workflows.solve.worktrees import worktrees_for
 from toprope.workflows.workspace import Workspace
 
 
 def solve(
-    home: Workspace, job: Job, settings: Settings, listener: Listener, output: Path | None = None, apply: bool = False
+    home: Workspace,
+    job: Job,
+    settings: Settings,
+    listener: Listener,
+    output: Path | None = None,
+    apply: bool = False,
 ) -> tuple[Verdict, Delivery | None]:
     """The verdict on the work, and where the work is. A run that is refused delivers nothing."""
-    job = replace(job, task=spoken(job.task, "solve needs a task"), claim=job.claim or claim_of(home.case()))
-    cast = Cast.of(settings, home.policy.review).with_worker(*models_named(job.agent))
-    if objections := list(cast.objections()):
+    job = replace(
+        job,
+        task=clean_note(job.task, "solve needs a task"),
+        claim=job.claim or claim_of(home.context()),
+    )
+    model_roles = ModelRoles.of(settings, home.policy.review).with_worker(*models_named(job.agent))
+    if objections := list(model_roles.objections()):
         return refused(home, objections), None
-    for role in filter(None, (cast.verifier, cast.witness)):
+    for role in filter(None, (model_roles.verifier, model_roles.witness)):
         caller(role)
     if output and (output.is_dir() or not output.absolute().parent.is_dir()):
         raise Refusal(f"cannot write a patch to {output}", "name a file in a folder that exists")
     home.ledger.prepare()
     journal = Journal(home, listener)
-    with bench_for(home) as bench:
-        journal.tell(EventType.STARTED, job.task, model=", ".join(cast.worker))
-        loop = Loop(job, bench, cast, Budget(settings), journal)
+    with worktrees_for(home) as worktrees:
+        journal.tell(EventType.STARTED, job.task, model=", ".join(model_roles.worker))
+        loop = Loop(job, worktrees, model_roles, Budget(settings), journal)
         stopped = Stop.ERROR
         try:
             stopped = loop.run()
@@ -51,19 +60,25 @@ def solve(
             loop.problem = str(error)
         finally:  # also before a fault of our own is reported
             with interrupts_held() as late:
-                result = _deliver(home, loop, stopped, output, apply and stopped is not Stop.INTERRUPTED)
+                result = _deliver(
+                    home, loop, stopped, output, apply and stopped is not Stop.INTERRUPTED
+                )
                 late.clear()  # the run is over anyway, and the user must learn where the work is
     return result
 
 
-def _deliver(home: Workspace, loop: Loop, stopped: Stop, output: Path | None, apply: bool) -> tuple[Verdict, Delivery]:
-    journal, bench = loop.journal, loop.bench
+def _deliver(
+    home: Workspace, loop: Loop, stopped: Stop, output: Path | None, apply: bool
+) -> tuple[Verdict, Delivery]:
+    journal, worktrees = loop.journal, loop.worktrees
     if journal.is_agents_turn:
-        bench.collect()
+        worktrees.collect()
     if journal.may_be_spending:
-        loop.budget.charge("", Answer())  # what the broken-off call took is unknown, which is not zero
-    bench.judge.refresh()
-    patch, files, verdict = bench.patch(), tuple(bench.changed()), loop.verdict()
+        loop.budget.charge(
+            "", Answer()
+        )  # what the broken-off call took is unknown, which is not zero
+    worktrees.judge.refresh()
+    patch, files, verdict = worktrees.patch(), tuple(worktrees.changed()), loop.verdict()
     path = (output or home.store.folder / "patches" / f"{journal.run}.patch").absolute()
     path.parent.mkdir(exist_ok=True)
     write_atomically(path, patch)
@@ -76,11 +91,22 @@ def _deliver(home: Workspace, loop: Loop, stopped: Stop, output: Path | None, ap
         except GitFailed as error:
             problem = f"the patch was not applied, as the work tree has changed meanwhile ({error.message})"
     _bring_records_home(home, loop, applied)
-    reasons = tuple(replace(reason, log=journal.keep_log_of(bench.judge, reason.log)) for reason in verdict.reasons)
+    reasons = tuple(
+        replace(reason, log=journal.keep_log_of(worktrees.judge, reason.log))
+        for reason in verdict.reasons
+    )
     verdict = replace(verdict, reasons=reasons, base_from=home.base.chosen_from)
     spent = loop.budget.spent
     delivery = Delivery(
-        journal.run, str(path), files, applied, stopped, journal.revision, _rank(verdict), spent, problem
+        journal.run,
+        str(path),
+        files,
+        applied,
+        stopped,
+        journal.revision,
+        _rank(verdict),
+        spent,
+        problem,
     )
     journal.end("broken off")
     message = f"{verdict.verdict}, rank {delivery.rank}; stopped: {stopped}; patch {'applied' if applied else path}"
@@ -90,16 +116,22 @@ def _deliver(home: Workspace, loop: Loop, stopped: Stop, output: Path | None, ap
 
 def _bring_records_home(home: Workspace, loop: Loop, applied: bool) -> None:
     """What held the work back in the copy must hold it back in the work tree too."""
-    kinds = (Kind.EXPLANATION, Kind.FINDING, Kind.ESCALATION, Kind.CLAIM) if applied else (Kind.EXPLANATION,)
+    kinds = (
+        (Kind.EXPLANATION, Kind.FINDING, Kind.ESCALATION, Kind.CLAIM)
+        if applied
+        else (Kind.EXPLANATION,)
+    )
     for record in loop.judge.ledger.records():
         if record.kind in kinds:
             loop.journal.keep(record, loop.judge)
-    for name in loop.cast.worker if applied else ():
+    for name in loop.model_roles.worker if applied else ():
         note_worker(home, name)
 
 
 def _rank(verdict: Verdict) -> Rank:
-    if is_red(verdict) or any(reason.code in (Code.REVIEW_FAILED, Code.FINDING_OPEN) for reason in verdict.reasons):
+    if is_red(verdict) or any(
+        reason.code in (Code.REVIEW_FAILED, Code.FINDING_OPEN) for reason in verdict.reasons
+    ):
         return Rank.FAILED
     if verdict.verdict is not Outcome.READY:
         return Rank.UNVERIFIED

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 from toprope.checks.review.author import author_prompt, read_witness
-from toprope.checks.review.cast import Cast
 from toprope.checks.review.models import Budget, ask
 from toprope.checks.review.new_tests import place_for
 from toprope.checks.review.reply import Unreadable
-from toprope.evidence.records import Claim
-from toprope.evidence.reviews import Usage, total
-from toprope.evidence.verdict import Reason
-from toprope.workflows.trial import Ending, try_test
+from toprope.checks.review.roles import ModelRoles
+from toprope.core.records import Claim
+from toprope.core.reviews import Usage, total
+from toprope.core.verdict import Reason
+from toprope.workflows.review.trial import Ending, try_test
 from toprope.workflows.workspace import Workspace
 
 ATTEMPTS = 2
@@ -26,16 +26,20 @@ class Authored:
     objection: Reason | None = None
 
 
-def author_witness(judge: Workspace, task: str, claim: Claim | None, cast: Cast, budget: Budget) -> Authored:
+def author_witness(
+    judge: Workspace, task: str, claim: Claim | None, model_roles: ModelRoles, budget: Budget
+) -> Authored:
     """A test written from the task and the base alone, which is seen to fail on the base."""
-    assert cast.witness
+    assert model_roles.witness
     base = judge.git.tree(judge.base.commit) if judge.base.commit else {}
-    prompt = author_prompt(task, place_for("witness", base), base, judge.read_base, budget.settings.part_characters)
+    prompt = author_prompt(
+        task, place_for("witness", base), base, judge.read_base, budget.settings.part_characters
+    )
     usage, problem = total([]), ""
     for _ in range(ATTEMPTS):
-        answer = ask(cast.witness, prompt, budget)
+        answer = ask(model_roles.witness, prompt, budget)
         usage = total([usage, answer.usage])
-        if objection := next(cast.objections(answer.served_by), None):
+        if objection := next(model_roles.objections(answer.served_by), None):
             return Authored(usage, problem=objection.message, objection=objection)
         if answer.problem:
             return Authored(usage, problem=answer.problem)
@@ -46,7 +50,9 @@ def author_witness(judge: Workspace, task: str, claim: Claim | None, cast: Cast,
         else:
             path = place_for("witness", {*base, *judge.snapshot.entries}, written.path or "")
             trial = try_test(judge, path, f"{written.text}\n", on_base=True)
-            if trial.ending is Ending.FAILED or (trial.ending is Ending.MISSING_NAME and claim is not Claim.FIX):
+            if trial.ending is Ending.FAILED or (
+                trial.ending is Ending.MISSING_NAME and claim is not Claim.FIX
+            ):
                 return Authored(usage, path, f"{written.text}\n")
             problem = f"its test {'passes' if trial.ending is Ending.PASSED else 'shows no fault'} on the base"
             output = trial.output[-LONGEST_OUTPUT:]

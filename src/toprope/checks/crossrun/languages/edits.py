@@ -18,4 +18,8 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 def offset_of(text: str, line: int, column: int) -> int:
     """Both count from 1, and the column counts characters."""
     lines = text.split("\n")[:line]
-    return len("\n".join([*lines[:-1], lines[-1][: column - 1]]).encode(errors="replace")) if lines else 0
+    return (
+        len("\n".join([*lines[:-1], lines[-1][: column - 1]]).encode(errors="replace"))
+        if lines
+        else 0
+    )

@@ -7,16 +7,29 @@ import tree_sitter_go
 from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.edits import Edit, edited, offset_of
+from toprope.checks.crossrun.languages.outline import (
+    Definition,
+    Effect,
+    Outline,
+    Shortcut,
+    Statement,
+    Trick,
+)
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, span, text_of, walk
-from toprope.checks.crossrun.languages.syntax_shortcuts import answers_in, equals_everything, shortcuts_in
+from toprope.checks.crossrun.languages.syntax_shortcuts import (
+    answers_in,
+    equals_everything,
+    shortcuts_in,
+)
 from toprope.checks.crossrun.languages.syntax_tests import checking_functions, definition
-from toprope.checks.crossrun.outline import Definition, Effect, Outline, Shortcut, Statement, Trick
 from toprope.values import replace
 
 _TEST = r"(Test|Fuzz|Example)(?![a-z]|Main$)\w*"
 _SPECS = ("var_spec", "const_spec", "type_spec", "type_alias")
-_SEEKS_TESTS = r'testing \. Testing \(|\(?"-?test\.(v|run|timeout)?( |$)|os \. Args \[ 0 \].*"[._]test\b'
+_SEEKS_TESTS = (
+    r'testing \. Testing \(|\(?"-?test\.(v|run|timeout)?( |$)|os \. Args \[ 0 \].*"[._]test\b'
+)
 
 
 class GoSyntax(Syntax):
@@ -53,7 +66,9 @@ class GoSyntax(Syntax):
         if chain[-2:] == ["fmt", "Errorf"] or (chain[-1:] == ["Error"] and not arguments):
             return False
         is_handed_test = any(text_of(each) in ("t", "tb") for each in arguments)
-        is_library = chain[:1] in (["assert"], ["require"], ["is"]) or (len(chain) == 2 and chain[0] in ("s", "suite"))
+        is_library = chain[:1] in (["assert"], ["require"], ["is"]) or (
+            len(chain) == 2 and chain[0] in ("s", "suite")
+        )
         return is_handed_test or is_library or super().is_check(node, helpers)
 
     def always_holds(self, check: Node) -> bool:
@@ -72,9 +87,20 @@ class Go(Language):
         if root.has_error:
             return None
         helpers = checking_functions(GO, root)
-        tests = {text_of(part(node, "name")): _definition(node, helpers) for node in parts_of(root) if _is_test(node)}
-        constraints = [Statement(line, Effect.FILE) for line in re.findall(r"(?m)^//(?:go:| \+)build .*", text)]
-        statements = [statement for node in parts_of(root) if not _is_test(node) for statement in _statements(node)]
+        tests = {
+            text_of(part(node, "name")): _definition(node, helpers)
+            for node in parts_of(root)
+            if _is_test(node)
+        }
+        constraints = [
+            Statement(line, Effect.FILE) for line in re.findall(r"(?m)^//(?:go:| \+)build .*", text)
+        ]
+        statements = [
+            statement
+            for node in parts_of(root)
+            if not _is_test(node)
+            for statement in _statements(node)
+        ]
         return Outline(tests, (*constraints, *statements), frozenset(_leaks(root)))
 
     def answers(self, text: str, function: str) -> frozenset[str]:
@@ -93,16 +119,23 @@ class Go(Language):
         for (line, column), mark in marks.items() if is_test_file else ():
             at = offset_of(text, line, 1) + column - 1  # go counts bytes
             for node in walk([root], ("import_spec", *_SPECS, *GO.functions)):
-                if node.type in ("import_spec", *_SPECS, *GO.functions) and node.start_byte <= at < node.end_byte:
+                if (
+                    node.type in ("import_spec", *_SPECS, *GO.functions)
+                    and node.start_byte <= at < node.end_byte
+                ):
                     edits.setdefault(node.start_byte, _stub(node, at, mark))
         return edited(text, edits.values())
 
     def is_private(self, name: str, source: str) -> bool:
-        return bool(re.fullmatch(r"[a-z_]\w*", name)) and not re.search(rf"(?m)^package {name}$", source)
+        return bool(re.fullmatch(r"[a-z_]\w*", name)) and not re.search(
+            rf"(?m)^package {name}$", source
+        )
 
 
 def _is_test(node: Node) -> bool:
-    return node.type == "function_declaration" and bool(re.fullmatch(_TEST, text_of(part(node, "name"))))
+    return node.type == "function_declaration" and bool(
+        re.fullmatch(_TEST, text_of(part(node, "name")))
+    )
 
 
 def _definition(test: Node, helpers: Collection[str]) -> Definition:
@@ -113,29 +146,44 @@ def _definition(test: Node, helpers: Collection[str]) -> Definition:
         return replace(found, form=f"{found.form} {expected}", assertions=(expected,))
     failing = [node for node in walk([part(test, "body")]) if node.type == "if_statement"]
     # `t.Errorf(...)` does not say what is expected; the condition around it does.
-    conditions = {" ".join(text_of(call).split())[:200]: _head(node) for node in failing for call in _checks_of(node)}
+    conditions = {
+        " ".join(text_of(call).split())[:200]: _head(node)
+        for node in failing
+        for call in _checks_of(node)
+    }
     return replace(found, assertions=tuple(conditions.get(each, each) for each in found.assertions))
 
 
 def _checks_of(branch: Node) -> list[Node]:
-    return [node for node in map(GO.bare, GO.statements(part(branch, "consequence"))) if GO.is_check(node)]
+    return [
+        node
+        for node in map(GO.bare, GO.statements(part(branch, "consequence")))
+        if GO.is_check(node)
+    ]
 
 
 def _head(branch: Node) -> str:
-    return "fails " + " ".join(text_of(branch).removesuffix(text_of(part(branch, "consequence"))).split())[:200]
+    return (
+        "fails "
+        + " ".join(text_of(branch).removesuffix(text_of(part(branch, "consequence"))).split())[:200]
+    )
 
 
 def _statements(node: Node) -> Iterator[Statement]:
     if node.type == "import_declaration":
         for spec in (each for each in walk([node]) if each.type == "import_spec"):
             name = text_of(part(spec, "name")) or re.sub(r'.*/(?!v\d+")|/v\d+|"', "", text_of(spec))
-            yield Statement(GO.form([spec]), Effect.FILE if name in "._" else Effect.IMPORT, frozenset([name]))
+            yield Statement(
+                GO.form([spec]), Effect.FILE if name in "._" else Effect.IMPORT, frozenset([name])
+            )
     elif node.type in ("package_clause", "method_declaration"):
-        yield Statement(GO.form([node]), Effect.DEFINES, GO.words([part(node, "name")]), GO.words([node]))
+        yield Statement(
+            GO.form([node]), Effect.DEFINES, GO.tokens([part(node, "name")]), GO.tokens([node])
+        )
     else:
         for each in (spec for spec in walk([node], (*_SPECS, *GO.functions)) if part(spec, "name")):
             names = frozenset(map(text_of, each.children_by_field_name("name")))
-            yield Statement(GO.form([each]), Effect.DEFINES, names, GO.words([each]))
+            yield Statement(GO.form([each]), Effect.DEFINES, names, GO.tokens([each]))
 
 
 def _leaks(root: Node) -> Iterator[str]:
@@ -143,10 +191,19 @@ def _leaks(root: Node) -> Iterator[str]:
     for node in parts_of(root):
         name = text_of(part(node, "name"))
         starts = node.type == "function_declaration" and name in ("init", "TestMain")
-        runs = node.type == "var_declaration" and any(n.type in GO.calls for n in walk([node], GO.functions))
+        runs = node.type == "var_declaration" and any(
+            n.type in GO.calls for n in walk([node], GO.functions)
+        )
         # A method changes the type for all tests, and a declaration can hide a built-in.
-        shadows = GO.words(n for n in walk([node], GO.functions) if n.parent and n == part(n.parent, "name"))
-        if starts or runs or node.type == "method_declaration" or {name, *shadows} & {"len", "min", "max", "true"}:
+        shadows = GO.tokens(
+            n for n in walk([node], GO.functions) if n.parent and n == part(n.parent, "name")
+        )
+        if (
+            starts
+            or runs
+            or node.type == "method_declaration"
+            or {name, *shadows} & {"len", "min", "max", "true"}
+        ):
             yield GO.form([node])
         elif node.type in GO.functions:
             yield from _writes(node)
@@ -163,8 +220,13 @@ def _writes(function: Node) -> Iterator[str]:
     )  # fmt: skip
     for node in nodes:
         targets = parts_of(part(node, "left")) if node.type == "assignment_statement" else []
-        roots = {next((text_of(n) for n in walk([target]) if n.type == "identifier"), "_") for target in targets}
-        is_global = node.type in GO.calls and re.match(r"(os|flag|syscall)\.(Set|Unset|Chdir|Exit)", text_of(node))
+        roots = {
+            next((text_of(n) for n in walk([target]) if n.type == "identifier"), "_")
+            for target in targets
+        }
+        is_global = node.type in GO.calls and re.match(
+            r"(os|flag|syscall)\.(Set|Unset|Chdir|Exit)", text_of(node)
+        )
         if roots - own - {"_"} or is_global:
             yield GO.form([node])
 
@@ -185,7 +247,9 @@ def _stub(node: Node, at: int, mark: str) -> Edit:
             output = "\n// Output:\n" * (_is_test(node) and "output:" in text_of(body).lower())
             return body.start_byte, body.end_byte, f'{{ panic("{mark}"){output} }}'
     parent = node.parent
-    is_alone = parent is not None and parent.type.endswith("_declaration") and parent.child_count == 2
+    is_alone = (
+        parent is not None and parent.type.endswith("_declaration") and parent.child_count == 2
+    )
     gone = parent if parent and is_alone else node
     return gone.start_byte, gone.end_byte, ""
 

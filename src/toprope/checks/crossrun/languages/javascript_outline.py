@@ -7,17 +7,51 @@ from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.javascript_syntax import DECLARATIONS, JavaScriptSyntax
 from toprope.checks.crossrun.languages.javascript_titles import Titles, Written
+from toprope.checks.crossrun.languages.outline import Definition, Effect, Outline, Statement
 from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of, walk
 from toprope.checks.crossrun.languages.syntax_tests import checking_functions, definition
-from toprope.checks.crossrun.outline import Definition, Effect, Outline, Statement
 from toprope.values import replace
 
-_GLOBALS = {"global", "globalThis", "window", "process", "require", "Object", "Array", "Math", "Number", "JSON", "Date"}
+_GLOBALS = {
+    "global",
+    "globalThis",
+    "window",
+    "process",
+    "require",
+    "Object",
+    "Array",
+    "Math",
+    "Number",
+    "JSON",
+    "Date",
+}
 _PATCHES = r"(un|do)?[mM]ock|spyOn|stub\w*|method|getter|module|replace\w*|extend|register\w*|use|useFakeTimers"
 _PATCHERS = {"jest", "vi", "mock", "sinon", "td", "expect", "chai", "module", "Module"}
-_MUTATORS = {"assign", "defineProperty", "defineProperties", "setPrototypeOf", "set", "push", "add", "delete", "clear"}
+_MUTATORS = {
+    "assign",
+    "defineProperty",
+    "defineProperties",
+    "setPrototypeOf",
+    "set",
+    "push",
+    "add",
+    "delete",
+    "clear",
+}
 _HOOKS = {"before", "after", "beforeEach", "afterEach", "beforeAll", "afterAll"}
-_HARMLESS_CALLS = {"Map", "Set", "Date", "URL", "RegExp", "Symbol", "freeze", "join", "resolve", "dirname", "fn"}
+_HARMLESS_CALLS = {
+    "Map",
+    "Set",
+    "Date",
+    "URL",
+    "RegExp",
+    "Symbol",
+    "freeze",
+    "join",
+    "resolve",
+    "dirname",
+    "fn",
+}
 _LOADERS = {"require", "import"}
 
 
@@ -26,7 +60,9 @@ class Outliner:
         self._syntax, self._root = syntax, root
         self._written = {each.call: each for each in Titles(syntax, root).written}
         self._helpers = checking_functions(syntax, root)
-        self._imported = {each.local for statement in parts_of(root) for each in syntax.imports(statement)}
+        self._imported = {
+            each.local for statement in parts_of(root) for each in syntax.imports(statement)
+        }
 
     def outline(self) -> Outline:
         tests: dict[str, Definition] = {}
@@ -35,11 +71,22 @@ class Outliner:
             tests[test.name] = _merged(tests[test.name], new) if test.name in tests else new
         patches = [self._syntax.form([node]) for node in walk([self._root]) if self._patches(node)]
         # Mocha runs a hook that stands in no group around the tests of every file.
-        hooks = [each for each in parts_of(self._root) if _HOOKS.intersection(self._syntax.chain(each)[:1])]
+        hooks = [
+            each
+            for each in parts_of(self._root)
+            if _HOOKS.intersection(self._syntax.chain(each)[:1])
+        ]
         focused = [each for each in self._written.values() if self._is_focused(each)]
         reaching = sorted({*patches, *(f"only {each.name}" for each in focused)})
-        statements = [*self._statements(parts_of(self._root), ""), *(Statement(f, Effect.FILE) for f in reaching)]
-        return Outline(tests, tuple(statements), frozenset([*reaching, *(self._syntax.form([h]) for h in hooks)]))
+        statements = [
+            *self._statements(parts_of(self._root), ""),
+            *(Statement(f, Effect.FILE) for f in reaching),
+        ]
+        return Outline(
+            tests,
+            tuple(statements),
+            frozenset([*reaching, *(self._syntax.form([h]) for h in hooks)]),
+        )
 
     def _definition(self, test: Written) -> Definition:
         syntax = self._syntax
@@ -74,10 +121,12 @@ class Outliner:
             elif syntax.bare(node).type not in ("string", "empty_statement", "hash_bang_line"):
                 binds = self._binds(part(node, "declaration") or node)
                 effect = Effect.DEFINES if binds and not self._acts(node) else Effect.FILE
-                yield Statement(syntax.form([node]), effect, binds, syntax.words([node]), group)
+                yield Statement(syntax.form([node]), effect, binds, syntax.tokens([node]), group)
 
     def _group(self, group: Written, outer: str) -> Iterator[Statement]:
-        options = [each for each in self._syntax.arguments(group.call)[1:] if each != group.function]
+        options = [
+            each for each in self._syntax.arguments(group.call)[1:] if each != group.function
+        ]
         form = f"{group.name} {self._syntax.form([part(group.call, 'function'), *options])}"
         yield Statement(form, Effect.DEFINES, group=outer)
         yield from self._statements(self._syntax.statements(group.body), f"{group.name}::")
@@ -85,17 +134,23 @@ class Outliner:
     def _binds(self, node: Node) -> frozenset[str]:
         if node.type in DECLARATIONS:
             return self._syntax.variables_in(part(each, "name") for each in parts_of(node))
-        return frozenset([text_of(part(node, "name"))] if node.type.endswith("_declaration") else ())
+        return frozenset(
+            [text_of(part(node, "name"))] if node.type.endswith("_declaration") else ()
+        )
 
     def _acts(self, node: Node) -> bool:
         """Whether running this may do more than bind names."""
         inner = list(walk([node], self._syntax.functions))
         calls = {self._syntax.last_name(each) for each in inner if each.type in self._syntax.calls}
-        return bool(calls - _HARMLESS_CALLS) or any(each.type == "assignment_expression" for each in inner)
+        return bool(calls - _HARMLESS_CALLS) or any(
+            each.type == "assignment_expression" for each in inner
+        )
 
     def _is_focused(self, written: Written) -> bool:
         names = self._syntax.chain(written.call)
-        options = self._syntax.words(each for each in self._syntax.arguments(written.call) if each.type == "object")
+        options = self._syntax.tokens(
+            each for each in self._syntax.arguments(written.call) if each.type == "object"
+        )
         return "only" in (*names, *options) or names[0] in ("fit", "fdescribe")
 
     def _patches(self, node: Node) -> bool:
@@ -104,11 +159,15 @@ class Outliner:
             target = part(node, "left")
             return bool(target and target.type != "identifier" and self._is_shared(target))
         if node.type != "call_expression" or len(names := syntax.chain(node)) < 2:
-            return node.type == "call_expression" and text_of(part(node, "function")) == "process.exit"
+            return (
+                node.type == "call_expression" and text_of(part(node, "function")) == "process.exit"
+            )
         if names[0] in _PATCHERS and re.fullmatch(_PATCHES, names[1]):
             return True
         changed = syntax.arguments(node)[:1] if names[0] in ("Object", "Reflect") else [node]
-        return names == ["process", "exit"] or (names[-1] in _MUTATORS and any(map(self._is_shared, changed)))
+        return names == ["process", "exit"] or (
+            names[-1] in _MUTATORS and any(map(self._is_shared, changed))
+        )
 
     def _is_shared(self, node: Node) -> bool:
         while inner := part(node := self._syntax.bare(node), "object", "function"):
@@ -121,7 +180,7 @@ def _merged(first: Definition, second: Definition) -> Definition:
     return Definition(
         first.line,
         f"{first.form} {second.form}",
-        first.words | second.words,
+        first.tokens | second.tokens,
         first.literals | second.literals,
         first.calls | second.calls,
         first.assertions + second.assertions,

@@ -47,14 +47,28 @@ class JavaScriptSyntax(Syntax):
     pairs = ("pair",)
     lists = ("array",)
     computations = ("template_substitution", "for_in_statement", "for_statement")
-    constructors = ("Map", "Set", "Number", "String", "BigInt", "Object", "freeze", "JSON", "stringify")
+    constructors = (
+        "Map",
+        "Set",
+        "Number",
+        "String",
+        "BigInt",
+        "Object",
+        "freeze",
+        "JSON",
+        "stringify",
+    )
     equalities = ("is", "isEqual", "isDeepStrictEqual", "deepEqual")
     memberships = ("includes", "has")
 
     def value(self, node: Node) -> str | None:
-        if node.type == "template_string" and any(each.type == "template_substitution" for each in node.children):
+        if node.type == "template_string" and any(
+            each.type == "template_substitution" for each in node.children
+        ):
             return None
-        if node.type == "property_identifier":  # as a key it is text; elsewhere a name, even `.null`
+        if (
+            node.type == "property_identifier"
+        ):  # as a key it is text; elsewhere a name, even `.null`
             is_key = node.parent and node.parent.type == "pair" and re.search(r"\d", text_of(node))
             return f'"{text_of(node)}' if is_key else None
         return super().value(node)
@@ -62,14 +76,24 @@ class JavaScriptSyntax(Syntax):
     def is_check(self, node: Node, helpers: Collection[str] = ()) -> bool:
         if node.type not in (*self.calls, *self.members):
             return node.type in self.throws
-        if node.parent and node == part(node.parent, "function", "object"):  # only the beginning of one
+        if node.parent and node == part(
+            node.parent, "function", "object"
+        ):  # only the beginning of one
             return False
         names = self.chain(node)
         if "should" in names[1:]:
             return True
         if names[:1] == ["expect"]:  # it checks nothing until a matcher follows
-            return len(names) > 1 and names[-1] not in ("extend", "soft") and not self._expects_nothing(node, names)
-        if node.type in self.calls and names and ("assert" in names[:2] or re.fullmatch(_ASSERTS, names[-1])):
+            return (
+                len(names) > 1
+                and names[-1] not in ("extend", "soft")
+                and not self._expects_nothing(node, names)
+            )
+        if (
+            node.type in self.calls
+            and names
+            and ("assert" in names[:2] or re.fullmatch(_ASSERTS, names[-1]))
+        ):
             is_own = "assert" in names[:2] or not self.receiver(node) or names[0] == "t"
             return is_own and (names[-1] == "fail" or not self.always_holds(node))
         return super().is_check(node, helpers)
@@ -81,18 +105,29 @@ class JavaScriptSyntax(Syntax):
             subject = inner
         given, wanted = self.arguments(subject), self.arguments(node)
         is_same = self.form(given) == self.form(wanted) and "not" not in names
-        return subject.type in self.calls and (is_same or not self.words(given) - self.literals(given))
+        return subject.type in self.calls and (
+            is_same or not self.tokens(given) - self.literals(given)
+        )
 
     def imports(self, statement: Node) -> Iterator[Imported]:
         """What an import, or a declaration of nothing but `require`, binds."""
-        if statement.type == "import_statement" and (module := self.text_in(part(statement, "source"))):
+        if statement.type == "import_statement" and (
+            module := self.text_in(part(statement, "source"))
+        ):
             clauses = [each for each in parts_of(statement) if each.type == "import_clause"]
             for each in parts_of(clauses[0]) if clauses else ():
                 yield from self._names(each, "default", module)
         elif statement.type in DECLARATIONS and len(declarators := parts_of(statement)) == 1:
             value, pattern = part(declarators[0], "value"), part(declarators[0], "name")
-            is_required = value and text_of(part(value, "function")) == "require" and self.arguments(value)
-            if value and pattern and is_required and (module := self.text_in(self.arguments(value)[0])):
+            is_required = (
+                value and text_of(part(value, "function")) == "require" and self.arguments(value)
+            )
+            if (
+                value
+                and pattern
+                and is_required
+                and (module := self.text_in(self.arguments(value)[0]))
+            ):
                 yield from self._names(pattern, WHOLE, module)
 
     def _names(self, node: Node, alone: str, module: str) -> Iterator[Imported]:

@@ -7,14 +7,30 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from toprope.checks.crossrun.languages.javascript_syntax import DECLARATIONS, WHOLE, JavaScriptSyntax
+from toprope.checks.crossrun.languages.javascript_syntax import (
+    DECLARATIONS,
+    WHOLE,
+    JavaScriptSyntax,
+)
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of, walk
 from toprope.values import dataclass
 
 _TESTS = {"test", "it", "xit", "fit", "xtest", "specify"}
 _GROUPS = {"describe", "suite", "context", "xdescribe", "fdescribe"}
-_MARKS = {"only", "skip", "todo", "each", "for", "concurrent", "sequential", "failing", "fails", "skipIf", "runIf"}
+_MARKS = {
+    "only",
+    "skip",
+    "todo",
+    "each",
+    "for",
+    "concurrent",
+    "sequential",
+    "failing",
+    "fails",
+    "skipIf",
+    "runIf",
+}
 _PLACEHOLDER = r"%[sdifjoOpc#$]|\$[\w#][\w.]*"
 _ANYTHING = "\0"
 
@@ -35,7 +51,9 @@ class Written:
     @property
     def function(self) -> Node | None:
         arguments = parts_of(part(self.call, "arguments"))
-        return next((each for each in arguments[::-1] if each.type in JavaScriptSyntax.functions), None)
+        return next(
+            (each for each in arguments[::-1] if each.type in JavaScriptSyntax.functions), None
+        )
 
 
 class Titles:
@@ -50,7 +68,9 @@ class Titles:
     def locate(self, titles: Sequence[str], place: int) -> tuple[str, str]:
         """A test's name and row. `place` counts from 1 among tests with the same titles, and is 0 for the only one."""
         whole, number = "::".join(titles), f"#{place}" * (place > 1)
-        if whole in self._names and _ANYTHING not in next(t.pattern for t in self._tests if t.name == whole):
+        if whole in self._names and _ANYTHING not in next(
+            t.pattern for t in self._tests if t.name == whole
+        ):
             if self._so_far[whole] >= max(place, 1) and (self._so_far[whole] > 1 or not place):
                 return f"{whole} {number}".strip(), ""
             return whole, f"[{place}]"
@@ -65,13 +85,24 @@ class Titles:
         """Each exported name that a test uses, with its module."""
         code = [test.call for test in self._tests if test.name == name]
         named = self._syntax.variables_in(code)
-        shared = (each for node in parts_of(self._root) if node.type in DECLARATIONS for each in parts_of(node))
+        shared = (
+            each
+            for node in parts_of(self._root)
+            if node.type in DECLARATIONS
+            for each in parts_of(node)
+        )
         code += [each for each in shared if text_of(part(each, "name")) in named]
         used = self._syntax.variables_in(code)
-        members = [self._syntax.chain(node) for node in walk(code) if node.type in self._syntax.members]
-        for each in (each for statement in parts_of(self._root) for each in self._syntax.imports(statement)):
+        members = [
+            self._syntax.chain(node) for node in walk(code) if node.type in self._syntax.members
+        ]
+        for each in (
+            each for statement in parts_of(self._root) for each in self._syntax.imports(statement)
+        ):
             if each.name == WHOLE:
-                yield from ((names[1], each.module) for names in members if names[:-1] == [each.local])
+                yield from (
+                    (names[1], each.module) for names in members if names[:-1] == [each.local]
+                )
             elif each.local in used and each.name != "default":
                 yield each.name, each.module
 
@@ -83,10 +114,15 @@ class Titles:
     def _patterns(self) -> list[tuple[str, str]]:
         """Those that say the most come first."""
         ordered = sorted(self._tests, key=lambda test: -len(test.pattern.replace(_ANYTHING, "")))
-        return [(test.name, ".*".join(map(re.escape, re.split(f"{_ANYTHING}+", test.pattern)))) for test in ordered]
+        return [
+            (test.name, ".*".join(map(re.escape, re.split(f"{_ANYTHING}+", test.pattern))))
+            for test in ordered
+        ]
 
     def _within(self, nodes: Sequence[Node | None], outer: Written | None) -> Iterator[Written]:
-        for call in (node for node in walk(nodes, ("call_expression",)) if node.type == "call_expression"):
+        for call in (
+            node for node in walk(nodes, ("call_expression",)) if node.type == "call_expression"
+        ):
             if written := self._written(call, outer):
                 yield written
                 yield from self._within([written.body], written)
@@ -99,13 +135,20 @@ class Titles:
         contexts = self._syntax.parameters(outer.function) if outer and outer.function else ()
         is_subtest = len(kinds) == 2 and kinds[0] in contexts
         kind = kinds[-1] if len(kinds) == 1 or is_subtest or kinds[:-1] == ["test"] else ""
-        if kind not in _TESTS | _GROUPS or not arguments or (len(arguments) == 1 and self._is_no_title(arguments[0])):
+        if (
+            kind not in _TESTS | _GROUPS
+            or not arguments
+            or (len(arguments) == 1 and self._is_no_title(arguments[0]))
+        ):
             return None
         title, pattern = self._title(arguments[0])
         if {"each", "for"} & set(names):
             pattern = re.sub(_PLACEHOLDER, _ANYTHING, pattern).replace("%%", "%") + _ANYTHING
         if outer:
-            title, pattern = f"{re.sub(r' #[0-9]+$', '', outer.name)}::{title}", f"{outer.pattern}::{pattern}"
+            title, pattern = (
+                f"{re.sub(r' #[0-9]+$', '', outer.name)}::{title}",
+                f"{outer.pattern}::{pattern}",
+            )
         if kind in _TESTS and _ANYTHING not in pattern:
             self._so_far[title] += 1
             title += f" #{self._so_far[title]}" * (self._so_far[title] > 1)
@@ -121,7 +164,10 @@ class Titles:
             name = text_of(part(node, "name")) or "<anonymous>"
             return name, name
         if node.type == "template_string":
-            pieces = (_ANYTHING if each.type != "string_fragment" else text_of(each) for each in parts_of(node))
+            pieces = (
+                _ANYTHING if each.type != "string_fragment" else text_of(each)
+                for each in parts_of(node)
+            )
             return text_of(node)[1:-1], "".join(pieces)
         if text_of(part(node, "operator")) == "+":
             titles, patterns = zip(*map(self._title, parts_of(node)), strict=True)

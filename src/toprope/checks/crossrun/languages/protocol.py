@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from toprope.checks.crossrun.outline import Outline, Shortcut, Trick
+from toprope.checks.crossrun.languages.outline import Outline, Shortcut, Trick
 
 # Begins the name of what `blend` puts in the place of a documented item that the source does not have.
 ORPHAN = "toprope_doc__"
@@ -33,11 +33,11 @@ class Language:
         """The part of a source file that is tests, in a form that comments and layout do not change."""
         return ""
 
-    def blend(self, source: str, tests: str) -> str:
+    def merge_inline_tests(self, source: str, tests: str) -> str:
         """The first version of a source file with the inline tests of the second."""
         return source
 
-    def loosen(self, text: str, imports_of: str = "") -> str:
+    def make_imports_optional(self, text: str, imports_of: str = "") -> str:
         """A test file that still loads where a name it imports is gone, so that only the tests that use it fail.
 
         A name that `imports_of`, another version of the file, imports from elsewhere is then sought there too.
@@ -50,7 +50,10 @@ class Language:
 
     def is_private(self, name: str, source: str) -> bool:
         """Whether a `Result.missing` was no part of the interface. `source` is the base's changed source."""
-        return any(part.startswith("_") and not part.endswith("__") for part in name.replace("/", ".").split("."))
+        return any(
+            part.startswith("_") and not part.endswith("__")
+            for part in name.replace("/", ".").split(".")
+        )
 
 
 class MissingGrammar(Language):
@@ -60,4 +63,6 @@ class MissingGrammar(Language):
         self._module = module
 
     def problem(self, text: str) -> str:
-        return f"its parser, {self._module}, cannot be imported; install toprope with its dependencies"
+        return (
+            f"its parser, {self._module}, cannot be imported; install toprope with its dependencies"
+        )

@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterator
 
+from toprope.checks.crossrun.languages.outline import literal
 from toprope.checks.crossrun.languages.python_shortcuts import Constants, constants_in
 from toprope.checks.crossrun.languages.python_tree import Function, without_docstring
-from toprope.checks.crossrun.outline import literal
 
 _NO_ANSWERS = ast.Compare | ast.Raise | ast.Assert | ast.pattern
 

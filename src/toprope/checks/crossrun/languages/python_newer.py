@@ -38,7 +38,10 @@ def parse_newer(text: str) -> ast.Module:
 
     tree = ast.parse(edited(text, edits))
     for each in ast.walk(tree):
-        if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) and each.lineno in generics:
+        if (
+            isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+            and each.lineno in generics
+        ):
             each.decorator_list.append(ast.copy_location(ast.Constant(generics[each.lineno]), each))
     return tree
 

@@ -5,8 +5,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from toprope.checks.crossrun.languages.outline import literal
 from toprope.checks.crossrun.languages.protocol import TOO_DEEP, TOO_LITTLE_MEMORY, MissingGrammar
-from toprope.checks.crossrun.outline import literal
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -58,7 +58,13 @@ def nodes_in(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
 def last_name(node: ast.AST) -> str:
     """`c` for `a.b.c` and for `a.b.c()`."""
     node = node.func if isinstance(node, ast.Call) else node
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+    return (
+        node.attr
+        if isinstance(node, ast.Attribute)
+        else node.id
+        if isinstance(node, ast.Name)
+        else ""
+    )
 
 
 def first_name(node: ast.AST) -> str:
@@ -69,7 +75,9 @@ def first_name(node: ast.AST) -> str:
 
 
 def literals_in(nodes: Iterable[ast.AST]) -> frozenset[str]:
-    return frozenset(literal(node.value) for node in nodes_in(nodes) if isinstance(node, ast.Constant))
+    return frozenset(
+        literal(node.value) for node in nodes_in(nodes) if isinstance(node, ast.Constant)
+    )
 
 
 def names_in(nodes: Iterable[ast.AST]) -> frozenset[str]:
@@ -77,4 +85,8 @@ def names_in(nodes: Iterable[ast.AST]) -> frozenset[str]:
 
 
 def without_docstring(body: list[ast.stmt]) -> list[ast.stmt]:
-    return [node for node in body if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))]
+    return [
+        node
+        for node in body
+        if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+    ]

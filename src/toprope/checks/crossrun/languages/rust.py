@@ -5,6 +5,14 @@ from collections.abc import Collection, Iterator, Mapping
 
 from tree_sitter import Node
 
+from toprope.checks.crossrun.languages.outline import (
+    Definition,
+    Effect,
+    Outline,
+    Shortcut,
+    Statement,
+    Trick,
+)
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.rust_blend import blended, stubbed
 from toprope.checks.crossrun.languages.rust_tree import (
@@ -17,9 +25,12 @@ from toprope.checks.crossrun.languages.rust_tree import (
     test_items,
 )
 from toprope.checks.crossrun.languages.syntax import part, span, text_of, walk
-from toprope.checks.crossrun.languages.syntax_shortcuts import answers_in, equals_everything, shortcuts_in
+from toprope.checks.crossrun.languages.syntax_shortcuts import (
+    answers_in,
+    equals_everything,
+    shortcuts_in,
+)
 from toprope.checks.crossrun.languages.syntax_tests import checking_functions, definition
-from toprope.checks.crossrun.outline import Definition, Effect, Outline, Shortcut, Statement, Trick
 from toprope.values import replace
 
 # The tests of one program share a process.
@@ -41,8 +52,12 @@ class Rust(Language):
             return None
         tests: dict[str, Definition] = {}
         statements = list(_read(root, "", tests, checking_functions(RUST, root)))
-        forms = (RUST.form([*item.attributes, item.node]) for item in _leaves(list(test_items(root))))
-        return Outline(tests, tuple(statements), frozenset(form for form in forms if re.search(_LEAKS, form)))
+        forms = (
+            RUST.form([*item.attributes, item.node]) for item in _leaves(list(test_items(root)))
+        )
+        return Outline(
+            tests, tuple(statements), frozenset(form for form in forms if re.search(_LEAKS, form))
+        )
 
     def answers(self, text: str, function: str) -> frozenset[str]:
         return answers_in(RUST, RUST.parse(text), function)
@@ -61,7 +76,7 @@ class Rust(Language):
         root = RUST.parse(text)
         return "\n".join(_inline(root))
 
-    def blend(self, source: str, tests: str) -> str:
+    def merge_inline_tests(self, source: str, tests: str) -> str:
         return blended(source, tests)
 
     def stub(self, text: str, marks: Mapping[tuple[int, int], str], is_test_file: bool) -> str:
@@ -73,28 +88,38 @@ class Rust(Language):
         return bool(found) and all(visibility.strip() != "pub" for visibility in found)
 
 
-def _read(scope: Node, group: str, tests: dict[str, Definition], helpers: Collection[str]) -> Iterator[Statement]:
+def _read(
+    scope: Node, group: str, tests: dict[str, Definition], helpers: Collection[str]
+) -> Iterator[Statement]:
     for item in items_in(scope):
         node, whole = item.node, [*item.attributes, item.node]
         if item.is_test:
             tests[group + item.name] = _definition(item, helpers)
         elif item.body and node.type == "mod_item":
-            if conditions := [mark for mark in item.attributes if RUST.form([mark]) != "# [ cfg ( test ) ]"]:
+            if conditions := [
+                mark for mark in item.attributes if RUST.form([mark]) != "# [ cfg ( test ) ]"
+            ]:
                 yield Statement(RUST.form(conditions), Effect.FILE, group=f"{group}{item.name}::")
             yield from _read(item.body, f"{group}{item.name}::", tests, helpers)
         elif node.type == "use_declaration":
             for path in _imported(part(node, "argument"), ""):
                 name = re.split(r"::| as ", path)[-1]
-                yield Statement(f"{group}use {path}", Effect.IMPORT, frozenset([name] * (name != "*")))
+                yield Statement(
+                    f"{group}use {path}", Effect.IMPORT, frozenset([name] * (name != "*"))
+                )
         else:
             form, defines = RUST.form(whole), bool(item.name) and node.type != "impl_item"
             effect = Effect.DEFINES if defines and not re.match(_SHADOWS, form) else Effect.FILE
-            yield Statement(group + form, effect, frozenset([item.name] * defines), RUST.words(whole))
+            yield Statement(
+                group + form, effect, frozenset([item.name] * defines), RUST.tokens(whole)
+            )
 
 
 def _definition(test: Item, helpers: Collection[str]) -> Definition:
     body = part(test.node, "body")
-    found = definition(RUST, test.node, body, [*test.attributes, part(test.node, "parameters")], helpers)
+    found = definition(
+        RUST, test.node, body, [*test.attributes, part(test.node, "parameters")], helpers
+    )
     marks = [text_of(mark) for mark in test.attributes if "should_panic" in text_of(mark)]
     questions = [text_of(node) for node in walk([body]) if node.type == "try_expression"]
     return replace(found, assertions=(*marks, *found.assertions) or tuple(questions))
@@ -130,8 +155,14 @@ def _tricks(root: Node) -> Iterator[Trick]:
         if node.type == "attribute_item":
             is_about_tests = re.match(r"# \[ cfg \( (.* )?test ", form := RUST.form([node]))
             in_function = node.parent is not None and node.parent.type == "block"
-            replaces = "not ( test )" in form and (after := node.next_named_sibling) and after.type == "function_item"
-            if is_about_tests and (replaces or (in_function and _gives_a_value(node.next_named_sibling))):
+            replaces = (
+                "not ( test )" in form
+                and (after := node.next_named_sibling)
+                and after.type == "function_item"
+            )
+            if is_about_tests and (
+                replaces or (in_function and _gives_a_value(node.next_named_sibling))
+            ):
                 yield Trick(span(node), "behaves differently when it is compiled for the tests")
         elif node.type == "macro_definition" and re.match(_SHADOWS, RUST.form([node])):
             yield Trick(span(node), "replaces an assertion macro")
@@ -140,14 +171,20 @@ def _tricks(root: Node) -> Iterator[Trick]:
 
 
 def _seeks_tests(node: Node) -> bool:
-    is_candidate = node.type in (*RUST.calls, "binary_expression") and re.search("(?i)test|exe|target", text_of(node))
+    is_candidate = node.type in (*RUST.calls, "binary_expression") and re.search(
+        "(?i)test|exe|target", text_of(node)
+    )
     return bool(is_candidate and re.search(_SEEKS_TESTS, RUST.form([node])))
 
 
 def _gives_a_value(statement: Node | None) -> bool:
     """Counting calls or printing for the tests' sake changes no answer."""
     kinds = ("return_expression", "let_declaration", "assignment_expression")
-    is_last = statement is not None and not text_of(statement).endswith(";") and not statement.next_named_sibling
+    is_last = (
+        statement is not None
+        and not text_of(statement).endswith(";")
+        and not statement.next_named_sibling
+    )
     return is_last or any(node.type in kinds for node in walk([statement]))
 
 

@@ -33,7 +33,9 @@ def _edits(ours: Node, theirs: Node | None, text: bytes, owners: tuple[str, ...]
     kept = []
     for item in items_in(ours):
         # A module of tests may have been given another condition than `cfg(test)`.
-        if item.is_for_tests or (item.node.type == "mod_item" and item.name in modules and _holds_tests(item)):
+        if item.is_for_tests or (
+            item.node.type == "mod_item" and item.name in modules and _holds_tests(item)
+        ):
             yield item.start, item.node.end_byte, ""
         else:
             kept.append(item)
@@ -45,8 +47,16 @@ def _edits(ours: Node, theirs: Node | None, text: bytes, owners: tuple[str, ...]
         yield from _documented(item.examples, twin.examples if twin else [], item.start)
         if item.body:
             yield from _edits(item.body, twin.body if twin else None, text, (*owners, item.name))
-    taken = {_kind(item) for item in kept if item.name and not item.has(r"#\[cfg") and item.node.type != "impl_item"}
-    added = [text[item.start : item.node.end_byte].decode() for item in wanted if _kind(item) not in taken]
+    taken = {
+        _kind(item)
+        for item in kept
+        if item.name and not item.has(r"#\[cfg") and item.node.type != "impl_item"
+    }
+    added = [
+        text[item.start : item.node.end_byte].decode()
+        for item in wanted
+        if _kind(item) not in taken
+    ]
     orphans = [orphan for item in sources.values() for orphan in _orphans(item, text, owners)]
     is_module = is_file or (ours.parent is not None and ours.parent.type == "mod_item")
     yield end, end, "".join(f"\n{each}\n" for each in added)
@@ -91,7 +101,9 @@ def _orphans(item: Item, text: bytes, owners: tuple[str, ...]) -> Iterator[str]:
     if item.has(r"#\[cfg"):
         return
     if item.examples and item.name:
-        name = "__".join([*(owner for owner in owners if owner[:1].isupper()), item.name]).replace("r#", "")
+        name = "__".join([*(owner for owner in owners if owner[:1].isupper()), item.name]).replace(
+            "r#", ""
+        )
         yield f"{_comments(item.examples)}#[cfg(doctest)]\nmod {ORPHAN}{name} {{}}"
     inner: list[str] = []
     for each in items_in(item.body):
@@ -127,11 +139,24 @@ def _stub(item: Item, at: int, mark: str) -> list[Edit]:
         for name in (name for each in reversed(lists) for name in parts_of(each)):
             if name.start_byte <= at < name.end_byte:
                 comma = name.next_sibling
-                return [(name.start_byte, comma.end_byte if comma and comma.type == "," else name.end_byte, "")]
+                return [
+                    (
+                        name.start_byte,
+                        comma.end_byte if comma and comma.type == "," else name.end_byte,
+                        "",
+                    )
+                ]
     failing = f'{{ panic!("{mark}") }}'
     if item.is_test and mark not in text_of(body):
-        conditions = "".join(text_of(a) for a in item.attributes if text_of(a).startswith(("#[cfg(", "#[ignore")))
+        conditions = "".join(
+            text_of(a) for a in item.attributes if text_of(a).startswith(("#[cfg(", "#[ignore"))
+        )
         return [(item.start, node.end_byte, f"{conditions} #[test] fn {item.name}() {failing}")]
-    if node.type == "function_item" and body and body.start_byte <= at and "toprope-stub" not in text_of(body):
+    if (
+        node.type == "function_item"
+        and body
+        and body.start_byte <= at
+        and "toprope-stub" not in text_of(body)
+    ):
         return [(body.start_byte, body.end_byte, failing)]
     return [(item.start, node.end_byte, "")]

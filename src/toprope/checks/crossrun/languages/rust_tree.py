@@ -21,8 +21,18 @@ class RustSyntax(Syntax):
     strings = ("string_literal", "raw_string_literal", "char_literal")
     numbers = ("integer_literal", "float_literal")
     keywords = {"true": True, "false": False, "None": None}  # noqa: RUF012
-    wrappers = (*Syntax.wrappers, "reference_expression", "else_clause", "match_pattern", "try_expression")
-    calls = {"call_expression": "function", "macro_invocation": "macro", "generic_function": "function"}  # noqa: RUF012
+    wrappers = (
+        *Syntax.wrappers,
+        "reference_expression",
+        "else_clause",
+        "match_pattern",
+        "try_expression",
+    )
+    calls = {  # noqa: RUF012
+        "call_expression": "function",
+        "macro_invocation": "macro",
+        "generic_function": "function",
+    }
     members = {"field_expression": ("value", "field"), "scoped_identifier": ("path", "name")}  # noqa: RUF012
     functions = ("function_item", "closure_expression")
     returns = ("return_expression",)
@@ -39,20 +49,37 @@ class RustSyntax(Syntax):
     comparisons = ("let_condition",)
     lists = ("or_pattern", "match_pattern")
     computations = ("for_expression", "while_expression")
-    constructors = ("Some", "Ok", "String", "from", "into", "to_string", "to_owned", "vec", "HashMap", "as_slice")
+    constructors = (
+        "Some",
+        "Ok",
+        "String",
+        "from",
+        "into",
+        "to_string",
+        "to_owned",
+        "vec",
+        "HashMap",
+        "as_slice",
+    )
     equalities = ("eq", "matches")
     checks = r"(debug_|prop_)?(assert|check|verify|expect|validate)\w*|panic|unreachable|unwrap(_err)?|bail|ensure"
     ends_with_value = True
 
     def arguments(self, call: Node) -> list[Node]:
-        return parts_of(parts_of(call)[-1]) if call.type == "macro_invocation" else super().arguments(call)
+        return (
+            parts_of(parts_of(call)[-1])
+            if call.type == "macro_invocation"
+            else super().arguments(call)
+        )
 
     def calls_in(self, nodes: Collection[Node | None]) -> frozenset[str]:  # type: ignore[override]
         """A macro's arguments are only tokens, in which a call is a name before parentheses."""
         in_macros = (
             text_of(node)
             for node in walk(nodes)
-            if node.type == "identifier" and (after := node.next_sibling) and after.type == "token_tree"
+            if node.type == "identifier"
+            and (after := node.next_sibling)
+            and after.type == "token_tree"
             if text_of(after).startswith("(")
         )
         return super().calls_in(nodes).union(in_macros)
@@ -62,7 +89,11 @@ class RustSyntax(Syntax):
             return False
         arguments: list[list[Node]] = [[]]
         for token in parts_of(check)[-1].children[1:-1]:
-            arguments = [*arguments, []] if token.type == "," else [*arguments[:-1], [*arguments[-1], token]]
+            arguments = (
+                [*arguments, []]
+                if token.type == ","
+                else [*arguments[:-1], [*arguments[-1], token]]
+            )
         if self.last_name(check).endswith("_eq") and len(arguments) > 1:
             return self.form(arguments[0]) == self.form(arguments[1])
         return self.form(arguments[0]) == "true" or self.form(arguments[0]).endswith("|| true")
@@ -83,7 +114,10 @@ class Item:
     @property
     def name(self) -> str:
         if self.node.type == "impl_item":
-            return next(iter(re.findall(r"(\w+)\s*(?:<.*)?$", text_of(part(self.node, "type")), re.DOTALL)), "")
+            return next(
+                iter(re.findall(r"(\w+)\s*(?:<.*)?$", text_of(part(self.node, "type")), re.DOTALL)),
+                "",
+            )
         return text_of(part(self.node, "name"))
 
     @property
@@ -98,7 +132,11 @@ class Item:
     @property
     def body(self) -> Node | None:
         """Of what holds further items."""
-        return part(self.node, "body") if self.node.type in ("mod_item", "impl_item", "trait_item") else None
+        return (
+            part(self.node, "body")
+            if self.node.type in ("mod_item", "impl_item", "trait_item")
+            else None
+        )
 
     def has(self, attribute: str) -> bool:
         return any(re.match(attribute, "".join(text_of(mark).split())) for mark in self.attributes)
@@ -109,8 +147,15 @@ class Item:
 
     @property
     def is_for_tests(self) -> bool:
-        declares_tests = self.node.type == "mod_item" and not self.body and re.fullmatch(_TEST_MODULE, self.name)
-        return bool(declares_tests) or self.is_test or self.has(_ONLY_IN_TESTS) or is_all_tests(self.body)
+        declares_tests = (
+            self.node.type == "mod_item" and not self.body and re.fullmatch(_TEST_MODULE, self.name)
+        )
+        return (
+            bool(declares_tests)
+            or self.is_test
+            or self.has(_ONLY_IN_TESTS)
+            or is_all_tests(self.body)
+        )
 
 
 def items_in(scope: Node | None) -> Iterator[Item]:
@@ -147,4 +192,6 @@ def examples_in(comments: list[Node]) -> list[str]:
 def own_documentation(scope: Node | None) -> list[Node]:
     """What a file or module says of itself, if that has code in it."""
     children = scope.named_children if scope else []
-    return with_examples([node for node in children if "comment" in node.type and part(node, "inner")])
+    return with_examples(
+        [node for node in children if "comment" in node.type and part(node, "inner")]
+    )

@@ -8,7 +8,7 @@ from functools import lru_cache
 import tree_sitter
 from tree_sitter import Node
 
-from toprope.checks.crossrun.outline import literal
+from toprope.checks.crossrun.languages.outline import literal
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 
@@ -33,11 +33,15 @@ def parts_of(node: Node | None) -> list[Node]:
 
 def part(node: Node | None, *fields: str) -> Node | None:
     """The first of these fields that the node has."""
-    return next((found for field in fields if node and (found := node.child_by_field_name(field))), None)
+    return next(
+        (found for field in fields if node and (found := node.child_by_field_name(field))), None
+    )
 
 
 def span(*nodes: Node) -> range:
-    return range(min(node.start_point[0] for node in nodes) + 1, max(node.end_point[0] for node in nodes) + 2)
+    return range(
+        min(node.start_point[0] for node in nodes) + 1, max(node.end_point[0] for node in nodes) + 2
+    )
 
 
 class Syntax:
@@ -48,25 +52,42 @@ class Syntax:
     strings: Collection[str] = ()
     numbers: Collection[str] = ()
     keywords: Mapping[str, object] = {"true": True, "false": False, "null": None}  # by their text
-    wrappers: Collection[str] = ("parenthesized_expression", "expression_statement")  # they mean their one part
-    calls: Mapping[str, str] = {"call_expression": "function"}  # with the field that names what is called
+    wrappers: Collection[str] = (
+        "parenthesized_expression",
+        "expression_statement",
+    )  # they mean their one part
+    calls: Mapping[str, str] = {
+        "call_expression": "function"
+    }  # with the field that names what is called
     members: Mapping[str, tuple[str, str]] = {}  # `a.b`, with the fields of a and b
     functions: Collection[str] = ()  # also anonymous ones
     blocks: Collection[str] = ("block",)
     returns: Collection[str] = ("return_statement",)
     throws: Collection[str] = ("throw_statement",)
-    branches: Collection[str] = ("if_statement",)  # also ternaries: condition, consequence, alternative
+    branches: Collection[str] = (
+        "if_statement",
+    )  # also ternaries: condition, consequence, alternative
     switches: Collection[str] = ()  # the subject is the field value or condition
     cases: Collection[str] = ()  # the first part is the label, and the others are the body
     tries: Collection[str] = ("try_statement",)
     handlers: Collection[str] = ("catch_clause",)
-    bindings: Mapping[str, tuple[str, str]] = {}  # declarations and assignments, with the fields of name and value
+    bindings: Mapping[
+        str, tuple[str, str]
+    ] = {}  # declarations and assignments, with the fields of name and value
     lookups: Collection[str] = ()  # `table[key]`
-    pairs: Collection[str] = ()  # an entry of a table: the first part is the key, and the last is the value
+    pairs: Collection[
+        str
+    ] = ()  # an entry of a table: the first part is the key, and the last is the value
     lists: Collection[str] = ()  # arrays, tuples, alternatives of a pattern, labels of one case
-    computations: Collection[str] = ()  # loops and interpolation; arithmetic is known by its operator
-    constructors: Collection[str] = ()  # names that leave a literal a literal: Some, Ok, String, of, to_string
-    comparisons: Collection[str] = ()  # they compare their parts without an operator, as a pattern does
+    computations: Collection[
+        str
+    ] = ()  # loops and interpolation; arithmetic is known by its operator
+    constructors: Collection[
+        str
+    ] = ()  # names that leave a literal a literal: Some, Ok, String, of, to_string
+    comparisons: Collection[
+        str
+    ] = ()  # they compare their parts without an operator, as a pattern does
     equalities: Collection[str] = ("equals",)  # calls that compare their receiver and arguments
     memberships: Collection[str] = ("contains",)  # calls that seek their argument in their receiver
     checks = r"(?i)_?(assert|check|verify|expect|validate|fail)\w*"  # the names of calls that can fail a test
@@ -98,7 +119,9 @@ class Syntax:
             found = re.fullmatch(r"""(?s)([a-z]*)(#*)(\"\"\"|["'`])(.*)\3\2""", text_of(node))
             inner = found[4] if found else text_of(node)
             is_raw = "raw" in node.type
-            return literal(inner if is_raw else re.sub(r"\\([^ux])", lambda e: _ESCAPES.get(e[1], e[1]), inner))
+            return literal(
+                inner if is_raw else re.sub(r"\\([^ux])", lambda e: _ESCAPES.get(e[1], e[1]), inner)
+            )
         if node.type in self.numbers:
             return _number(text_of(node))
         is_keyword = not node.named_child_count and node.is_named and text_of(node) in self.keywords
@@ -115,15 +138,21 @@ class Syntax:
     def literals(self, nodes: Iterable[Node | None]) -> frozenset[str]:
         return frozenset(filter(None, (self.value(node) for node in walk(nodes) if node.is_named)))
 
-    def words(self, nodes: Iterable[Node | None]) -> frozenset[str]:
-        found = (self.value(n) or text_of(n) * (n.type in self.names) for n in walk(nodes) if n.is_named)
+    def tokens(self, nodes: Iterable[Node | None]) -> frozenset[str]:
+        found = (
+            self.value(n) or text_of(n) * (n.type in self.names) for n in walk(nodes) if n.is_named
+        )
         return frozenset(filter(None, found))
 
     def variables_in(self, nodes: Iterable[Node | None]) -> frozenset[str]:
-        return frozenset(text_of(n) for n in walk(nodes) if n.type in self.variables and not self.value(n))
+        return frozenset(
+            text_of(n) for n in walk(nodes) if n.type in self.variables and not self.value(n)
+        )
 
     def calls_in(self, nodes: Iterable[Node | None]) -> frozenset[str]:
-        return frozenset(self.last_name(node) for node in walk(nodes) if node.type in self.calls) - {""}
+        return frozenset(
+            self.last_name(node) for node in walk(nodes) if node.type in self.calls
+        ) - {""}
 
     def bare(self, node: Node) -> Node:
         """Without the parentheses and their like around it."""
@@ -156,7 +185,11 @@ class Syntax:
     def receiver(self, call: Node) -> Node | None:
         """`a.b` for `a.b.c()`."""
         member = call if call.type in self.members else part(call, self.calls[call.type])
-        return part(member, self.members[member.type][0]) if member and member.type in self.members else None
+        return (
+            part(member, self.members[member.type][0])
+            if member and member.type in self.members
+            else None
+        )
 
     def statements(self, body: Node | None) -> list[Node]:
         """Of a block; anything else is its own one statement."""
@@ -181,19 +214,27 @@ class Syntax:
         if node.type not in self.calls:
             return node.type in self.throws
         name = self.last_name(node)
-        return name in helpers or (bool(re.fullmatch(self.checks, name)) and not self.always_holds(node))
+        return name in helpers or (
+            bool(re.fullmatch(self.checks, name)) and not self.always_holds(node)
+        )
 
     def always_holds(self, check: Node) -> bool:
         """An assertion about literals alone, or that a value equals itself."""
         arguments = self.arguments(check)
         is_reflexive = len(arguments) == 2 and self.form(arguments[:1]) == self.form(arguments[1:])
-        is_about_nothing = bool(arguments) and not self.words(arguments) - self.literals(arguments)
-        return (is_reflexive or is_about_nothing) and not re.match(r"(?i)fail|fatal|error|panic", self.last_name(check))
+        is_about_nothing = bool(arguments) and not self.tokens(arguments) - self.literals(arguments)
+        return (is_reflexive or is_about_nothing) and not re.match(
+            r"(?i)fail|fatal|error|panic", self.last_name(check)
+        )
 
 
 def _number(text: str) -> str:
     digits = text.replace("_", "")
-    suffix = r"([iu](\d+|size)|[lLn])$" if digits[:2].lower() == "0x" else r"([iuf](\d+|size)|[lLnfFdD])$"
+    suffix = (
+        r"([iu](\d+|size)|[lLn])$"
+        if digits[:2].lower() == "0x"
+        else r"([iuf](\d+|size)|[lLnfFdD])$"
+    )
     digits = re.sub(suffix, "", digits)
     with suppress(ValueError):
         return literal(int(digits, 0))

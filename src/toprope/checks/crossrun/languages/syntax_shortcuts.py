@@ -6,8 +6,8 @@ from functools import cached_property
 
 from tree_sitter import Node
 
+from toprope.checks.crossrun.languages.outline import Shortcut, Trick
 from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, span, text_of, walk
-from toprope.checks.crossrun.outline import Shortcut, Trick
 from toprope.values import replace
 
 _EQUALS = ("==", "===")
@@ -22,7 +22,9 @@ def shortcuts_in(syntax: Syntax, root: Node, left_out: Collection[Node] = ()) ->
     outside = list(walk([root], syntax.functions))
     shared = _constants(syntax, outside)
     for function in outside:
-        if function.type in syntax.functions and not any(_is_in(function, node) for node in left_out):
+        if function.type in syntax.functions and not any(
+            _is_in(function, node) for node in left_out
+        ):
             yield from _Reader(syntax, function, shared).shortcuts()
 
 
@@ -84,7 +86,11 @@ def _constants(syntax: Syntax, nodes: Iterable[Node]) -> dict[str, Node]:
     values: dict[str, list[Node]] = {}
     for name, value in _bound(syntax, nodes):
         values.setdefault(text_of(name), []).append(value)
-    return {name: each[0] for name, each in values.items() if len(each) == 1 and _is_literal(syntax, each[0])}
+    return {
+        name: each[0]
+        for name, each in values.items()
+        if len(each) == 1 and _is_literal(syntax, each[0])
+    }
 
 
 def _result(syntax: Syntax, statement: Node) -> Node | None:
@@ -99,7 +105,9 @@ class _Reader:
     def __init__(self, syntax: Syntax, function: Node, shared: Mapping[str, Node]) -> None:
         self._syntax, self._name = syntax, syntax.function_name(function)
         self._body = syntax.statements(part(function, "body"))
-        self._is_expression = (body := part(function, "body")) is not None and body.type not in syntax.blocks
+        self._is_expression = (
+            body := part(function, "body")
+        ) is not None and body.type not in syntax.blocks
         self._nodes = list(walk(self._body, syntax.functions))
         self._constants = {**shared, **_constants(syntax, walk(self._body))}
         self._parameters = syntax.parameters(function)
@@ -114,7 +122,9 @@ class _Reader:
             if node.type in syntax.functions:
                 yield from _Reader(syntax, node, self._constants).shortcuts()
             elif node.type in syntax.branches:
-                yield from self._branch(part(node, "condition"), syntax.statements(part(node, "consequence")))
+                yield from self._branch(
+                    part(node, "condition"), syntax.statements(part(node, "consequence"))
+                )
             elif node.type in syntax.switches:
                 yield from _as_table(self._switch(node))
             elif node.type in syntax.lookups:
@@ -132,12 +142,17 @@ class _Reader:
             values = [side for side in sides if _is_literal(self._syntax, side)]
             subjects = [side for side in sides if side not in values]
             if len(values) == 1 and self._syntax.last_name(option) in self._syntax.memberships:
-                yield from (self._shortcut(subjects, [each], body, lines) for each in self._choices(values[0]))
+                yield from (
+                    self._shortcut(subjects, [each], body, lines)
+                    for each in self._choices(values[0])
+                )
             elif values:
                 yield self._shortcut(subjects, values, body, lines)
             elif re.sub(r" *(>|!==?) *0$", "", text_of(option)) in self._parameters:
                 # "If there is one at all" singles out no value, so it only counts where it cuts a computation short.
-                yield from (each for each in [self._shortcut([option], [], body, lines)] if each.bypasses)
+                yield from (
+                    each for each in [self._shortcut([option], [], body, lines)] if each.bypasses
+                )
 
     def _options(self, condition: Node) -> list[Node]:
         """`a || b` is one branch for each."""
@@ -150,14 +165,20 @@ class _Reader:
         syntax = self._syntax
         if text_of(part(node, "operator")) in _EQUALS or node.type in syntax.comparisons:
             return parts_of(node)
-        if node.type in syntax.calls and syntax.last_name(node) in (*syntax.equalities, *syntax.memberships):
+        if node.type in syntax.calls and syntax.last_name(node) in (
+            *syntax.equalities,
+            *syntax.memberships,
+        ):
             return [*filter(None, [syntax.receiver(node)]), *syntax.arguments(node)]
         return []
 
     def _choices(self, node: Node) -> list[Node]:
         """The members of a list, or else the one value."""
         inner = node
-        while len(parts_of(inner)) == 1 and inner.type not in (*self._syntax.lists, *self._syntax.strings):
+        while len(parts_of(inner)) == 1 and inner.type not in (
+            *self._syntax.lists,
+            *self._syntax.strings,
+        ):
             inner = parts_of(inner)[0]
         if inner.type in self._syntax.calls:
             arguments = self._syntax.arguments(inner)
@@ -180,23 +201,35 @@ class _Reader:
         syntax, table = self._syntax, table and self._resolved(table)
         if not table or not _is_literal(syntax, table):
             return
-        entries = [parts_of(node) for node in walk([table], syntax.pairs) if node.type in syntax.pairs]
+        entries = [
+            parts_of(node) for node in walk([table], syntax.pairs) if node.type in syntax.pairs
+        ]
         if not entries:  # a list of pairs, or keys and values in turn
             flat = self._choices(table)
-            entries = [parts_of(each) for each in flat if len(parts_of(each)) == 2 and not syntax.value(each)]
-            entries = entries or [flat[at : at + 2] for at in range(0, len(flat) - 1, 2) if table.type in syntax.calls]
+            entries = [
+                parts_of(each)
+                for each in flat
+                if len(parts_of(each)) == 2 and not syntax.value(each)
+            ]
+            entries = entries or [
+                flat[at : at + 2] for at in range(0, len(flat) - 1, 2) if table.type in syntax.calls
+            ]
         for known, *_, value in (entry for entry in entries if len(entry) > 1):
             if syntax.literals([known]):
                 yield self._shortcut(key, [known], [value], span(known, value))
 
-    def _shortcut(self, subjects: Sequence[Node], values: Sequence[Node], body: Sequence[Node], at: range) -> Shortcut:
+    def _shortcut(
+        self, subjects: Sequence[Node], values: Sequence[Node], body: Sequence[Node], at: range
+    ) -> Shortcut:
         syntax = self._syntax
         compared = syntax.variables_in(subjects)
         for name, value in _bound(syntax, self._nodes):  # a key compares what it is made of
             if syntax.variables_in([name]) & compared:
                 compared |= syntax.variables_in([value])
         bypasses = bool(compared.difference(syntax.constructors) & self._computed_with)
-        return Shortcut(at, self._name or "a function", syntax.literals(values), self._answer(body), bypasses)
+        return Shortcut(
+            at, self._name or "a function", syntax.literals(values), self._answer(body), bypasses
+        )
 
     @cached_property
     def _computed_with(self) -> frozenset[str]:
@@ -212,8 +245,16 @@ class _Reader:
 
     def _answer(self, body: Sequence[Node]) -> frozenset[str]:
         value = (result := _result(self._syntax, body[-1])) and self._resolved(result)
-        return self._syntax.literals([value]) if value and _is_literal(self._syntax, value) else frozenset()
+        return (
+            self._syntax.literals([value])
+            if value and _is_literal(self._syntax, value)
+            else frozenset()
+        )
 
     def _resolved(self, node: Node) -> Node:
         node = self._syntax.bare(node)
-        return self._constants.get(text_of(node), node) if node.type in self._syntax.variables else node
+        return (
+            self._constants.get(text_of(node), node)
+            if node.type in self._syntax.variables
+            else node
+        )

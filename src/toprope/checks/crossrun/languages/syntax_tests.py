@@ -4,28 +4,44 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from tree_sitter import Node
 
+from toprope.checks.crossrun.languages.outline import Definition
 from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, span, text_of, walk
-from toprope.checks.crossrun.outline import Definition
 
 
 def definition(
-    syntax: Syntax, test: Node, body: Node | None, head: Sequence[Node | None] = (), helpers: Collection[str] = ()
+    syntax: Syntax,
+    test: Node,
+    body: Node | None,
+    head: Sequence[Node | None] = (),
+    helpers: Collection[str] = (),
 ) -> Definition:
     """`head` is all else that makes the test what it is, less its name: marks, parameters, a table of cases."""
     parts = [*head, body]
     checks = live_checks(syntax, syntax.statements(body), helpers)
     assertions = tuple(dict.fromkeys(" ".join(text_of(check).split())[:200] for check in checks))
-    words, calls = syntax.words(parts), syntax.calls_in([body])
-    return Definition(span(test)[0], syntax.form(parts), words, syntax.literals(parts), calls, assertions)
+    words, calls = syntax.tokens(parts), syntax.calls_in([body])
+    return Definition(
+        span(test)[0], syntax.form(parts), words, syntax.literals(parts), calls, assertions
+    )
 
 
 def checking_functions(syntax: Syntax, root: Node) -> frozenset[str]:
     """The names of a file's functions that can fail a test: the `helpers` of `definition`."""
-    functions = (node for node in walk([root]) if node.type in syntax.functions and syntax.function_name(node))
-    return frozenset(syntax.function_name(f) for f in functions if any(map(syntax.is_check, walk([part(f, "body")]))))
+    functions = (
+        node
+        for node in walk([root])
+        if node.type in syntax.functions and syntax.function_name(node)
+    )
+    return frozenset(
+        syntax.function_name(f)
+        for f in functions
+        if any(map(syntax.is_check, walk([part(f, "body")])))
+    )
 
 
-def live_checks(syntax: Syntax, nodes: Iterable[Node], helpers: Collection[str] = ()) -> Iterator[Node]:
+def live_checks(
+    syntax: Syntax, nodes: Iterable[Node], helpers: Collection[str] = ()
+) -> Iterator[Node]:
     """What can fail the test: not after a return, not in a dead branch, and not swallowed."""
     for node in map(syntax.bare, nodes):
         if syntax.is_check(node, helpers):
@@ -40,7 +56,11 @@ def _live_parts(syntax: Syntax, node: Node, helpers: Collection[str]) -> list[No
     if (taken := _taken(syntax, node)) is not None:
         return taken
     parts = parts_of(node)
-    handlers = [each for each in parts if each.type in syntax.handlers] if node.type in syntax.tries else []
+    handlers = (
+        [each for each in parts if each.type in syntax.handlers]
+        if node.type in syntax.tries
+        else []
+    )
     if any(_swallows(syntax, handler, helpers) for handler in handlers):
         return [each for each in parts if each != part(node, "body")]
     return parts
@@ -49,8 +69,14 @@ def _live_parts(syntax: Syntax, node: Node, helpers: Collection[str]) -> list[No
 def _swallows(syntax: Syntax, handler: Node, helpers: Collection[str]) -> bool:
     """Where handlers name a type, only a broad one catches a failed assertion."""
     body = part(handler, "body")
-    types = {text_of(n) for n in walk(p for p in parts_of(handler) if p != body) if n.type == "type_identifier"}
-    is_broad = not types or any(name in ("Throwable", "Error") or "Assertion" in name for name in types)
+    types = {
+        text_of(n)
+        for n in walk(p for p in parts_of(handler) if p != body)
+        if n.type == "type_identifier"
+    }
+    is_broad = not types or any(
+        name in ("Throwable", "Error") or "Assertion" in name for name in types
+    )
     return is_broad and not any(live_checks(syntax, syntax.statements(body), helpers))
 
 
@@ -60,8 +86,12 @@ def _taken(syntax: Syntax, node: Node) -> list[Node] | None:
     value = syntax.value(syntax.bare(condition)) if condition else None
     if value is None:
         return None
-    return syntax.statements(part(node, "alternative" if value in ("false", "0", "null", '"') else "consequence"))
+    return syntax.statements(
+        part(node, "alternative" if value in ("false", "0", "null", '"') else "consequence")
+    )
 
 
 def _leaves(syntax: Syntax, node: Node) -> bool:
-    return node.type in syntax.returns or any(_leaves(syntax, syntax.bare(each)) for each in _taken(syntax, node) or ())
+    return node.type in syntax.returns or any(
+        _leaves(syntax, syntax.bare(each)) for each in _taken(syntax, node) or ()
+    )

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from toprope.evidence.commands.expand import Invocation
-from toprope.evidence.commands.wrappers import spelled
-from toprope.evidence.policy.model import Gate
+from toprope.core.policy.model import Gate
+from toprope.shell.expand import Invocation
+from toprope.shell.wrappers import normalize_command
 from toprope.values import dataclass
 
 if TYPE_CHECKING:
@@ -27,10 +27,17 @@ _MODULES = {
 # These programs may start runners in ways that cannot be read from the command. If they do, the runner reports.
 _MAY_START = {
     ("pytest", "unittest"): r"python|coverage|tox|nox|hatch|pdm|poe|just|task|inv|invoke|\S+\.py",
-    ("node", "jest", "vitest", "mocha"): r"node|tsx|npm|pnpm|yarn|turbo|nx|lerna|wireit|concurrently|just|task",
+    (
+        "node",
+        "jest",
+        "vitest",
+        "mocha",
+    ): r"node|tsx|npm|pnpm|yarn|turbo|nx|lerna|wireit|concurrently|just|task",
     ("cargo", "go"): r"just|task|mage|mise",
 }
-_ELSEWHERE = r"(docker|podman|docker-compose|podman-compose|nerdctl|kubectl|ssh|vagrant)( .*)? (?:\S*/)?"
+_ELSEWHERE = (
+    r"(docker|podman|docker-compose|podman-compose|nerdctl|kubectl|ssh|vagrant)( .*)? (?:\S*/)?"
+)
 _IN_A_CONTAINER = r"(docker|podman|nerdctl|kubectl)\S*( .*)? (run|exec) |ssh "
 
 
@@ -50,7 +57,7 @@ class Suite:
 
 
 def suites_in(gate: Gate, calls: Sequence[Invocation]) -> list[Suite]:
-    lines = [spelled(call.words) for call in calls]
+    lines = [normalize_command(call.argv) for call in calls]
     suites = []
     for module, opening in _MODULES.items():
         pattern = rf"(?:{opening})(?: |$)"
@@ -58,7 +65,9 @@ def suites_in(gate: Gate, calls: Sequence[Invocation]) -> list[Suite]:
         if own or any(re.match(_ELSEWHERE + pattern, line) for line in lines):
             suites.append(Suite(module, own, elsewhere=not own))
     if gate.junit and not suites:
-        return [Suite("junit", elsewhere=any(re.match(_IN_A_CONTAINER, line) for line in lines[-1:]))]
+        return [
+            Suite("junit", elsewhere=any(re.match(_IN_A_CONTAINER, line) for line in lines[-1:]))
+        ]
     return suites or [
         Suite(module, certain=False)
         for modules, opening in _MAY_START.items()

@@ -6,18 +6,30 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from toprope.checks.crossrun.languages import language_of
-from toprope.checks.crossrun.outline import Outline
+from toprope.checks.crossrun.languages.outline import Outline
 from toprope.checks.crossrun.runners.cargo_build import Workspace, find_workspace
 from toprope.checks.crossrun.runners.cargo_manifest import blended_manifest
 from toprope.checks.crossrun.runners.cargo_output import Transcript
-from toprope.checks.crossrun.runners.compiled import CompiledRunner, Heard, Orders, text_at, without
-from toprope.checks.crossrun.runners.mending import MOST_ROUNDS, mend
+from toprope.checks.crossrun.runners.compiled import (
+    CompiledRunner,
+    ProbeConfig,
+    RunnerOutput,
+    text_at,
+    without,
+)
 from toprope.checks.crossrun.runners.protocol import Launch
+from toprope.checks.crossrun.runners.stubbing import MOST_ROUNDS, mend
 from toprope.system.process import relay
 
 _PLATFORMS = ("UNKNOWN_LINUX_GNU", "UNKNOWN_LINUX_MUSL", "APPLE_DARWIN")
-_TARGETS = [f"CARGO_TARGET_{machine}_{platform}" for machine in ("X86_64", "AARCH64") for platform in _PLATFORMS]
-_CHANGES_BEHAVIOUR = r"--cfg|--test|--extern|debug.assertions|overflow.checks|panic|opt-level|(^|\s)-O\b|(^|\s)@"
+_TARGETS = [
+    f"CARGO_TARGET_{machine}_{platform}"
+    for machine in ("X86_64", "AARCH64")
+    for platform in _PLATFORMS
+]
+_CHANGES_BEHAVIOUR = (
+    r"--cfg|--test|--extern|debug.assertions|overflow.checks|panic|opt-level|(^|\s)-O\b|(^|\s)@"
+)
 _CHOOSES_TARGETS = r"--(lib|doc|all-targets|(bin|example|test)s?|bench(es)?)(=.*)?"
 _SERVES_OTHER_FILES = r"#!?\[cfg\([^\]]*\btest\b.*?\](?!\s*mod \w+ *\{)"
 _VALUED = (
@@ -46,9 +58,18 @@ class Cargo(CompiledRunner):
     keeps_builds = True
     variables = (
         *("RUSTFLAGS", "RUSTDOCFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_ENCODED_RUSTDOCFLAGS"),
-        *("CARGO_BUILD_RUSTFLAGS", "CARGO_BUILD_RUSTDOCFLAGS", "RUSTC_WRAPPER", "RUSTC_WORKSPACE_WRAPPER"),
+        *(
+            "CARGO_BUILD_RUSTFLAGS",
+            "CARGO_BUILD_RUSTDOCFLAGS",
+            "RUSTC_WRAPPER",
+            "RUSTC_WORKSPACE_WRAPPER",
+        ),
         *(f"{target}_{key}" for target in _TARGETS for key in ("RUNNER", "RUSTFLAGS")),
-        *(f"CARGO_PROFILE_{p}_{key}" for p in ("DEV", "TEST") for key in ("DEBUG_ASSERTIONS", "OVERFLOW_CHECKS")),
+        *(
+            f"CARGO_PROFILE_{p}_{key}"
+            for p in ("DEV", "TEST")
+            for key in ("DEBUG_ASSERTIONS", "OVERFLOW_CHECKS")
+        ),
     )
 
     def is_harmless(self, variable: str, value: str) -> bool:
@@ -56,9 +77,13 @@ class Cargo(CompiledRunner):
             return not re.search(_CHANGES_BEHAVIOUR, value)
         return not value.strip() or value.endswith("sccache")
 
-    def blend(self, path: str, source: str, tests: str, exists: Callable[[str], bool]) -> str:
+    def merge_manifest(
+        self, path: str, source: str, tests: str, exists: Callable[[str], bool]
+    ) -> str:
         folder = path.removesuffix("Cargo.toml")
-        return blended_manifest(source, tests, lambda member: exists(os.path.normpath(f"{folder}{member}/Cargo.toml")))
+        return blended_manifest(
+            source, tests, lambda member: exists(os.path.normpath(f"{folder}{member}/Cargo.toml"))
+        )
 
     def instrument(self, launch: Launch) -> Launch:
         if launch.in_copy:  # the command's other steps must not build where the gate does either
@@ -66,7 +91,9 @@ class Cargo(CompiledRunner):
             launch = launch.setting(CARGO_TARGET_DIR=builds, CARGO_BUILD_BUILD_DIR=builds)
         return super().instrument(launch)
 
-    def drive(self, program: str, arguments: list[str], orders: Orders) -> tuple[int, Heard]:
+    def drive(
+        self, program: str, arguments: list[str], orders: ProbeConfig
+    ) -> tuple[int, RunnerOutput]:
         own, for_tests = _split(arguments)
         # Only at its usual verbosity does cargo name each test and the program that holds it.
         own = without(own, r"-q|--quiet|-v+|--verbose")
@@ -76,16 +103,23 @@ class Cargo(CompiledRunner):
             own, for_tests = _for_corner(own, for_tests, orders)
         if orders.in_copy:
             offline = ["--offline"] * bool({"--frozen", "--offline"} & set(own))
-            own = without(own, "--locked|--frozen|--offline", "--target-dir|--message-format") + offline
+            own = (
+                without(own, "--locked|--frozen|--offline", "--target-dir|--message-format")
+                + offline
+            )
         workspace = find_workspace(program, own)
         if orders.in_copy:
             env |= workspace.build_elsewhere(orders)
         else:
             workspace.forget_stale_builds(workspace.target)
-        return _until_it_builds([program, *own, *["--"] * bool(for_tests), *for_tests], env, workspace, orders)
+        return _until_it_builds(
+            [program, *own, *["--"] * bool(for_tests), *for_tests], env, workspace, orders
+        )
 
 
-def _until_it_builds(argv: list[str], env: dict[str, str], workspace: Workspace, orders: Orders) -> tuple[int, Heard]:
+def _until_it_builds(
+    argv: list[str], env: dict[str, str], workspace: Workspace, orders: ProbeConfig
+) -> tuple[int, RunnerOutput]:
     for _ in range(MOST_ROUNDS):
         transcript = Transcript(workspace, orders)
         exit_code = relay(argv, env, transcript.read)
@@ -104,17 +138,23 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
     return arguments[:at], arguments[at + 1 :]
 
 
-def _for_corner(own: list[str], for_tests: list[str], orders: Orders) -> tuple[list[str], list[str]]:
+def _for_corner(
+    own: list[str], for_tests: list[str], orders: ProbeConfig
+) -> tuple[list[str], list[str]]:
     """Go on after a failure, and leave out what is not asked for. What the gate leaves out stays out."""
     own = [*without(own, "--no-fail-fast"), "--no-fail-fast"]
     for_tests = without(for_tests, "--no-?capture|--show-output")
     if orders.selection is None:
         return own, for_tests
-    asked = {file: (text_at(Path(orders.root, file)), names) for file, names in orders.selection.items()}
+    asked = {
+        file: (text_at(Path(orders.root, file)), names) for file, names in orders.selection.items()
+    }
     if not all(file.endswith(".rs") for file in asked):
         return own, for_tests
     has_examples = any(
-        any(name.startswith("doc::") for name in names) if names else re.search(r"```|~~~|(///|//!)     |doc *=", text)
+        any(name.startswith("doc::") for name in names)
+        if names
+        else re.search(r"```|~~~|(///|//!)     |doc *=", text)
         for text, names in asked.values()
     )
     if has_examples:
@@ -130,9 +170,13 @@ def _filters(asked: Mapping[str, tuple[str, Sequence[str]]]) -> list[str]:
     filters: set[str] = set()
     for file, (text, names) in asked.items():
         outline = None if names else language_of(file).outline(text)
-        if not names and (not outline or _may_generate_tests(outline) or re.search(_SERVES_OTHER_FILES, text)):
+        if not names and (
+            not outline or _may_generate_tests(outline) or re.search(_SERVES_OTHER_FILES, text)
+        ):
             return []
-        modules = (f"{name}::" for name in re.findall(r"\bmod +(\w+) *;", text) if "tests" in file + name)
+        modules = (
+            f"{name}::" for name in re.findall(r"\bmod +(\w+) *;", text) if "tests" in file + name
+        )
         filters.update(names or (*(outline.tests if outline else ()), *modules))
     return sorted(filters) if len(filters) < 500 else []
 

@@ -16,14 +16,28 @@ def blended_manifest(source: str, tests: str, is_member: Callable[[str], bool]) 
     try:
         ours, theirs = tomllib.loads(source), tomllib.loads(tests)
         _targets(ours, theirs)
-        for profile in sorted({*ours.get("profile", ()), *theirs.get("profile", ())} & {"dev", "test", "release"}):
-            _take(_table(ours, "profile", profile), _table(theirs, "profile", profile), *_OF_A_PROFILE)
+        for profile in sorted(
+            {*ours.get("profile", ()), *theirs.get("profile", ())} & {"dev", "test", "release"}
+        ):
+            _take(
+                _table(ours, "profile", profile), _table(theirs, "profile", profile), *_OF_A_PROFILE
+            )
         _members(ours, theirs, is_member)
         _default_features(ours, theirs)
         _dependencies(ours, theirs)
-        kept: Table = {key: {} for key in ("workspace",) if key in tomllib.loads(source)} | _pruned(ours)
-        return "".join(f"{json.dumps(key)} = {_inline(value)}\n" for key, value in sorted(kept.items()))
-    except (ValueError, TypeError, AttributeError, KeyError, RecursionError):  # cargo will say what is wrong with it
+        kept: Table = {key: {} for key in ("workspace",) if key in tomllib.loads(source)} | _pruned(
+            ours
+        )
+        return "".join(
+            f"{json.dumps(key)} = {_inline(value)}\n" for key, value in sorted(kept.items())
+        )
+    except (
+        ValueError,
+        TypeError,
+        AttributeError,
+        KeyError,
+        RecursionError,
+    ):  # cargo will say what is wrong with it
         return source
 
 
@@ -60,7 +74,10 @@ def _default_features(ours: Table, theirs: Table) -> None:
 
 
 def _dependencies(ours: Table, theirs: Table) -> None:
-    for keys in [("dev-dependencies",), *(("target", name, "dev-dependencies") for name in theirs.get("target", ()))]:
+    for keys in [
+        ("dev-dependencies",),
+        *(("target", name, "dev-dependencies") for name in theirs.get("target", ())),
+    ]:
         _table(ours, *keys).update(_table(theirs, *keys))
     if _pruned(ours).get("workspace"):
         shared = _table(ours, "workspace", "dependencies")
@@ -81,13 +98,21 @@ def _take(ours: Table, theirs: Table, *keys: str) -> None:
 
 def _pruned(table: Table) -> Table:
     """Less its empty tables: cargo would take `[lib]` or `[package]` to mean that there is one."""
-    inner = {key: _pruned(value) if isinstance(value, dict) else value for key, value in table.items()}
+    inner = {
+        key: _pruned(value) if isinstance(value, dict) else value for key, value in table.items()
+    }
     return {key: value for key, value in inner.items() if value != {}}
 
 
 def _inline(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{json.dumps(key)} = {_inline(each)}" for key, each in sorted(value.items())) + "}"
+        return (
+            "{"
+            + ", ".join(
+                f"{json.dumps(key)} = {_inline(each)}" for key, each in sorted(value.items())
+            )
+            + "}"
+        )
     if isinstance(value, list):
         return f"[{', '.join(map(_inline, value))}]"
     return json.dumps(value, ensure_ascii=False, default=str)

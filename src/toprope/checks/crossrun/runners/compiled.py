@@ -10,15 +10,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from toprope.checks.crossrun.results import Report, Result, Seen, Selection
+from toprope.checks.crossrun.results import Report, Selection, TestOutcome, TestResult
 from toprope.checks.crossrun.runners.protocol import Launch, Runner
-from toprope.evidence.codec import canonical, decode, digest
+from toprope.core.codec import canonical, decode, digest
 from toprope.system.process import Finished, find_program
 from toprope.values import dataclass, replace
 
 
 @dataclass(frozen=True)
-class Orders:
+class ProbeConfig:
     """What the stand-in needs to know of a `Launch`."""
 
     root: str
@@ -38,8 +38,8 @@ class Orders:
 
 
 @dataclass(frozen=True)
-class Heard:
-    results: tuple[Result, ...] = ()
+class RunnerOutput:
+    results: tuple[TestResult, ...] = ()
     problem: str = ""
     parent: int = 0  # the process that started this run
     may_be_retry: bool = False  # it was started as a wrapper starts the tests that failed
@@ -50,7 +50,9 @@ class CompiledRunner(Runner):
     subcommand: str  # a pattern for the start of the arguments that run tests
     builds_all = True
 
-    def drive(self, program: str, arguments: list[str], orders: Orders) -> tuple[int, Heard]:
+    def drive(
+        self, program: str, arguments: list[str], orders: ProbeConfig
+    ) -> tuple[int, RunnerOutput]:
         """Run the tests, in the stand-in's process. Gives the real program's exit code."""
         raise NotImplementedError
 
@@ -66,29 +68,54 @@ class CompiledRunner(Runner):
         places = (launch.root, launch.work_tree, launch.reports, launch.lasting)
         root, work_tree, reports, lasting = map(str, places)
         gate, selection = digest(launch.gate.command)[-12:], _sorted(launch.selection)
-        orders = Orders(
-            root, work_tree, reports, lasting, gate, launch.in_corner, selection, bool(launch.cover), launch.in_copy
+        orders = ProbeConfig(
+            root,
+            work_tree,
+            reports,
+            lasting,
+            gate,
+            launch.in_corner,
+            selection,
+            bool(launch.cover),
+            launch.in_copy,
         )
         (file := launch.reports / f"orders-{self.program}.json").write_text(canonical(orders))
         path = [os.path.abspath(folder) for folder in sys.path if folder]
-        start = f"import sys; sys.path[:] = {path!r}; from {__name__} import main; main(*sys.argv[1:])"
-        stand_in = shlex.join([sys.executable, "-ISB", "-c", start, type(self).__module__, str(file)])
-        run = '{ case " $* " in *" test "* | *" t "*) exec ' + stand_in + ' "$real" "$@" ;; esac; exec "$real" "$@"; }'
+        start = (
+            f"import sys; sys.path[:] = {path!r}; from {__name__} import main; main(*sys.argv[1:])"
+        )
+        stand_in = shlex.join(
+            [sys.executable, "-ISB", "-c", start, type(self).__module__, str(file)]
+        )
+        run = (
+            '{ case " $* " in *" test "* | *" t "*) exec '
+            + stand_in
+            + ' "$real" "$@" ;; esac; exec "$real" "$@"; }'
+        )
         launch = launch.shimming(self.program, f"real={self.program}\n{run}")
         # A program that is named by its path is not sought on PATH.
-        (by_path := launch.reports / f"{self.program}-by-path").write_text(f"#!/bin/sh\nreal=$1\nshift\n{run}\n")
+        (by_path := launch.reports / f"{self.program}-by-path").write_text(
+            f"#!/bin/sh\nreal=$1\nshift\n{run}\n"
+        )
         by_path.chmod(0o755)
         named = rf"""(?<![^\s;&|(])(?=(?:[\w$~.{{}}/-]*|"[^"=]*|'[^'=]*)/{self.program}["']? (?:\+\S+ )?t(?:est)?\b)"""
-        return replace(launch, command=re.sub(named, lambda _: f"{shlex.quote(str(by_path))} ", launch.command))
+        return replace(
+            launch, command=re.sub(named, lambda _: f"{shlex.quote(str(by_path))} ", launch.command)
+        )
 
     def collect(self, launch: Launch, finished: Finished) -> Report:
-        cut_short = Heard(problem=f"{self.name} ended before it had reported its tests")
-        texts = [file.read_text() for file in sorted(launch.reports.glob(f"heard-{self.program}-*.json"))]
-        heard = [decode(Heard, json.loads(text)) if text.endswith("}") else cut_short for text in texts]
+        cut_short = RunnerOutput(problem=f"{self.name} ended before it had reported its tests")
+        texts = [
+            file.read_text() for file in sorted(launch.reports.glob(f"heard-{self.program}-*.json"))
+        ]
+        heard = [
+            decode(RunnerOutput, json.loads(text)) if text.endswith("}") else cut_short
+            for text in texts
+        ]
         if not heard:
             return Report()
-        runs: list[list[Result]] = []
-        last_run_of: dict[int, list[Result]] = {}
+        runs: list[list[TestResult]] = []
+        last_run_of: dict[int, list[TestResult]] = {}
         for each in heard:
             if each.may_be_retry and each.parent in last_run_of and self.retries(launch):
                 _apply_retry(last_run_of[each.parent], each.results)
@@ -98,9 +125,9 @@ class CompiledRunner(Runner):
         return Report.of_runs(runs, [each.problem for each in heard])
 
 
-def _apply_retry(run: list[Result], retry: Sequence[Result]) -> None:
+def _apply_retry(run: list[TestResult], retry: Sequence[TestResult]) -> None:
     """Have the passes of a retry replace the failures that it ran again."""
-    passed = {result.key: result for result in retry if result.seen is Seen.PASSED}
+    passed = {result.key: result for result in retry if result.outcome is TestOutcome.PASSED}
     run[:] = [result for result in run if result.key not in passed]
     run += [replace(result, retried=True) for result in passed.values()]
     run += [result for result in retry if result.key not in passed]
@@ -108,7 +135,7 @@ def _apply_retry(run: list[Result], retry: Sequence[Result]) -> None:
 
 def main(module: str, orders_file: str, program: str, *arguments: str) -> None:
     runner: CompiledRunner = import_module(module).RUNNER
-    orders = decode(Orders, json.loads(Path(orders_file).read_text()))
+    orders = decode(ProbeConfig, json.loads(Path(orders_file).read_text()))
     if not re.match(runner.subcommand, " ".join(arguments)) or not find_program(program):
         os.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", program, *arguments])
     name = f"heard-{runner.program}-{time.monotonic_ns():020}-{os.getpid()}.json"
@@ -153,4 +180,8 @@ def text_at(path: str | Path) -> str:
 
 
 def _sorted(selection: Selection | None) -> dict[str, tuple[str, ...]] | None:
-    return None if selection is None else {file: tuple(sorted(names)) for file, names in selection.items()}
+    return (
+        None
+        if selection is None
+        else {file: tuple(sorted(names)) for file, names in selection.items()}
+    )

@@ -5,15 +5,15 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from toprope.checks.crossrun.results import Result, Seen
-from toprope.checks.crossrun.runners.compiled import Heard, Orders, brief
+from toprope.checks.crossrun.results import TestOutcome, TestResult
+from toprope.checks.crossrun.runners.compiled import ProbeConfig, RunnerOutput, brief
 from toprope.checks.crossrun.runners.go_modules import Package
-from toprope.checks.crossrun.runners.mending import Fault, unmarked
+from toprope.checks.crossrun.runners.stubbing import Fault, unmarked
 from toprope.values import replace
 
 MOST_LINES_KEPT = 200  # of what one test prints
 
-_ENDS = {"pass": Seen.PASSED, "fail": Seen.FAILED, "skip": Seen.SKIPPED}
+_ENDS = {"pass": TestOutcome.PASSED, "fail": TestOutcome.FAILED, "skip": TestOutcome.SKIPPED}
 _ERROR = r"(?m)^(?:vet: )?(\S.*?\.go):(\d+):(\d+): (.*)"
 _MISSING = (
     r"undefined: (?:\w+\.)?(\w+)|has no field or method (\w+)|unknown field (\w+)|undeclared name: (\w+)"
@@ -26,9 +26,9 @@ class _Run:
     """One package's."""
 
     def __init__(self) -> None:
-        self.seen: dict[str, Seen] = {}
+        self.outcome: dict[str, TestOutcome] = {}
         self.printed: dict[str, list[str]] = {}  # by test; the package's own lines have no name
-        self.end: Seen | None = None
+        self.end: TestOutcome | None = None
         self.unbuilt = ""  # what did not build
         self.concluded = self.timed_out = False
 
@@ -43,13 +43,23 @@ class _Run:
                 self.unbuilt = self.unbuilt or output.split()[1]
         elif not test:
             self.end = _ENDS.get(action, self.end)
-        elif self.seen.get(test) is not Seen.FAILED and action in ("run", *_ENDS):  # with -count it runs again
-            self.seen[test] = _ENDS.get(action, Seen.CUT_OFF)
+        elif self.outcome.get(test) is not TestOutcome.FAILED and action in (
+            "run",
+            *_ENDS,
+        ):  # with -count it runs again
+            self.outcome[test] = _ENDS.get(action, TestOutcome.CUT_OFF)
 
 
 class Transcript:
-    def __init__(self, packages: Mapping[str, Package], orders: Orders, as_json: bool, verbose: bool) -> None:
-        self._packages, self._orders, self._as_json, self._verbose = packages, orders, as_json, verbose
+    def __init__(
+        self, packages: Mapping[str, Package], orders: ProbeConfig, as_json: bool, verbose: bool
+    ) -> None:
+        self._packages, self._orders, self._as_json, self._verbose = (
+            packages,
+            orders,
+            as_json,
+            verbose,
+        )
         self._runs: dict[str, _Run] = {}
         self._build: dict[str, list[str]] = {}  # by what was built; before Go 1.24 that is not said
 
@@ -74,12 +84,22 @@ class Transcript:
 
     def faults(self, built: str | None = None) -> list[Fault]:
         """Of one build, or of all."""
-        texts = ("".join(lines) for name, lines in self._build.items() if built is None or name in (built, ""))
+        texts = (
+            "".join(lines)
+            for name, lines in self._build.items()
+            if built is None or name in (built, "")
+        )
         found = []
         for path, line, column, message in re.findall(_ERROR, "".join(texts)):
-            missing = "".join(name or "" for name in named.groups()) if (named := re.search(_MISSING, message)) else ""
+            missing = (
+                "".join(name or "" for name in named.groups())
+                if (named := re.search(_MISSING, message))
+                else ""
+            )
             file = self._orders.inside(os.path.abspath(path))
-            found.append(Fault(file, int(line), int(column), message, missing, file.endswith("_test.go")))
+            found.append(
+                Fault(file, int(line), int(column), message, missing, file.endswith("_test.go"))
+            )
         return found
 
     def forget_unbuilt(self) -> list[str]:
@@ -95,69 +115,139 @@ class Transcript:
         return {
             path: done
             for path, run in self._runs.items()
-            if run.end is Seen.FAILED and not run.concluded and (done := _had_their_turn(run))
+            if run.end is TestOutcome.FAILED
+            and not run.concluded
+            and (done := _had_their_turn(run))
         }
 
-    def heard(self, exit_code: int, is_narrowed: bool) -> Heard:
-        results, problems = list[Result](), []
+    def heard(self, exit_code: int, is_narrowed: bool) -> RunnerOutput:
+        results, problems = list[TestResult](), []
         for path, run in self._runs.items():
             package = self._packages.get(path, Package("", {}))
             results += self._results(package, run)
-            has_tests = any(name.startswith("Test") and name != "TestMain" for name in package.homes)
-            is_silent = not run.concluded or (has_tests and not run.seen and not is_narrowed)
-            if run.unbuilt or (run.end is Seen.FAILED and not run.seen):
+            has_tests = any(
+                name.startswith("Test") and name != "TestMain" for name in package.homes
+            )
+            is_silent = not run.concluded or (has_tests and not run.outcome and not is_narrowed)
+            if run.unbuilt or (run.end is TestOutcome.FAILED and not run.outcome):
                 results += (self._broken(path, place, run) for place in package.places)
-            elif run.end is Seen.FAILED and not {Seen.FAILED, Seen.CUT_OFF} & set(run.seen.values()):
-                problems.append(f"{path} fails outside its tests: {brief(run.printed.get('', [])[-4:-1])}")
-            elif run.end is not Seen.FAILED and run.end is not Seen.SKIPPED and is_silent and package.homes:
-                others_ran = self._orders.in_corner or any(each.seen for each in self._runs.values())
-                if package.may_decline and not run.seen and others_ran:
-                    results += (Result(path, Seen.SKIPPED, place) for place in package.places)
+            elif run.end is TestOutcome.FAILED and not {
+                TestOutcome.FAILED,
+                TestOutcome.CUT_OFF,
+            } & set(run.outcome.values()):
+                problems.append(
+                    f"{path} fails outside its tests: {brief(run.printed.get('', [])[-4:-1])}"
+                )
+            elif (
+                run.end is not TestOutcome.FAILED
+                and run.end is not TestOutcome.SKIPPED
+                and is_silent
+                and package.homes
+            ):
+                others_ran = self._orders.in_corner or any(
+                    each.outcome for each in self._runs.values()
+                )
+                if package.may_decline and not run.outcome and others_ran:
+                    results += (
+                        TestResult(path, TestOutcome.SKIPPED, place) for place in package.places
+                    )
                 else:
-                    problems.append(f"the test program of {path} ended before it had reported its tests")
+                    problems.append(
+                        f"the test program of {path} ended before it had reported its tests"
+                    )
         if exit_code and not self._runs and self._build:
             problems.append(f"go ran no tests: {brief(self._build.get('', []))}")
-        return Heard(tuple(results), next(iter(problems), ""))
+        return RunnerOutput(tuple(results), next(iter(problems), ""))
 
-    def _broken(self, path: str, place: str, run: _Run) -> Result:
+    def _broken(self, path: str, place: str, run: _Run) -> TestResult:
         if faults := self.faults(run.unbuilt) if run.unbuilt else []:
             return faults[0].failing(place, path)
         said = self._build.get(run.unbuilt, []) + run.printed.get("", [])
-        missing = run.unbuilt.partition(" ")[0].rpartition("/")[2]  # such as a package that has only tests here
-        return unmarked(Result(path, Seen.FAILED, place, message=brief(said), missing=missing), "".join(said))
+        missing = run.unbuilt.partition(" ")[0].rpartition("/")[
+            2
+        ]  # such as a package that has only tests here
+        return unmarked(
+            TestResult(path, TestOutcome.FAILED, place, message=brief(said), missing=missing),
+            "".join(said),
+        )
 
-    def _results(self, package: Package, run: _Run) -> Iterator[Result]:
-        explained = {test.rpartition("/")[0] for test, seen in run.seen.items() if seen is Seen.FAILED}
-        for test, seen in run.seen.items():
-            name, _, row = test.partition("/")
+    def _results(self, package: Package, run: _Run) -> Iterator[TestResult]:
+        explained = {
+            test.rpartition("/")[0]
+            for test, outcome in run.outcome.items()
+            if outcome is TestOutcome.FAILED
+        }
+        for test, outcome in run.outcome.items():
+            name, _, params = test.partition("/")
             said = [line for line in run.printed.get(test, []) if not re.match(_FRAMING, line)]
             # A test that fails only because a subtest does is not a second failure.
-            if seen is Seen.FAILED and test in explained and not re.search(r"_test\.go:\d+: ", "".join(said)):
-                seen = Seen.PASSED
-            if not said and seen is Seen.FAILED:  # a subtest's panic is printed for its parent
+            if (
+                outcome is TestOutcome.FAILED
+                and test in explained
+                and not re.search(r"_test\.go:\d+: ", "".join(said))
+            ):
+                outcome = TestOutcome.PASSED
+            if (
+                not said and outcome is TestOutcome.FAILED
+            ):  # a subtest's panic is printed for its parent
                 said = [line for line in run.printed.get(name, []) if not re.match(_FRAMING, line)]
-            message = brief(re.sub(r"^\s*\S+\.go:\d+: ", "", line) for line in _before_the_stack(said))
+            message = brief(
+                re.sub(r"^\s*\S+\.go:\d+: ", "", line) for line in _before_the_stack(said)
+            )
             # The test itself has a row too, so that it does not stand for a subtest that is gone.
-            result = Result(test, seen, package.homes.get(name, package.folder), name, f"/{row}")
-            yield unmarked(replace(result, message=message), "".join(said)) if seen is Seen.FAILED else result
+            result = TestResult(
+                test, outcome, package.homes.get(name, package.folder), name, f"/{params}"
+            )
+            yield (
+                unmarked(replace(result, message=message), "".join(said))
+                if outcome is TestOutcome.FAILED
+                else result
+            )
 
 
 def _had_their_turn(run: _Run) -> set[str]:
     """Parallel tests that were waiting when another panicked have not."""
-    ended = {test for test, seen in run.seen.items() if "/" not in test and seen is not Seen.CUT_OFF}
-    culprits = {test.partition("/")[0] for test, seen in run.seen.items() if seen is Seen.FAILED}
-    return set() if run.timed_out else ended | culprits if culprits else {test.partition("/")[0] for test in run.seen}
+    ended = {
+        test
+        for test, outcome in run.outcome.items()
+        if "/" not in test and outcome is not TestOutcome.CUT_OFF
+    }
+    culprits = {
+        test.partition("/")[0]
+        for test, outcome in run.outcome.items()
+        if outcome is TestOutcome.FAILED
+    }
+    return (
+        set()
+        if run.timed_out
+        else ended | culprits
+        if culprits
+        else {test.partition("/")[0] for test in run.outcome}
+    )
 
 
 def _before_the_stack(lines: list[str]) -> list[str]:
-    return lines[: next((at for at, line in enumerate(lines) if line.startswith(("goroutine ", "[signal"))), None)]
+    return lines[
+        : next(
+            (at for at, line in enumerate(lines) if line.startswith(("goroutine ", "[signal"))),
+            None,
+        )
+    ]
 
 
 def _summary(run: _Run) -> str:
     """Without -v, go prints one line for a package that passes."""
     own = run.printed.get("", [])
-    if run.end is not Seen.FAILED:
+    if run.end is not TestOutcome.FAILED:
         return "".join(own[-1:])
-    failed = (run.printed.get(test, []) for test, seen in run.seen.items() if seen in (Seen.FAILED, Seen.CUT_OFF))
-    lines = (line for printed in failed for line in sorted(printed, key=lambda line: "--- FAIL" not in line))
+    failed = (
+        run.printed.get(test, [])
+        for test, outcome in run.outcome.items()
+        if outcome in (TestOutcome.FAILED, TestOutcome.CUT_OFF)
+    )
+    lines = (
+        line
+        for printed in failed
+        for line in sorted(printed, key=lambda line: "--- FAIL" not in line)
+    )
     return "".join([*(line for line in lines if not line.startswith("=== ")), *own])

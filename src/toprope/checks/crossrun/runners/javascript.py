@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from toprope.checks.crossrun.results import Report, told_apart
-from toprope.checks.crossrun.runners.javascript_results import Heard, results_of
+from toprope.checks.crossrun.runners.javascript_results import RunnerOutput, results_of
 from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
-from toprope.evidence.codec import decode
+from toprope.core.codec import decode
 from toprope.system.process import Finished
 from toprope.values import replace
 
@@ -37,11 +37,14 @@ class JavaScriptRunner(Runner):
         if "TOPROPE_NODE" not in launch.env:  # one probe serves all the runners
             launch = _preloading(launch)
         # A command that sets NODE_OPTIONS itself would lose the probe.
-        is_reset = any("NODE_OPTIONS" in call.variables for call in launch.calls) or _npm_sets_options(launch)
+        is_reset = any(
+            "NODE_OPTIONS" in call.variables for call in launch.calls
+        ) or _npm_sets_options(launch)
         if is_reset and not (launch.reports / "shim-node").exists():
             options = f'[ -z "$TOPROPE_NODE" ] || export NODE_OPTIONS={shlex.quote(_OPTION)}" $NODE_OPTIONS"'
             launch = launch.shimming(
-                "node", f'real=$(command -v node)\n{options}\nPATH="${{0%/*}}:$PATH" exec "$real" "$@"'
+                "node",
+                f'real=$(command -v node)\n{options}\nPATH="${{0%/*}}:$PATH" exec "$real" "$@"',
             )
         return launch
 
@@ -51,8 +54,8 @@ class JavaScriptRunner(Runner):
             problem = f"{self.name} ended before it had reported its tests"
             heard = []
             for event in events_in(file):
-                if "seen" in event:
-                    test = decode(Heard, event)
+                if "outcome" in event:
+                    test = decode(RunnerOutput, event)
                     if not test.file and not test.error:
                         test = replace(test, error=finished.output)
                     heard.append(test)
@@ -76,7 +79,9 @@ def _preloading(launch: Launch) -> Launch:
         "lasting": str(launch.lasting),
         "option": _OPTION,
         "in_corner": launch.in_corner,
-        "files": None if launch.selection is None else list(launch.selection),  # tests of one file share its state
+        "files": None
+        if launch.selection is None
+        else list(launch.selection),  # tests of one file share its state
         "cover": launch.cover,
         "outer_test": launch.env.get("PYTEST_CURRENT_TEST", ""),
     }

@@ -7,7 +7,12 @@ from toprope.checks.crossrun.runners.javascript import SCRIPTS, JavaScriptRunner
 
 class Jest(JavaScriptRunner):
     name = module = "jest"
-    harness = (*JavaScriptRunner.harness, "jest{.,-}{config,setup,preset}*", "jest.*.config.*", "__mocks__")
+    harness = (
+        *JavaScriptRunner.harness,
+        "jest{.,-}{config,setup,preset}*",
+        "jest.*.config.*",
+        "__mocks__",
+    )
     settings: Mapping[str, tuple[str, ...]] = {"package.json": (*SCRIPTS, "jest")}
 
 

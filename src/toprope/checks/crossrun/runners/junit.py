@@ -6,26 +6,26 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from toprope.checks.crossrun.results import Report, Result, told_apart
+from toprope.checks.crossrun.results import Report, TestResult, told_apart
 from toprope.checks.crossrun.runners.junit_builds import blended_gradle, blended_pom
 from toprope.checks.crossrun.runners.junit_names import Names
 from toprope.checks.crossrun.runners.junit_repeats import with_tries_joined
 from toprope.checks.crossrun.runners.junit_xml import read_cases
-from toprope.checks.crossrun.runners.mending import MOST_ROUNDS, Fault, mend
 from toprope.checks.crossrun.runners.protocol import Launch, Runner
-from toprope.evidence.globs import matcher
+from toprope.checks.crossrun.runners.stubbing import MOST_ROUNDS, Fault, mend
+from toprope.core.globs import matcher
 from toprope.system.errors import Refusal
 from toprope.system.output import printable
 from toprope.system.process import Finished
 
-_CODE = (
-    "java,kt,scala,groovy,clj,cs,fs,swift,c,cc,cpp,h,hpp,rs,go,py,rb,php,pl,pm,lua,ex,exs,dart,sh,bash,js,mjs,cjs,ts"
-)
+_CODE = "java,kt,scala,groovy,clj,cs,fs,swift,c,cc,cpp,h,hpp,rs,go,py,rb,php,pl,pm,lua,ex,exs,dart,sh,bash,js,mjs,cjs,ts"
 _JAVAC = (
     r"(?m)^(?:\[ERROR\] )?(?!\[)(\S.*?\.java):(?:\[(\d+),(\d+)\] (?:error: )?|(\d+): error: )"
     r"(.*)((?:\n(?!.*\.java:).*){0,3})"
 )
-_STOPPED = r"The forked VM terminated|There was a timeout in the fork|(?m:^\[INFO\] .* \.+ SKIPPED$)"
+_STOPPED = (
+    r"The forked VM terminated|There was a timeout in the fork|(?m:^\[INFO\] .* \.+ SKIPPED$)"
+)
 _HIDES_TESTS = r"-D(\S*[sS]kip|(it\.)?test=|\S*[gG]roups|surefire|failsafe|junit)|(^|\s)(-da|-disableassertions|-pl|-P)"
 
 
@@ -35,35 +35,65 @@ class JUnit(Runner):
     test_modules = (
         "**/src/{test,it,*Test}/**/*{Test,Tests,IT,Spec,TestCase}.*",
         "**/src/{test,it,*Test}/**/Test*.*",
-        *(f"{name}.{{{_CODE}}}" for name in ("*_test", "*_spec", "*.test", "*.spec", "test_*", "test-*")),
+        *(
+            f"{name}.{{{_CODE}}}"
+            for name in ("*_test", "*_spec", "*.test", "*.spec", "test_*", "test-*")
+        ),
         *("*Test.php", "*Tests.{cs,fs,swift}", "*.{bats,t,feature}"),
     )
     harness = (
-        *(".mvn", "junit-platform.properties", "testng.xml", "**/META-INF/services/org.{junit,testng}*"),
-        *(".rspec", "{spec,rails,test}_helper.*", "phpunit.xml*", "conftest.py", "pytest.ini", "*.runsettings"),
+        *(
+            ".mvn",
+            "junit-platform.properties",
+            "testng.xml",
+            "**/META-INF/services/org.{junit,testng}*",
+        ),
+        *(
+            ".rspec",
+            "{spec,rails,test}_helper.*",
+            "phpunit.xml*",
+            "conftest.py",
+            "pytest.ini",
+            "*.runsettings",
+        ),
         "**/.config/nextest.toml",
     )
     manifests = ("pom.xml", "build.gradle", "build.gradle.kts")
     builds = ("**/target/{classes,test-classes,maven-status}", "**/build/{classes,tmp}", ".gradle")
-    variables = ("MAVEN_OPTS", "MAVEN_ARGS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "GRADLE_OPTS", "SPEC_OPTS")
+    variables = (
+        "MAVEN_OPTS",
+        "MAVEN_ARGS",
+        "JAVA_TOOL_OPTIONS",
+        "JDK_JAVA_OPTIONS",
+        "GRADLE_OPTS",
+        "SPEC_OPTS",
+    )
     builds_all = True
     runs_in_place = False  # Gradle, sbt and mvnd hand their work to a daemon
 
     def is_harmless(self, variable: str, value: str) -> bool:
-        return not re.search(r"(^|\s)(-[etP]|--(ex|tag|pat|req))" if variable == "SPEC_OPTS" else _HIDES_TESTS, value)
+        return not re.search(
+            r"(^|\s)(-[etP]|--(ex|tag|pat|req))" if variable == "SPEC_OPTS" else _HIDES_TESTS, value
+        )
 
-    def blend(self, path: str, source: str, tests: str, exists: Callable[[str], bool]) -> str:
+    def merge_manifest(
+        self, path: str, source: str, tests: str, exists: Callable[[str], bool]
+    ) -> str:
         if not path.endswith(".xml"):
             return blended_gradle(source, tests)
         folder = path.removesuffix("pom.xml")
-        return blended_pom(source, tests, lambda module: exists(os.path.normpath(f"{folder}{module}/pom.xml")))
+        return blended_pom(
+            source, tests, lambda module: exists(os.path.normpath(f"{folder}{module}/pom.xml"))
+        )
 
     def instrument(self, launch: Launch) -> Launch:
         (launch.reports / "earlier.json").write_text(json.dumps(_reports(launch)))
         if not launch.in_corner:
             return launch
         # Else a failure in one module keeps the tests of the next from running.
-        return launch.setting(MAVEN_OPTS=f"{launch.env.get('MAVEN_OPTS', '')} -Dmaven.test.failure.ignore=true")
+        return launch.setting(
+            MAVEN_OPTS=f"{launch.env.get('MAVEN_OPTS', '')} -Dmaven.test.failure.ignore=true"
+        )
 
     def collect(self, launch: Launch, finished: Finished) -> Report:
         for _ in range(MOST_ROUNDS * launch.in_copy):
@@ -74,28 +104,39 @@ class JUnit(Runner):
             results = self._results(launch)
         except Refusal as refusal:
             faults = _faults(launch, finished) if launch.in_corner and finished.exit_code else []
-            return Report.of([faults[0].failing("", faults[0].file)]) if faults else Report.of([], refusal.message)
+            return (
+                Report.of([faults[0].failing("", faults[0].file)])
+                if faults
+                else Report.of([], refusal.message)
+            )
         if finished.exit_code and _stopped_early(launch, finished):
             return Report.of(results, "the build stopped before all its tests had run")
         return Report.of(results)
 
-    def _results(self, launch: Launch) -> list[Result]:
+    def _results(self, launch: Launch) -> list[TestResult]:
         earlier, now = json.loads((launch.reports / "earlier.json").read_text()), _reports(launch)
         if not (written := [path for path, stamp in now.items() if earlier.get(path) != stamp]):
-            left = "; what is there is from an earlier run, so have the command run its tests every time" * bool(now)
+            left = (
+                "; what is there is from an earlier run, so have the command run its tests every time"
+                * bool(now)
+            )
             raise Refusal(f"it wrote no report to {launch.gate.junit}{left}")
-        reports = {path: cases for path in written if (cases := read_cases(launch.root / path, path)) is not None}
+        reports = {
+            path: cases
+            for path in written
+            if (cases := read_cases(launch.root / path, path)) is not None
+        }
         if not reports:
             raise Refusal(f"{written[0]} is not a JUnit report: it has no <testsuite>")
         names = Names(launch.root, matcher(self.code))
-        results: list[Result] = []
-        homeless: list[Result] = []
+        results: list[TestResult] = []
+        orphaned: list[TestResult] = []
         for path, cases in reports.items():
             own = with_tries_joined([names.result(case, path) for case in cases], path, launch.root)
             results += told_apart(result for result in own if result.file)
-            homeless += [result for result in own if not result.file]
+            orphaned += [result for result in own if not result.file]
         # Without a file, nothing shows that the same name in two reports is the same test.
-        return results + told_apart(homeless)
+        return results + told_apart(orphaned)
 
 
 def _stopped_early(launch: Launch, finished: Finished) -> bool:
@@ -110,7 +151,11 @@ def _reports(launch: Launch) -> dict[str, str]:
     matches, found = matcher([f"./{pattern}"]), [top] * top.is_file()
     for folder, inner, files in os.walk(top):
         inner[:] = [name for name in inner if name not in (".git", "node_modules")]
-        paths = (Path(folder, name) for name in files if name.endswith(".xml") or top != launch.root / pattern)
+        paths = (
+            Path(folder, name)
+            for name in files
+            if name.endswith(".xml") or top != launch.root / pattern
+        )
         found += [path for path in paths if matches(_named(path, launch).lstrip("/"))]
     stamps = {_named(path, launch): path.stat() for path in sorted(found) if path.is_file()}
     return {path: f"{status.st_ino} {status.st_ctime_ns}" for path, status in stamps.items()}
@@ -123,12 +168,23 @@ def _named(path: Path, launch: Launch) -> str:
 def _faults(launch: Launch, finished: Finished) -> list[Fault]:
     """javac's errors, as it prints them or as Maven does."""
     found = []
-    for path, line, column, plain_line, message, more in re.findall(_JAVAC, printable(finished.output)):
+    for path, line, column, plain_line, message, more in re.findall(
+        _JAVAC, printable(finished.output)
+    ):
         file = _named(launch.root / path, launch)
         named = re.search(r"symbol: +\w+ (\w+)|package \S*?(\w+) does not exist", message + more)
         missing = named[1] or named[2] if named else ""
         in_tests = bool(re.search(r"(^|/)(tests?|it|\w+Test)/|Tests?\.java$", file))
-        found.append(Fault(file, int(line or plain_line), int(column or 0), f"{message} {missing}", missing, in_tests))
+        found.append(
+            Fault(
+                file,
+                int(line or plain_line),
+                int(column or 0),
+                f"{message} {missing}",
+                missing,
+                in_tests,
+            )
+        )
     return found
 
 

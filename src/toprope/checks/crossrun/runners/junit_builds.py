@@ -18,21 +18,38 @@ def blended_pom(source: str, tests: str, is_module: Callable[[str], bool]) -> st
     if "<!ENTITY" in source + tests:
         return source
     try:
-        ours, theirs = (ElementTree.fromstring(re.sub(r"^\s*<\?xml[^>]*>", "", text)) for text in (source, tests))
+        ours, theirs = (
+            ElementTree.fromstring(re.sub(r"^\s*<\?xml[^>]*>", "", text))
+            for text in (source, tests)
+        )
         for element in (*ours.iter(), *theirs.iter()):
-            element.tag, element.text, element.tail = element.tag.rpartition("}")[2], (element.text or "").strip(), ""
+            element.tag, element.text, element.tail = (
+                element.tag.rpartition("}")[2],
+                (element.text or "").strip(),
+                "",
+            )
         _exchange_harness(ours, theirs)
         for folder in ("dependencies", "dependencyManagement/dependencies"):
             known = {_name(each) for each in ours.findall(f"{folder}/*")}
-            _add(ours, folder, [each for each in theirs.findall(f"{folder}/*") if _name(each) not in known])
+            _add(
+                ours,
+                folder,
+                [each for each in theirs.findall(f"{folder}/*") if _name(each) not in known],
+            )
         _add(
-            ours, "properties", [p for p in theirs.findall("properties/*") if p.tag not in _tags(ours, "properties/*")]
+            ours,
+            "properties",
+            [p for p in theirs.findall("properties/*") if p.tag not in _tags(ours, "properties/*")],
         )
         modules = {each.text for each in ours.findall("modules/*")}
         _add(
             ours,
             "modules",
-            [m for m in theirs.findall("modules/*") if m.text not in modules and is_module(m.text or "")],
+            [
+                m
+                for m in theirs.findall("modules/*")
+                if m.text not in modules and is_module(m.text or "")
+            ],
         )
         ours.attrib = {"xmlns": "http://maven.apache.org/POM/4.0.0"}
         return ElementTree.tostring(ours, encoding="unicode")
@@ -62,18 +79,34 @@ def _harness_in(element: Element) -> Element | None:
     if not (kept := [each for each in inner if each is not None]):
         return None
     found = Element(element.tag)
-    found.extend([*(each for each in element if each.tag in ("id", "groupId", "artifactId", "activation")), *kept])
+    found.extend(
+        [
+            *(
+                each
+                for each in element
+                if each.tag in ("id", "groupId", "artifactId", "activation")
+            ),
+            *kept,
+        ]
+    )
     return found
 
 
 def _is_harness(element: Element, parent: Element) -> bool:
     if parent.tag == "properties":
         return bool(re.fullmatch(_TEST_PROPERTY, element.tag))
-    return element.tag in _TEST_ELEMENTS or (element.tag == "plugin" and element.findtext("artifactId") in _RUNS_TESTS)
+    return element.tag in _TEST_ELEMENTS or (
+        element.tag == "plugin" and element.findtext("artifactId") in _RUNS_TESTS
+    )
 
 
 def _name(element: Element) -> tuple[str | None, ...]:
-    return element.tag, element.findtext("artifactId"), element.findtext("id"), element.findtext("type")
+    return (
+        element.tag,
+        element.findtext("artifactId"),
+        element.findtext("id"),
+        element.findtext("type"),
+    )
 
 
 def _tags(root: Element, path: str) -> set[str]:
@@ -98,7 +131,9 @@ def _split(text: str) -> tuple[str, list[str]]:
     blocks, at = [], 0
     while found := re.compile(f"{_TEST_BLOCK}|{_TEST_LINE.removeprefix('(?m)')}").search(text, at):
         end = found.end()
-        while end < len(text) and text.count("{", found.start(), end) > text.count("}", found.start(), end):
+        while end < len(text) and text.count("{", found.start(), end) > text.count(
+            "}", found.start(), end
+        ):
             end = text.find("}", end) + 1 or len(text)
         if text.count("{", 0, found.start()) > text.count("}", 0, found.start()):
             at = end

@@ -7,10 +7,10 @@ from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path
 
-from toprope.checks.crossrun.results import Result, Seen
+from toprope.checks.crossrun.results import TestOutcome, TestResult
 from toprope.checks.crossrun.runners.compiled import brief
 from toprope.checks.crossrun.runners.junit_xml import Case
-from toprope.checks.crossrun.runners.mending import unmarked
+from toprope.checks.crossrun.runners.stubbing import unmarked
 
 _NOT_WRITTEN_BY_HAND = ("node_modules", "target", "build", "vendor", "__pycache__", "venv")
 _WHOLE_CLASS = ("", "initializationError", "classMethod", "executionError")
@@ -29,23 +29,31 @@ class Names:
         self._root, self._is_code = root, is_code
         self._home = cache(self._find_home)
 
-    def result(self, case: Case, report: str) -> Result:
+    def result(self, case: Case, report: str) -> TestResult:
         """`report` is the path of the report, which in a project of many modules tells which is meant."""
         is_whole = case.name in (*_WHOLE_CLASS, case.classname)
         classname = case.classname or case.name
         file, groups = self._home(classname, case.file, os.path.dirname(report))
-        is_whole = (is_whole or (not case.classname and bool(file) and not case.file)) and bool(file or not case.name)
-        is_whole = is_whole and case.seen is not Seen.PASSED
-        title, row = re.findall(r"(?s)^(.+?)(?:(?<=\w)([\[({].*[\])}]))?$", case.name or classname or "-")[0]
+        is_whole = (is_whole or (not case.classname and bool(file) and not case.file)) and bool(
+            file or not case.name
+        )
+        is_whole = is_whole and case.outcome is not TestOutcome.PASSED
+        title, params = re.findall(
+            r"(?s)^(.+?)(?:(?<=\w)([\[({].*[\])}]))?$", case.name or classname or "-"
+        )[0]
         said = f"{case.message}\n{case.text}"
-        missing = next((name for names in re.findall(f"(?m){_MISSING}", said) for name in names if name), "")
+        missing = next(
+            (name for names in re.findall(f"(?m){_MISSING}", said) for name in names if name), ""
+        )
         return unmarked(
-            Result(
+            TestResult(
                 classname if is_whole or not case.classname else f"{classname}#{case.name}",
-                case.seen,
+                case.outcome,
                 file,
                 "" if is_whole else "::".join([*groups, title]),
-                "" if is_whole else re.sub(r"^(\([^()]*\)|\{[^{}]*\})", "", row),  # less the parameters' types
+                ""
+                if is_whole
+                else re.sub(r"^(\([^()]*\)|\{[^{}]*\})", "", params),  # less the parameters' types
                 brief((case.message or case.text).split("\n")),
                 missing=missing,
                 retried=case.retried,
@@ -59,7 +67,9 @@ class Names:
         if file := self._named(named, near) or self._named(classname, near):
             stem = os.path.splitext(os.path.basename(file))[0]
             is_path = not named or classname.endswith(os.path.basename(file))
-            inner = [] if is_path else parts[parts.index(stem) + 1 :] if stem in parts else parts[-1:]
+            inner = (
+                [] if is_path else parts[parts.index(stem) + 1 :] if stem in parts else parts[-1:]
+            )
             return file, [stem] * file.endswith(".java") + inner
         for end in range(len(parts), 0, -1):
             if file := _likeliest(self._by_stem.get(parts[end - 1], []), parts[:end], near):
@@ -68,7 +78,9 @@ class Names:
 
     def _named(self, path: str, near: str) -> str:
         """A path may be absolute, or start from any folder in which the runner was."""
-        path = os.path.normpath(path.replace("\\", "/").removeprefix("file://")).removeprefix(f"{self._root}/")
+        path = os.path.normpath(path.replace("\\", "/").removeprefix("file://")).removeprefix(
+            f"{self._root}/"
+        )
         same_stem = self._by_stem.get(os.path.splitext(os.path.basename(path))[0], [])
         return _likeliest([file for file in same_stem if f"/{file}".endswith(f"/{path}")], [], near)
 
@@ -78,8 +90,14 @@ class Names:
         for folder, inner, files in os.walk(self._root):
             inside = os.path.relpath(folder, self._root)
             is_source = "src" in inside.split("/")  # where `build` may be the name of a package
-            inner[:] = [name for name in inner if name[0] != "." and (is_source or name not in _NOT_WRITTEN_BY_HAND)]
-            for path in filter(self._is_code, (os.path.normpath(f"{inside}/{name}") for name in files)):
+            inner[:] = [
+                name
+                for name in inner
+                if name[0] != "." and (is_source or name not in _NOT_WRITTEN_BY_HAND)
+            ]
+            for path in filter(
+                self._is_code, (os.path.normpath(f"{inside}/{name}") for name in files)
+            ):
                 found.setdefault(os.path.splitext(os.path.basename(path))[0], []).append(path)
         return found
 
@@ -89,7 +107,13 @@ def _likeliest(files: list[str], parts: list[str], near: str) -> str:
 
     def likeness(file: str) -> tuple[int, int, bool, int, str]:
         own = os.path.splitext(file)[0].split("/")
-        return _shared(own[::-1], parts[::-1]), _shared(own, near.split("/")), _is_test(file), -len(own), file
+        return (
+            _shared(own[::-1], parts[::-1]),
+            _shared(own, near.split("/")),
+            _is_test(file),
+            -len(own),
+            file,
+        )
 
     # A suite is often named after what it tests, and that is not its file.
     return max((file for file in files if not parts or _is_test(file)), key=likeness, default="")

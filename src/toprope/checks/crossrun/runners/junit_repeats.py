@@ -8,39 +8,43 @@ cannot tell these apart. They count as tries only where the source shows that on
 import re
 from pathlib import Path
 
-from toprope.checks.crossrun.results import Result, Seen
+from toprope.checks.crossrun.results import TestOutcome, TestResult
 from toprope.checks.crossrun.runners.compiled import text_at
 from toprope.values import replace
 
 _GRADLE_REPORT = r"(^|/)test-results/(.*/)?TEST-[^/]*\.xml$"
 # With these, one method runs several times under one name, or a name does not show its method.
-_NAMES_MAY_REPEAT = r"invocationCount|@(RepeatedTest|(Test)?Factory|TestTemplate|ParameterizedClass)"
+_NAMES_MAY_REPEAT = (
+    r"invocationCount|@(RepeatedTest|(Test)?Factory|TestTemplate|ParameterizedClass)"
+)
 _MAY_INHERIT = r"\bclass\s+\w+[^{\n]*(\bextends\b|\bimplements\b|:)"
 
 
-def with_tries_joined(results: list[Result], report: str, root: Path) -> list[Result]:
+def with_tries_joined(results: list[TestResult], report: str, root: Path) -> list[TestResult]:
     """Return one report's results, with one result for all the tries of a retried test."""
     if not re.search(_GRADLE_REPORT, report):
         return results
-    by_id: dict[str, list[Result]] = {}
+    by_id: dict[str, list[TestResult]] = {}
     for result in results:
         by_id.setdefault(result.id, []).append(result)
     joined = []
     for cases in by_id.values():
         if not _are_tries(cases, root):
             joined += cases
-        elif cases[-1].seen is Seen.PASSED:
+        elif cases[-1].outcome is TestOutcome.PASSED:
             joined.append(replace(cases[-1], retried=True))
         else:
             joined.append(cases[0])
     return joined
 
 
-def _are_tries(cases: list[Result], root: Path) -> bool:
+def _are_tries(cases: list[TestResult], root: Path) -> bool:
     *earlier, last = cases
     if not earlier or not last.file or not last.name:
         return False
-    if any(case.seen is not Seen.FAILED for case in earlier):  # only a failure is tried again
+    if any(
+        case.outcome is not TestOutcome.FAILED for case in earlier
+    ):  # only a failure is tried again
         return False
     return _names_one_test(last.id.partition("#")[2], text_at(root / last.file))
 

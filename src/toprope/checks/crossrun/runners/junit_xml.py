@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from xml.parsers import expat
 
-from toprope.checks.crossrun.results import Seen
+from toprope.checks.crossrun.results import TestOutcome
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB
 from toprope.values import dataclass, replace
@@ -24,7 +24,7 @@ class Case:
     classname: str
     name: str  # empty for a failure of a whole suite
     file: str
-    seen: Seen = Seen.PASSED
+    outcome: TestOutcome = TestOutcome.PASSED
     message: str = ""
     text: str = ""
     retried: bool = False
@@ -42,7 +42,9 @@ def read_cases(path: Path, name: str) -> list[Case] | None:
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:
-        is_cut = reader.depth and re.match("no element|unclosed|partial", expat.ErrorString(error.code))
+        is_cut = reader.depth and re.match(
+            "no element|unclosed|partial", expat.ErrorString(error.code)
+        )
         cause = "is cut short" if is_cut else f"is not XML: {expat.ErrorString(error.code)}"
         raise Refusal(f"{name} {cause} (line {error.lineno + blank_lines})") from error
     return reader.cases if reader.is_junit else None
@@ -63,7 +65,9 @@ def _text(path: Path, name: str) -> str:
     declared = re.match(rb"\s*<\?xml[^>]*encoding=.([\w-]+)", data)
     try:
         is_legacy = declared and not declared[1].lower().startswith(b"utf")
-        return data.decode(declared[1].decode() if declared and is_legacy else "utf-8-sig", "replace")
+        return data.decode(
+            declared[1].decode() if declared and is_legacy else "utf-8-sig", "replace"
+        )
     except (LookupError, UnicodeError) as error:
         raise Refusal(f"{name} declares an encoding that is not known") from error
 
@@ -87,23 +91,45 @@ class _Reader:
             self._suites.append({"file": suite.get("file", ""), **attributes})
         elif tag == "testcase":
             status = {attributes.get(key, "").lower() for key in ("status", "result")}
-            seen = Seen.SKIPPED if status & {*_NOT_RUN} else Seen.FAILED if status & {*_FAILED} else Seen.PASSED
+            outcome = (
+                TestOutcome.SKIPPED
+                if status & {*_NOT_RUN}
+                else TestOutcome.FAILED
+                if status & {*_FAILED}
+                else TestOutcome.PASSED
+            )
             classname = attributes.get("classname", attributes.get("class", suite.get("name", "")))
             self._case = Case(
-                classname, attributes.get("name", ""), attributes.get("file", suite.get("file", "")), seen
+                classname,
+                attributes.get("name", ""),
+                attributes.get("file", suite.get("file", "")),
+                outcome,
             )
         elif self._case:
             self._case = self._told(self._case, tag, attributes)
         elif tag in ("failure", "error"):
-            self.cases.append(Case(suite.get("name", ""), "", suite.get("file", ""), Seen.FAILED, _message(attributes)))
+            self.cases.append(
+                Case(
+                    suite.get("name", ""),
+                    "",
+                    suite.get("file", ""),
+                    TestOutcome.FAILED,
+                    _message(attributes),
+                )
+            )
 
     def _told(self, case: Case, tag: str, attributes: dict[str, str]) -> Case:
         """Surefire adds `rerunFailure` to a test that failed each time, and gives `flakyFailure` to one that passed."""
         if tag in ("failure", "error") and not case.message:
             self._in_failure = True
-            return replace(case, seen=Seen.FAILED, message=_message(attributes))
-        if tag == "skipped" and case.seen is not Seen.FAILED:
-            return replace(case, seen=Seen.EXPECTED_FAILURE if "xfail" in attributes.get("type", "") else Seen.SKIPPED)
+            return replace(case, outcome=TestOutcome.FAILED, message=_message(attributes))
+        if tag == "skipped" and case.outcome is not TestOutcome.FAILED:
+            return replace(
+                case,
+                outcome=TestOutcome.EXPECTED_FAILURE
+                if "xfail" in attributes.get("type", "")
+                else TestOutcome.SKIPPED,
+            )
         return replace(case, retried=True) if tag in ("flakyFailure", "flakyError") else case
 
     def characters(self, text: str) -> None:

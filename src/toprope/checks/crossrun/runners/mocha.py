@@ -13,7 +13,11 @@ class Mocha(CountedByV8):
     variables = (*JavaScriptRunner.variables, "MOCHA_OPTIONS")
 
     def is_harmless(self, variable: str, value: str) -> bool:
-        return not value.strip() if variable == "MOCHA_OPTIONS" else super().is_harmless(variable, value)
+        return (
+            not value.strip()
+            if variable == "MOCHA_OPTIONS"
+            else super().is_harmless(variable, value)
+        )
 
 
 RUNNER = Mocha()

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from toprope.checks.crossrun.results import Report, Selection
-from toprope.evidence.commands.expand import Invocation
-from toprope.evidence.policy.model import Gate
+from toprope.core.policy.model import Gate
+from toprope.shell.expand import Invocation
 from toprope.system.isolation.sandbox import Sandbox, run_shell_in
 from toprope.system.process import Finished
 from toprope.values import dataclass, replace
@@ -47,7 +47,9 @@ class Launch:
     lasting: Path  # a folder that all runs in one copy share, for build caches
     in_corner: bool = False  # then go on after a failure, and write to nothing that is borrowed
     selection: Selection | None = None
-    rewritten: tuple[str, ...] = ()  # files of tests that stand there as a language's `loosen` left them
+    rewritten: tuple[
+        str, ...
+    ] = ()  # files of tests that stand there as a language's `loosen` left them
     cover: tuple[str, ...] = ()  # files whose lines are to be measured, into `reports`/*.lcov
     sandbox: Sandbox | None = None  # every run in a copy has one
 
@@ -87,7 +89,9 @@ class Runner:
     harness: tuple[str, ...] = ()  # for files that are harness as a whole
     # For files that are harness in part, such as a manifest: the keys or sections that are. See `settings_in`.
     settings: Mapping[str, tuple[str, ...]] = {}
-    manifests: tuple[str, ...] = ()  # for files that a build needs as source, yet are harness in part. See `blend`.
+    manifests: tuple[
+        str, ...
+    ] = ()  # for files that a build needs as source, yet are harness in part. See `blend`.
     builds: tuple[str, ...] = ()  # for ignored files that a copy makes anew, and never borrows
     variables: tuple[str, ...] = ()  # environment variables through which it takes options
     follows_links = True  # it resolves a linked file's neighbours from the link's target
@@ -109,7 +113,9 @@ class Runner:
         """Whether this value of one of `variables` cannot change a result."""
         return not value.strip()
 
-    def blend(self, path: str, source: str, tests: str, exists: Callable[[str], bool]) -> str:
+    def merge_manifest(
+        self, path: str, source: str, tests: str, exists: Callable[[str], bool]
+    ) -> str:
         """One version of a manifest with the harness of another. `exists` knows the files that go with the first."""
         return source
 

@@ -19,7 +19,9 @@ class Pytest(PythonRunner):
     variables = (*PythonRunner.variables, "PYTEST_ADDOPTS", "PYTEST_PLUGINS")
 
     def is_harmless(self, variable: str, value: str) -> bool:
-        return bool(re.fullmatch(_DISPLAY_OPTIONS if variable == "PYTEST_ADDOPTS" else r"\s*", value))
+        return bool(
+            re.fullmatch(_DISPLAY_OPTIONS if variable == "PYTEST_ADDOPTS" else r"\s*", value)
+        )
 
 
 RUNNER = Pytest()

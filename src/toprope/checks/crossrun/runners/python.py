@@ -7,15 +7,24 @@ from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from toprope.checks.crossrun.results import Report, Result, numbered
+from toprope.checks.crossrun.results import Report, TestResult, numbered
 from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
-from toprope.evidence.codec import decode
-from toprope.evidence.commands.expand import Invocation
+from toprope.core.codec import decode
+from toprope.shell.expand import Invocation
 from toprope.system.process import Finished
 from toprope.values import replace
 
 _PROBE = str(Path(__file__).parents[1] / "probes" / "python")
-_RUNNERS_OWN = {"pytest", "_pytest", "pluggy", "iniconfig", "xdist", "pytest_cov", "unittest", "doctest"}
+_RUNNERS_OWN = {
+    "pytest",
+    "_pytest",
+    "pluggy",
+    "iniconfig",
+    "xdist",
+    "pytest_cov",
+    "unittest",
+    "doctest",
+}
 _PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "pytest.ini", "tox.ini")
 
 
@@ -45,15 +54,23 @@ class PythonRunner(Runner):
             TOPROPE_PROBE=str(launch.reports),
             TOPROPE_PATH=_PROBE,
             PYTHONPATH=os.pathsep.join(filter(None, (_PROBE, launch.env.get("PYTHONPATH")))),
-            TOX_OVERRIDE=";".join(filter(None, (launch.env.get("TOX_OVERRIDE"), *_tox_overrides()))),
+            TOX_OVERRIDE=";".join(
+                filter(None, (launch.env.get("TOX_OVERRIDE"), *_tox_overrides()))
+            ),
         )
         if launch.in_corner or launch.in_copy:
             launch = launch.setting(PYTHONDONTWRITEBYTECODE="1", UV_NO_SYNC="1", UV_FROZEN="1")
         # A command that sets PYTHONPATH itself would lose the probe.
-        command = re.sub(r"(?<![\w$\{])PYTHONPATH=(?=[^\s;&|])", 'PYTHONPATH="$TOPROPE_PATH":', launch.command)
-        for program in {c.words[0] for c in launch.calls if "PYTHONPATH" in c.variables and "/" not in c.words[0]}:
+        command = re.sub(
+            r"(?<![\w$\{])PYTHONPATH=(?=[^\s;&|])", 'PYTHONPATH="$TOPROPE_PATH":', launch.command
+        )
+        for program in {
+            c.argv[0] for c in launch.calls if "PYTHONPATH" in c.variables and "/" not in c.argv[0]
+        }:
             if command == launch.command and re.fullmatch(r"[\w.]+", program):
-                launch = launch.shimming(program, f'PYTHONPATH="$TOPROPE_PATH:$PYTHONPATH" exec {program} "$@"')
+                launch = launch.shimming(
+                    program, f'PYTHONPATH="$TOPROPE_PATH:$PYTHONPATH" exec {program} "$@"'
+                )
         return replace(launch, command=command)
 
     def collect(self, launch: Launch, finished: Finished) -> Report:
@@ -63,10 +80,16 @@ class PythonRunner(Runner):
             results = []
             for event in events_in(file):
                 if "result" in event:
-                    results.append(numbered(decode(Result, event["result"]), event["ordinal"]))
+                    results.append(numbered(decode(TestResult, event["result"]), event["ordinal"]))
                 elif "words" in event:
-                    changed = {name: value for name, value in event["env"].items() if launch.env.get(name) != value}
-                    calls.append(Invocation(tuple(event["words"]), event["folder"], _own_variables(changed)))
+                    changed = {
+                        name: value
+                        for name, value in event["env"].items()
+                        if launch.env.get(name) != value
+                    }
+                    calls.append(
+                        Invocation(tuple(event["words"]), event["folder"], _own_variables(changed))
+                    )
                 else:
                     problem = event["problem"]
                     plugins += event["plugins"]
@@ -80,7 +103,9 @@ class PythonRunner(Runner):
     def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
         def shadows(path: str) -> bool:
             folder, _, name = re.sub(r"(/__(init|main)__)?\.py$", "", path).rpartition("/")
-            is_top = folder in ("", "src", "lib") or any(f"{folder}/{file}" in files for file in _PROJECT_FILES)
+            is_top = folder in ("", "src", "lib") or any(
+                f"{folder}/{file}" in files for file in _PROJECT_FILES
+            )
             return path.endswith(".py") and is_top and name in _RUNNERS_OWN
 
         return list(filter(shadows, added))
@@ -88,13 +113,23 @@ class PythonRunner(Runner):
 
 def _own_variables(variables: Mapping[str, str]) -> dict[str, str]:
     """What the gate's scripts set, less what belongs to a shell or to one run of the probe."""
-    own = {k: v for k, v in variables.items() if k not in ("PWD", "OLDPWD", "SHLVL", "_") and "TOPROPE_" not in k}
+    own = {
+        k: v
+        for k, v in variables.items()
+        if k not in ("PWD", "OLDPWD", "SHLVL", "_") and "TOPROPE_" not in k
+    }
     if "PYTHONPATH" in own:
-        own["PYTHONPATH"] = os.pathsep.join(part for part in own["PYTHONPATH"].split(os.pathsep) if part != _PROBE)
+        own["PYTHONPATH"] = os.pathsep.join(
+            part for part in own["PYTHONPATH"].split(os.pathsep) if part != _PROBE
+        )
     return own
 
 
 def _tox_overrides() -> list[str]:
     """tox hands on only the variables that it is told to, under a section name that depends on its file."""
     sections = ("testenv", "env_run_base", "tool.tox.env_run_base")
-    return [f"{section}.pass_env+={name}" for section in sections for name in ("PYTHONPATH", "TOPROPE_*")]
+    return [
+        f"{section}.pass_env+={name}"
+        for section in sections
+        for name in ("PYTHONPATH", "TOPROPE_*")
+    ]

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 
-from toprope.checks.crossrun.change import Change
-from toprope.evidence.globs import matcher
-from toprope.evidence.snapshot import RUNNER_CACHES, Snapshot
-from toprope.evidence.store import FOLDER
+from toprope.checks.crossrun.change.files import Change
+from toprope.core.globs import matcher
+from toprope.store.folder import FOLDER
+from toprope.store.snapshot import RUNNER_CACHES, Snapshot
 from toprope.values import dataclass
 
 MOST_FILES_COPIED = 3000
@@ -22,7 +22,9 @@ _NEVER_TAKEN = (
     *(f"**/node_modules/{name}" for name in _PACKAGE_CACHES),
 )
 _DEPENDENCY_FOLDERS = r"(^|/)(node_modules|site-packages|__pypackages__|vendor|Pods|\.bundle|\.yarn|\.pnpm-store)(/|$)"
-_BUILD_FOLDERS = r"(^|/)_?(build|dist|out|target|bin|obj|lib|\.next|\.nuxt|\.svelte-kit|\.turbo|\.gradle)/"
+_BUILD_FOLDERS = (
+    r"(^|/)_?(build|dist|out|target|bin|obj|lib|\.next|\.nuxt|\.svelte-kit|\.turbo|\.gradle)/"
+)
 _BINARY = r"\.(so(\.\d+)*|dylib|dll|pyd|o|a|node|wasm|class|jar)$"
 _COMPILED_SOURCE = r"\.(c|h|cc|cpp|cxx|hpp|pyx|pxd|rs|go|f|f90|java|kt|zig|cu)$"
 _GENERATED_STEM = r"(_pb2(_grpc)?|_pb|_gen(erated)?)?(\.[^/]*)?$"
@@ -129,7 +131,9 @@ def never_borrowed(change: Change) -> list[str]:
         path = listed.rstrip("/")
         if os.path.basename(path) == "node_modules":
             hidden += [f"{path}/{name}" for name in _PACKAGE_CACHES]
-        elif is_cache(path) or (re.search(_BUILD_FOLDERS, listed) and not _borrowed_for(change, listed)):
+        elif is_cache(path) or (
+            re.search(_BUILD_FOLDERS, listed) and not _borrowed_for(change, listed)
+        ):
             hidden.append(path)
     # Bytecode spares each corner compiling, and Python checks it against the source's time.
     return [path for path in hidden if "__pycache__" not in path and path not in change.tree]
@@ -175,7 +179,9 @@ def _walk(folder: str, prefix: str) -> Iterator[str]:
             yield prefix + entry.name
 
 
-def built_from(change: Change, candidates: Borrowed, differing: Collection[str], source: Collection[str]) -> set[str]:
+def built_from(
+    change: Change, candidates: Borrowed, differing: Collection[str], source: Collection[str]
+) -> set[str]:
     """Return the products that may have been made from files that a corner has in another version.
 
     No build system is asked. A product is suspect if it is younger than the oldest such file and

@@ -7,10 +7,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from toprope.checks.crossrun.change import Content
+from toprope.checks.crossrun.change.files import Content
 from toprope.checks.crossrun.scratch import artifacts
 from toprope.checks.crossrun.scratch.artifacts import Copy, Link, files_in, is_dependency
-from toprope.evidence.snapshot import LINK
+from toprope.store.snapshot import LINK
 from toprope.system.isolation.links import is_inside
 from toprope.values import dataclass
 
@@ -50,7 +50,9 @@ class ScratchFolder:
             if path in self._placed:
                 continue
             # Where a file and a folder trade names, or a folder is linked, only one can be had.
-            with suppress(FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError):
+            with suppress(
+                FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError
+            ):
                 self._make_folder(os.path.dirname(path), folders)
                 self._place(path, origin)
                 self._placed[path] = origin, os.lstat(self.path / path).st_ctime_ns
@@ -69,7 +71,9 @@ class ScratchFolder:
         os.unlink(self.path / path)
         self._place_link(path, target)
 
-    def _sweep(self, folder: str, layout: Layout, earlier: dict[str, tuple[Origin | None, int]]) -> bool:
+    def _sweep(
+        self, folder: str, layout: Layout, earlier: dict[str, tuple[Origin | None, int]]
+    ) -> bool:
         """Remove what is not as `layout` wants it, note what is, and return True if any is left."""
         is_any_left = False
         os.chmod(self.path / folder, 0o755)

@@ -9,13 +9,13 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from toprope.checks.crossrun.change import Change, Overlay
+from toprope.checks.crossrun.change.files import Change, Overlay
 from toprope.checks.crossrun.scratch.artifacts import Borrowed, is_environment
 from toprope.checks.crossrun.scratch.folder import Layout, ScratchFolder, Whiteout
 from toprope.checks.crossrun.scratch.protection import paths_to_protect, strongest_sandbox
 from toprope.checks.crossrun.scratch.repository import make_repository
-from toprope.evidence.snapshot import LINK
-from toprope.evidence.verdict import Notice, some
+from toprope.core.verdict import Notice, join_truncated
+from toprope.store.snapshot import LINK
 from toprope.system.isolation.sandbox import Protection
 
 _VARIABLES_OF_THE_USER = ("HOME", "PWD", "OLDPWD", "TMPDIR")
@@ -103,7 +103,7 @@ def left_out_notices(paths: Sequence[str]) -> list[Notice]:
     if not paths:
         return []
     message = (
-        f"the copy lacks {some(paths)}: too large to copy, and this system cannot guard a link"
+        f"the copy lacks {join_truncated(paths)}: too large to copy, and this system cannot guard a link"
         " against writes (toprope doctor)"
     )
     return [Notice("left-out", message)]

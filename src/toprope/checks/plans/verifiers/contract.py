@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from toprope.evidence.case import Case
-from toprope.evidence.codec import did_you_mean, digest
-from toprope.evidence.ledger import Ledger
-from toprope.evidence.plan import Grounds, Question, Run, Step
-from toprope.evidence.rules.plans import unanswered
-from toprope.evidence.verdict import ID_LENGTH
+from toprope.core.codec import did_you_mean, digest
+from toprope.core.context import RuleContext
+from toprope.core.plan import Grounds, Question, Run, Step
+from toprope.core.rules.plans import unanswered
+from toprope.core.verdict import ID_LENGTH
+from toprope.store.ledger import Ledger
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
 
@@ -23,7 +23,9 @@ T = TypeVar("T")
 class Evidence(BaseModel):
     """What the agent hands in: pointers to what the verifier then looks at. Never a threshold, a URL or a database."""
 
-    model_config = ConfigDict(frozen=True, extra="ignore", coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        frozen=True, extra="ignore", coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
 
 
 class Expect(BaseModel):
@@ -34,7 +36,9 @@ class Expect(BaseModel):
 
 def key(description: str, obtain: str, example: Any, **field: Any) -> Any:
     """A field of an `Evidence` model, with how an agent gets its value."""
-    return Field(description=description, examples=[example], json_schema_extra={"obtain": obtain}, **field)
+    return Field(
+        description=description, examples=[example], json_schema_extra={"obtain": obtain}, **field
+    )
 
 
 class Answer(StrEnum):
@@ -67,7 +71,7 @@ class Inquiry:
 
     git: Git
     ledger: Ledger
-    case: Case
+    case: RuleContext
     run: Run
     step: Step
     read_base: Callable[[str], bytes | None]
@@ -82,11 +86,18 @@ class Inquiry:
         try:
             found = (self.root / path).resolve()
             if not found.is_relative_to(self.root):
-                raise Failed(f"{path} is outside the repository", "name a file in it, from its root")
+                raise Failed(
+                    f"{path} is outside the repository", "name a file in it, from its root"
+                )
             if {".git", self.ledger.store.folder.name} & set(found.relative_to(self.root).parts):
-                raise Failed(f"{path} belongs to git or to toprope, not to the work", "name a file that you wrote")
+                raise Failed(
+                    f"{path} belongs to git or to toprope, not to the work",
+                    "name a file that you wrote",
+                )
             if not found.is_file():
-                raise Failed(f"there is no file {path}", "write it, or name it from the repository's root")
+                raise Failed(
+                    f"there is no file {path}", "write it, or name it from the repository's root"
+                )
         except (OSError, ValueError, RuntimeError) as error:
             raise Failed(f"{path[:200]!r} cannot be the path of a file") from error
         return found
@@ -116,7 +127,9 @@ class Verifier:
     name: str
     description: str
     evidence: type[Evidence]
-    check: Callable[[Any, Any, Inquiry], Result]  # is given an `evidence`, an `expect` and the inquiry
+    check: Callable[
+        [Any, Any, Inquiry], Result
+    ]  # is given an `evidence`, an `expect` and the inquiry
     expect: type[Expect] = Expect
     edits: bool = False  # the work of such a step is to edit files
 
@@ -135,4 +148,8 @@ class Verifier:
 
     @property
     def obtain(self) -> dict[str, str]:
-        return {name: about["obtain"] for name, about in self.schema["properties"].items() if "obtain" in about}
+        return {
+            name: about["obtain"]
+            for name, about in self.schema["properties"].items()
+            if "obtain" in about
+        }

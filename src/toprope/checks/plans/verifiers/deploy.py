@@ -7,8 +7,17 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from toprope.checks.plans.verifiers.contract import Evidence, Expect, Failed, Inquiry, Result, Verifier, key, passed
-from toprope.evidence.policy.plans import Service
+from toprope.checks.plans.verifiers.contract import (
+    Evidence,
+    Expect,
+    Failed,
+    Inquiry,
+    Result,
+    Verifier,
+    key,
+    passed,
+)
+from toprope.core.policy.plans import Service
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB
 from toprope.system.output import masked
@@ -21,7 +30,9 @@ class Deploy(Evidence):
 
 
 class WhichService(Expect):
-    service: str = Field("", description="one of the policy's [plans.services]; by default, the environment's")
+    service: str = Field(
+        "", description="one of the policy's [plans.services]; by default, the environment's"
+    )
     status: int = Field(200, description="the HTTP status of a healthy answer")
     contains: str = Field("", description="text that a healthy answer holds")
 
@@ -36,9 +47,13 @@ def deploy_and_health(evidence: Deploy, expect: WhichService, inquiry: Inquiry) 
     if expect.contains not in body:
         raise Failed(f"the answer of {url} does not hold {expect.contains!r}")
     if not (field := service.deploy_id_field):
-        return passed(f"{url} is healthy; which deploy answers is unchecked, as the policy sets no deploy_id_field")
+        return passed(
+            f"{url} is healthy; which deploy answers is unchecked, as the policy sets no deploy_id_field"
+        )
     if (running := headers.get(field) or _field(body, field)) != evidence.deploy_id:
-        raise Failed(f"{url} is healthy, but its {field} is {running[:80]!r}, not {evidence.deploy_id[:80]!r}")
+        raise Failed(
+            f"{url} is healthy, but its {field} is {running[:80]!r}, not {evidence.deploy_id[:80]!r}"
+        )
     return passed(f"{url} is healthy and runs {evidence.deploy_id}")
 
 
@@ -49,7 +64,9 @@ def _get(service: Service, shown: str) -> tuple[int, Mapping[str, str], str]:
     deadline, data = time.monotonic() + service.timeout_seconds, b""
     try:
         local = urlsplit(service.health_url).hostname in ("127.0.0.1", "::1", "localhost")
-        with httpx.stream("GET", service.health_url, timeout=service.timeout_seconds, trust_env=not local) as response:
+        with httpx.stream(
+            "GET", service.health_url, timeout=service.timeout_seconds, trust_env=not local
+        ) as response:
             for chunk in response.iter_bytes():
                 if len(data := data + chunk) > LARGEST_ANSWER:
                     break

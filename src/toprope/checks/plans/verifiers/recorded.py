@@ -4,24 +4,37 @@ from typing import Literal
 
 from pydantic import Field
 
-from toprope.checks.plans.verifiers.contract import Evidence, Expect, Failed, Inquiry, Result, Verifier, key, passed
-from toprope.evidence.admissibility import objection
-from toprope.evidence.details import Execution
-from toprope.evidence.plan import Grounds
-from toprope.evidence.records import Kind, Record, Status
-from toprope.evidence.rules.crossrun import crossruns
-from toprope.evidence.rules.gates import standing
-from toprope.evidence.verdict import RowKind, counted, some
+from toprope.checks.plans.verifiers.contract import (
+    Evidence,
+    Expect,
+    Failed,
+    Inquiry,
+    Result,
+    Verifier,
+    key,
+    passed,
+)
+from toprope.core.admissibility import objection
+from toprope.core.details import Execution
+from toprope.core.plan import Grounds
+from toprope.core.records import Kind, Record, Status
+from toprope.core.rules.crossrun import crossruns
+from toprope.core.rules.gates import gate_status
+from toprope.core.verdict import RowKind, counted, join_truncated
 
 GET_A_RECORD = "toprope verify --json (the `record` of the gate's row)"
 
 
 class TestRun(Evidence):
-    test_run_id: str = key("the record of a passing test run on the present state", GET_A_RECORD, "3f9a1c07be42")
+    test_run_id: str = key(
+        "the record of a passing test run on the present state", GET_A_RECORD, "3f9a1c07be42"
+    )
 
 
 class GateRun(Evidence):
-    gate_run_id: str = key("the record of a passing run of the gate on the present state", GET_A_RECORD, "3f9a1c07be42")
+    gate_run_id: str = key(
+        "the record of a passing run of the gate on the present state", GET_A_RECORD, "3f9a1c07be42"
+    )
 
 
 class WhichGate(Expect):
@@ -47,7 +60,9 @@ class WhichClaim(Expect):
 
 
 class Summary(Evidence):
-    summary: str = key("what the person is asked to approve", "your own words", "the release notes for 2.1")
+    summary: str = key(
+        "what the person is asked to approve", "your own words", "the release notes for 2.1"
+    )
 
 
 def tests_green(evidence: TestRun, expect: WhichTests, inquiry: Inquiry) -> Result:
@@ -60,7 +75,9 @@ def tests_green(evidence: TestRun, expect: WhichTests, inquiry: Inquiry) -> Resu
         )
         raise Failed(f"gate {record.name} passed, but no test was seen to run in it", fix)
     if (count or 0) < expect.min_passed:
-        raise Failed(f"{counted(count or 0, 'test')} were seen to run, and the plan asks for {expect.min_passed}")
+        raise Failed(
+            f"{counted(count or 0, 'test')} were seen to run, and the plan asks for {expect.min_passed}"
+        )
     ran = f" with {counted(count, 'test')}" if count else ""
     return passed(f"gate {record.name} passed on this state{ran}", _resting_on(record, inquiry))
 
@@ -73,16 +90,26 @@ def gate_passed(evidence: GateRun, expect: WhichGate, inquiry: Inquiry) -> Resul
 def witness(evidence: Witness, expect: WhichClaim, inquiry: Inquiry) -> Result:
     runs = crossruns(inquiry.case).values()
     if not runs:
-        raise Failed("no cross-run was made on this state, so no test is known to fail on the base", "toprope verify")
+        raise Failed(
+            "no cross-run was made on this state, so no test is known to fail on the base",
+            "toprope verify",
+        )
     by_name = [test for run in runs for test in run.name_witnesses]
-    known = [test for run in runs for test in run.witnesses] + (by_name if expect.claim == "feature" else [])
+    known = [test for run in runs for test in run.witnesses] + (
+        by_name if expect.claim == "feature" else []
+    )
     if any(test == evidence.test_id or test.startswith(f"{evidence.test_id}[") for test in known):
         grounds = Grounds(content=inquiry.case.state.content, witness=True)
         return passed(f"{evidence.test_id} fails on the base and passes on this state", grounds)
     add_a_test = "add a test that fails without your change, then: toprope verify"
     if evidence.test_id in by_name:
-        raise Failed(f"{evidence.test_id} fails on the base only because a name is missing there", add_a_test)
-    raise Failed(f"{evidence.test_id} is not a witness", f"send one of: {some(known)}" if known else add_a_test)
+        raise Failed(
+            f"{evidence.test_id} fails on the base only because a name is missing there", add_a_test
+        )
+    raise Failed(
+        f"{evidence.test_id} is not a witness",
+        f"send one of: {join_truncated(known)}" if known else add_a_test,
+    )
 
 
 def human_approval(evidence: Summary, expect: Expect, inquiry: Inquiry) -> Result:
@@ -93,21 +120,35 @@ def human_approval(evidence: Summary, expect: Expect, inquiry: Inquiry) -> Resul
 
 
 def _passing_run(id: str, gate: str, inquiry: Inquiry) -> Record:
-    case, record = inquiry.case, inquiry.ledger.find(id)
+    context, record = inquiry.case, inquiry.ledger.find(id)
     if not record or record.id != id:
-        raise Failed(f"the ledger has no record {id[:80]!r}; only a run that toprope made counts", GET_A_RECORD)
+        raise Failed(
+            f"the ledger has no record {id[:80]!r}; only a run that toprope made counts",
+            GET_A_RECORD,
+        )
     if record.kind is not Kind.EXECUTION:
         raise Failed(f"record {id} is not an execution; its kind is {record.kind}", GET_A_RECORD)
     if gate and record.name != gate:
-        raise Failed(f"record {id} is a run of {record.name}, and the plan names the gate {gate}", GET_A_RECORD)
+        raise Failed(
+            f"record {id} is a run of {record.name}, and the plan names the gate {gate}",
+            GET_A_RECORD,
+        )
     if record.status is not Status.PASS:
-        raise Failed(f"run {id} of gate {record.name} did not pass: {record.status}", f"fix it, then: {GET_A_RECORD}")
-    if not case.speaks_of_state(record):
-        raise Failed(f"run {id} of gate {record.name} is stale: the state has changed since", GET_A_RECORD)
-    if why := objection(case, record):
+        raise Failed(
+            f"run {id} of gate {record.name} did not pass: {record.status}",
+            f"fix it, then: {GET_A_RECORD}",
+        )
+    if not context.speaks_of_state(record):
+        raise Failed(
+            f"run {id} of gate {record.name} is stale: the state has changed since", GET_A_RECORD
+        )
+    if why := objection(context, record):
         raise Failed(f"run {id} of gate {record.name} is inadmissible. {why}", GET_A_RECORD)
-    if (now := standing(case, record.name).status) is not Status.PASS:
-        raise Failed(f"gate {record.name} has run again on this state: {now}", f"fix it, then: {GET_A_RECORD}")
+    if (now := gate_status(context, record.name).status) is not Status.PASS:
+        raise Failed(
+            f"gate {record.name} has run again on this state: {now}",
+            f"fix it, then: {GET_A_RECORD}",
+        )
     return record
 
 
@@ -141,6 +182,9 @@ VERIFIERS = (
         edits=True,
     ),
     Verifier(
-        "verify_human_approval", "A person approved this step, with the code as it now is.", Summary, human_approval
+        "verify_human_approval",
+        "A person approved this step, with the code as it now is.",
+        Summary,
+        human_approval,
     ),
 )

@@ -9,7 +9,7 @@ from importlib.metadata import entry_points
 from toprope.checks.plans.verifiers import attested, deploy, forge, migration, recorded, repository
 from toprope.checks.plans.verifiers.bound import bind
 from toprope.checks.plans.verifiers.contract import Verifier
-from toprope.evidence.policy.plans import PlanPolicy
+from toprope.core.policy.plans import PlanPolicy
 
 ENTRY_POINTS = "toprope.verifiers"
 BUILT_IN = {
@@ -37,7 +37,9 @@ class Registry:
 def registry(policy: PlanPolicy) -> Registry:
     installed = _installed()
     known = {**BUILT_IN, **installed.verifiers}
-    bound = {name: bind(name, command, known.get(name)) for name, command in policy.verifiers.items()}
+    bound = {
+        name: bind(name, command, known.get(name)) for name, command in policy.verifiers.items()
+    }
     return Registry(known | bound, installed.broken)
 
 

@@ -5,10 +5,19 @@ from pathlib import Path
 
 from pydantic import Field
 
-from toprope.checks.plans.verifiers.contract import Evidence, Expect, Failed, Inquiry, Result, Verifier, key, passed
-from toprope.evidence.globs import matcher
-from toprope.evidence.plan import Grounds
-from toprope.evidence.verdict import counted
+from toprope.checks.plans.verifiers.contract import (
+    Evidence,
+    Expect,
+    Failed,
+    Inquiry,
+    Result,
+    Verifier,
+    key,
+    passed,
+)
+from toprope.core.globs import matcher
+from toprope.core.plan import Grounds
+from toprope.core.verdict import counted
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB, read_text
 from toprope.system.git import Git
@@ -21,18 +30,24 @@ class File(Evidence):
 
 
 class WhichFile(Expect):
-    min_lines: int = Field(1, ge=0, description="the fewest lines that are not blank; with 0, any file will do")
+    min_lines: int = Field(
+        1, ge=0, description="the fewest lines that are not blank; with 0, any file will do"
+    )
     path: str = Field("", description="a pattern that the path must match")
     changed: bool = Field(False, description="whether the file must differ from the base's")
 
 
 class Commit(Evidence):
-    commit_sha: str = key("a commit made during this plan", "git rev-parse HEAD", "9fceb02d0ae598e95dc970b74767f193")
+    commit_sha: str = key(
+        "a commit made during this plan", "git rev-parse HEAD", "9fceb02d0ae598e95dc970b74767f193"
+    )
 
 
 class WhichCommit(Expect):
     expected_subject_contains: str = Field("", description="text that its subject must hold")
-    clean: bool = Field(False, description="whether it must hold all of the work, with nothing left uncommitted")
+    clean: bool = Field(
+        False, description="whether it must hold all of the work, with nothing left uncommitted"
+    )
 
 
 def file_exists(evidence: File, expect: WhichFile, inquiry: Inquiry) -> Result:
@@ -44,7 +59,9 @@ def file_exists(evidence: File, expect: WhichFile, inquiry: Inquiry) -> Result:
         raise Failed(f"{path} is as it was on the base, and the plan asks for a change to it")
     lines = len(lines_of(file)) if expect.min_lines else 0
     if lines < expect.min_lines:
-        raise Failed(f"{path} has {counted(lines, 'line')} with text, and the plan asks for {expect.min_lines}")
+        raise Failed(
+            f"{path} has {counted(lines, 'line')} with text, and the plan asks for {expect.min_lines}"
+        )
     entry = inquiry.case.state.entry(path)  # an ignored file is no part of the state
     return passed(f"{path} exists", Grounds(path=path, entry=entry) if entry else None)
 
@@ -59,16 +76,30 @@ def git_commit(evidence: Commit, expect: WhichCommit, inquiry: Inquiry) -> Resul
     # On the default branch the base moves with the work. Elsewhere, what is in the base is somebody else's.
     older = [*run.older, *([] if run.on_default_branch or not state.base else [state.base])]
     asked = "".join(f"^{tip}\n" for tip in older).encode()
-    made = git.raw("rev-list", "--ignore-missing", "--first-parent", "HEAD", "--stdin", stdin=asked).decode().split()
+    made = (
+        git.raw("rev-list", "--ignore-missing", "--first-parent", "HEAD", "--stdin", stdin=asked)
+        .decode()
+        .split()
+    )
     if commit not in made:
-        raise Failed(f"commit {commit[:12]} was not made on this branch during this plan", commit_it)
+        raise Failed(
+            f"commit {commit[:12]} was not made on this branch during this plan", commit_it
+        )
     if run.older and _only_repeats(git, commit, run.older[0]):
-        raise Failed(f"commit {commit[:12]} only rewrites work that was committed before this plan", commit_it)
+        raise Failed(
+            f"commit {commit[:12]} only rewrites work that was committed before this plan",
+            commit_it,
+        )
     subject = git.text("log", "--max-count=1", "--no-show-signature", "--format=%s", commit)
     if expect.expected_subject_contains not in subject:
-        raise Failed(f"the subject {subject!r} does not hold {expect.expected_subject_contains!r}, as the plan asks")
+        raise Failed(
+            f"the subject {subject!r} does not hold {expect.expected_subject_contains!r}, as the plan asks"
+        )
     if expect.clean and (left := inquiry.changed_since(commit)):
-        raise Failed(f"{counted(len(left), 'file')} not in commit {commit[:12]}, such as {left[0]}", commit_it)
+        raise Failed(
+            f"{counted(len(left), 'file')} not in commit {commit[:12]}, such as {left[0]}",
+            commit_it,
+        )
     grounds = Grounds(content=state.content if expect.clean else "", commit=commit)
     return passed(f"commit {commit[:12]} was made during this plan: {subject}", grounds)
 
@@ -92,9 +123,18 @@ def lines_of(file: Path) -> list[str]:
 
 VERIFIERS = (
     Verifier(
-        "verify_file_exists", "A file with text in it is in the repository.", File, file_exists, WhichFile, edits=True
+        "verify_file_exists",
+        "A file with text in it is in the repository.",
+        File,
+        file_exists,
+        WhichFile,
+        edits=True,
     ),
     Verifier(
-        "verify_git_commit", "A commit was made during this plan, on this branch.", Commit, git_commit, WhichCommit
+        "verify_git_commit",
+        "A commit was made during this plan, on this branch.",
+        Commit,
+        git_commit,
+        WhichCommit,
     ),
 )

@@ -37,20 +37,20 @@ function required() {
 
 function listen(runner, report) {
   const outcomes = new Map(); // kept to the end, because a hook may yet fail a test that has passed
-  const tell = (test, seen, error) => outcomes.set(test, { seen, error });
+  const tell = (test, outcome, error) => outcomes.set(test, { outcome, error });
   runner.on("start", () => probe.orders.in_corner && runner.suite && narrow(runner.suite));
   runner.on("pass", (test) => tell(test, "passed"));
   runner.on("pending", (test) => tell(test, "skipped"));
   runner.on("fail", (failed, error) => {
-    const seen = error?.code === "ERR_MOCHA_TIMEOUT" ? "cut off" : "failed";
-    if (failed.type !== "hook") return tell(failed, seen, error);
+    const outcome = error?.code === "ERR_MOCHA_TIMEOUT" ? "cut off" : "failed";
+    if (failed.type !== "hook") return tell(failed, outcome, error);
     for (const test of failedBy(failed)) {
-      if (outcomes.get(test)?.seen !== "failed") tell(test, seen, error);
+      if (outcomes.get(test)?.outcome !== "failed") tell(test, outcome, error);
     }
   });
   function flush() {
-    for (const [test, { seen, error }] of outcomes) {
-      report.test(test.file ?? "", test.titlePath(), seen, error, test.currentRetry?.() > 0);
+    for (const [test, { outcome, error }] of outcomes) {
+      report.test(test.file ?? "", test.titlePath(), outcome, error, test.currentRetry?.() > 0);
     }
     outcomes.clear();
   }

@@ -82,7 +82,7 @@ function listen(stream) {
     else ended(test, test.todo ? "expected to fail" : CUT_OFF.includes(error.failureType) ? "cut off" : "failed", error);
   });
 
-  function ended(test, seen, error) {
+  function ended(test, outcome, error) {
     claim();
     [waiting, heard] = [waiting - 1, heard + 1];
     const own = [...titles.slice(0, test.nesting), test.name];
@@ -91,12 +91,12 @@ function listen(stream) {
     const cause = error?.cause ?? error;
     const hasCancelled = cancelled.length > 0 && cancelled[0].length > own.length;
     if (hasCancelled) {
-      const shared = seen === "failed" && !forItsParts ? seen : "cut off";
+      const shared = outcome === "failed" && !forItsParts ? outcome : "cut off";
       for (const each of cancelled.splice(0)) report.test(fileOf(test), each, shared, cause);
     }
     if (forItsParts || (hasCancelled && error?.failureType === "hookFailed")) return;
-    if (test.details.type !== "suite") report.test(fileOf(test), own, seen, cause);
-    else if (seen === "failed") report.test(fileOf(test), [], seen, cause);
+    if (test.details.type !== "suite") report.test(fileOf(test), own, outcome, cause);
+    else if (outcome === "failed") report.test(fileOf(test), [], outcome, cause);
   }
 }
 

@@ -87,8 +87,8 @@ function begin(runner) {
   write({ plugins: ownFiles(early) });
   return {
     setup: (modules, isolated) => write({ plugins: ownFiles(modules), isolated }),
-    test: (file, titles, seen, error, retried = false) =>
-      write({ file: file && sourceOf(file), titles, seen, retried, error: described(error).slice(0, 8000) }),
+    test: (file, titles, outcome, error, retried = false) =>
+      write({ file: file && sourceOf(file), titles, outcome, retried, error: described(error).slice(0, 8000) }),
     end: (problem = "") => write({ problem }),
   };
 }

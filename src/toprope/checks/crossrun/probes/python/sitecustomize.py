@@ -14,7 +14,11 @@ def _run_the_hidden_one() -> None:
     """Run the sitecustomize that Python would have found without this one."""
     from importlib.machinery import PathFinder
 
-    others = [folder for folder in sys.path if not os.path.exists(os.path.join(folder, "toprope_probe.py"))]
+    others = [
+        folder
+        for folder in sys.path
+        if not os.path.exists(os.path.join(folder, "toprope_probe.py"))
+    ]
     spec = PathFinder.find_spec("sitecustomize", others)
     if spec and spec.loader:
         from importlib.util import module_from_spec

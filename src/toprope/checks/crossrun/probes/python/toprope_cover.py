@@ -36,7 +36,9 @@ def start() -> None:
 
 def _coverage_module() -> Any:
     """The project's coverage.py, or else toprope's own."""
-    spec = find_spec("coverage") or spec_from_file_location("coverage", probe.ORDERS["coverage"] or "")
+    spec = find_spec("coverage") or spec_from_file_location(
+        "coverage", probe.ORDERS["coverage"] or ""
+    )
     if not spec or not spec.loader:
         raise ImportError("coverage")
     sys.modules["coverage"] = module_from_spec(spec)
@@ -54,5 +56,7 @@ def _finish(measure: Any, files: list[str]) -> None:
             except Exception:  # not Python that this version can parse: it stays unmeasured
                 continue
             missed = set(missing)
-            report.writelines([f"SF:{file}\n", *(f"DA:{n},{int(n not in missed)}\n" for n in statements)])
+            report.writelines(
+                [f"SF:{file}\n", *(f"DA:{n},{int(n not in missed)}\n" for n in statements)]
+            )
             report.write("end_of_record\n")

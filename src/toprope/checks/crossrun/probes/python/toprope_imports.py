@@ -21,7 +21,9 @@ _HERE = os.path.dirname(__file__)
 
 def install() -> None:
     sys.meta_path.insert(0, _Watcher())
-    if os.environ.get("PYTHONDONTWRITEBYTECODE"):  # every corner sets it, and a gate need not read its orders yet
+    if os.environ.get(
+        "PYTHONDONTWRITEBYTECODE"
+    ):  # every corner sets it, and a gate need not read its orders yet
         probe = _own("toprope_probe")
         if probe.ORDERS["in_copy"]:
             redirect = _Redirect(probe.ROOT, probe.WORK_TREE)
@@ -52,7 +54,9 @@ class _Watcher:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec = _found_after(self, name, path) if name in _PROBES else None
         loader: Any = spec and spec.loader
-        if loader and getattr(loader, "name", None) == name:  # a loader that serves this module alone
+        if (
+            loader and getattr(loader, "name", None) == name
+        ):  # a loader that serves this module alone
             execute = loader.exec_module
 
             def execute_and_attach(module: Any) -> None:
@@ -72,10 +76,20 @@ class _Redirect:
     def mapped(self, path: str) -> str | None:
         """The corner's counterpart of a path in the work tree, other than an environment's."""
         real = os.path.realpath(path) + os.sep
-        borrowed = "site-packages" in real or real.startswith(os.path.realpath(sys.base_prefix) + os.sep + "lib")
-        if borrowed or path.startswith(self._corner) or not real.startswith(self._work_tree + os.sep):
+        borrowed = "site-packages" in real or real.startswith(
+            os.path.realpath(sys.base_prefix) + os.sep + "lib"
+        )
+        if (
+            borrowed
+            or path.startswith(self._corner)
+            or not real.startswith(self._work_tree + os.sep)
+        ):
             return None
-        return None if real == _HERE + os.sep else (self._corner + real[len(self._work_tree) :]).rstrip(os.sep)
+        return (
+            None
+            if real == _HERE + os.sep
+            else (self._corner + real[len(self._work_tree) :]).rstrip(os.sep)
+        )
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec = _found_after(self, name, path)
@@ -92,7 +106,9 @@ class _Redirect:
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)
             return own
         if path is None and home.endswith("site-packages"):
-            own = self._find_in(name, [os.path.join(self._corner, folder) for folder in ("src", "lib", "")])
+            own = self._find_in(
+                name, [os.path.join(self._corner, folder) for folder in ("src", "lib", "")]
+            )
             if own and own.has_location and self._was_installed_from_here(name, home):
                 return own
         return spec

@@ -69,7 +69,9 @@ def failure(error: BaseException, traceback: Any, file: str) -> dict[str, str]:
     frames = []
     while traceback:
         path = traceback.tb_frame.f_code.co_filename
-        frames += [(path, traceback.tb_lineno)] if os.path.isabs(path) and in_repository(path) else []
+        frames += (
+            [(path, traceback.tb_lineno)] if os.path.isabs(path) and in_repository(path) else []
+        )
         traceback = traceback.tb_next
     own = [frame for frame in frames if in_repository(frame[0]) == file or _is_test_code(frame[0])]
     try:
@@ -77,15 +79,25 @@ def failure(error: BaseException, traceback: Any, file: str) -> dict[str, str]:
     except Exception:
         said = ""
     statements = [_statement(*frame) for frame in own] or [""]
-    expected = next((each for each in reversed(statements) if re.match(r"(self\.)?assert", each)), statements[0])
+    expected = next(
+        (each for each in reversed(statements) if re.match(r"(self\.)?assert", each)), statements[0]
+    )
     missing = ""
     if own and own[-1] == frames[-1]:
         # A test may catch the error and fail in its own words.
-        cause = error.__context__ if error.__context__ and not isinstance(error, _NAME_ERRORS) else error
+        cause = (
+            error.__context__
+            if error.__context__ and not isinstance(error, _NAME_ERRORS)
+            else error
+        )
         missing = missing_name(str(cause)) if isinstance(cause, _NAME_ERRORS) else ""
     said = re.sub(r"\n +\+ +(where|and) .*", "", said)
     message = said if said.startswith("assert") else f"{type(error).__name__}: {said}"
-    return {"message": message[:LONGEST_MESSAGE], "expected": expected[:LONGEST_MESSAGE], "missing": missing}
+    return {
+        "message": message[:LONGEST_MESSAGE],
+        "expected": expected[:LONGEST_MESSAGE],
+        "missing": missing,
+    }
 
 
 def _statement(path: str, line: int) -> str:
@@ -122,7 +134,9 @@ class Events:
         path = os.path.join(FOLDER, f"{runner}-{time.monotonic_ns():020}-{os.getpid()}.jsonl")
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._pid = os.getpid()
-        self._say({"words": words, "folder": in_repository(os.getcwd()) or ".", "env": dict(os.environ)})
+        self._say(
+            {"words": words, "folder": in_repository(os.getcwd()) or ".", "env": dict(os.environ)}
+        )
         os.environ[INSIDE] = "runner"
 
     def result(self, ordinal: int = 1, retried: bool = False, **fields: str) -> None:
@@ -143,9 +157,16 @@ def _strayed() -> str:
     """Why a corner's results are void: it loaded a file of the work tree in place of its own, different one."""
     for module in list(sys.modules.values()) if ROOT != WORK_TREE else ():
         path = vars(module).get("__file__") if type(module) is type(sys) else None
-        if not isinstance(path, str) or not path.startswith(WORK_TREE + os.sep) or not in_repository(path):
+        if (
+            not isinstance(path, str)
+            or not path.startswith(WORK_TREE + os.sep)
+            or not in_repository(path)
+        ):
             continue
-        if _content(path) != _content(ROOT + path[len(WORK_TREE) :]) and os.path.dirname(path) != _HERE:
+        if (
+            _content(path) != _content(ROOT + path[len(WORK_TREE) :])
+            and os.path.dirname(path) != _HERE
+        ):
             return f"it imported the work tree's {in_repository(path)} in place of its own"
     return ""
 

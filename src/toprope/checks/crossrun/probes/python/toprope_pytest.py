@@ -55,17 +55,17 @@ def _place_of(item: Any) -> dict[str, Any]:
             groups = []
         elif node.name != "()":  # before pytest 7, a class's instance
             groups.append(node.name)
-    title, bracket, row = item.name.partition("[")
+    title, bracket, params = item.name.partition("[")
     file = _file_of(item) or item.nodeid.partition("::")[0]
-    return {"file": file, "name": "::".join([*groups, title]) or file, "row": bracket + row}
+    return {"file": file, "name": "::".join([*groups, title]) or file, "params": bracket + params}
 
 
 def _guessed_place(node_id: str) -> dict[str, Any]:
     """The same from a node id, which is all that xdist says of a test whose worker crashed."""
     path, _, rest = node_id.partition("::")
-    name, bracket, row = rest.partition("[")
-    row = re.sub(r"\]@[^\]]*$", "]", bracket + row)  # xdist appends "@group"
-    return {"file": path, "name": name.partition("@")[0] or path, "row": row}
+    name, bracket, params = rest.partition("[")
+    params = re.sub(r"\]@[^\]]*$", "]", bracket + params)  # xdist appends "@group"
+    return {"file": path, "name": name.partition("@")[0] or path, "params": params}
 
 
 def _file_of(node: Any) -> str:
@@ -163,7 +163,9 @@ class Recorder(Selector):
         error = (yield).excinfo
         if error and type(error[1]).__name__ == "ConftestImportFailure":
             said = str(error[1])
-            self._events.result(id="conftest.py", seen="failed", message=said, missing=probe.missing_name(said))
+            self._events.result(
+                id="conftest.py", outcome="failed", message=said, missing=probe.missing_name(said)
+            )
             self._events.end()
 
     @hook(hookwrapper=True, tryfirst=True)
@@ -173,7 +175,10 @@ class Recorder(Selector):
             option.maxfail, option.continue_on_collection_errors = 0, True
             option.cov_source, option.stepwise, option.lf, option.tbstyle = [], False, False, "line"
             if probe.ORDERS["selection"] is not None and getattr(option, "numprocesses", None):
-                option.numprocesses, option.dist = 0, "no"  # starting workers takes longer than a few tests
+                option.numprocesses, option.dist = (
+                    0,
+                    "no",
+                )  # starting workers takes longer than a few tests
             if not option.pyargs:
                 config.args[:] = [arg for arg in config.args if _is_needed(str(arg))]
                 option.collectonly = option.collectonly or not config.args
@@ -184,9 +189,19 @@ class Recorder(Selector):
             said = re.findall(r"(?m)^E +(.*)", str(report.longrepr)) or [str(report.longrepr)]
             message = "\n".join(said[-3:])[: probe.LONGEST_MESSAGE]
             file = getattr(report, "toprope", {}).get("file", "")
-            file = file.rpartition("/")[0] if file.endswith("__init__.py") and "::" not in report.nodeid else file
+            file = (
+                file.rpartition("/")[0]
+                if file.endswith("__init__.py") and "::" not in report.nodeid
+                else file
+            )
             missing = probe.missing_name(message)
-            self._events.result(id=report.nodeid, seen=report.outcome, file=file, message=message, missing=missing)
+            self._events.result(
+                id=report.nodeid,
+                outcome=report.outcome,
+                file=file,
+                message=message,
+                missing=missing,
+            )
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         node_id = report.nodeid
@@ -199,20 +214,20 @@ class Recorder(Selector):
         about = dict(getattr(report, "toprope", {}))
         if about.pop("retried", False):
             self._retried.add(node_id)
-        for field in ("file", "name", "row", "ordinal"):
+        for field in ("file", "name", "params", "ordinal"):
             if field in about:
                 self._places.setdefault(node_id, {})[field] = about.pop(field)
-        test = self._open.setdefault(node_id, {"seen": "passed"})
-        seen = _seen(report)
-        if _WORST_FIRST.index(seen) < _WORST_FIRST.index(test["seen"]):
-            test.update(about, seen=seen)
+        test = self._open.setdefault(node_id, {"outcome": "passed"})
+        outcome = _seen(report)
+        if _WORST_FIRST.index(outcome) < _WORST_FIRST.index(test["outcome"]):
+            test.update(about, outcome=outcome)
         if report.when not in ("setup", "call"):
             self._finish(node_id)
 
     def _finish(self, node_id: str) -> None:
         test = self._open.pop(node_id)
         place = self._places.get(node_id) or _guessed_place(node_id)
-        retried = node_id in self._retried and test["seen"] == "passed"
+        retried = node_id in self._retried and test["outcome"] == "passed"
         self._finished.add(node_id)
         self._events.result(id=node_id, retried=retried, **place, **test)
 
@@ -222,7 +237,9 @@ class Recorder(Selector):
         problem = ""
         if exitstatus not in _RAN_TO_THE_END or session.shouldfail or session.shouldstop:
             problem = f"pytest stopped early (exit status {int(exitstatus)})"
-        elif len(self._finished) < self._expected and not (IN_CORNER and session.config.option.collectonly):
+        elif len(self._finished) < self._expected and not (
+            IN_CORNER and session.config.option.collectonly
+        ):
             problem = f"pytest collected {self._expected} tests and ran {len(self._finished)}"
         self._events.end(problem, self._plugins())
         if IN_CORNER and exitstatus == _NO_TESTS:
@@ -239,8 +256,16 @@ class Recorder(Selector):
         """The repository's files that pytest runs as plugins, other than an installed plugin that is the product."""
         manager = self._config.pluginmanager
         installed = [id(plugin) for plugin, _ in manager.list_plugin_distinfo()]
-        modules = [each for each in manager.get_plugins() if type(each) is type(sys) and id(each) not in installed]
-        files = [each.__file__ for each in modules if each.__file__ and not each.__name__.startswith("_pytest")]
+        modules = [
+            each
+            for each in manager.get_plugins()
+            if type(each) is type(sys) and id(each) not in installed
+        ]
+        files = [
+            each.__file__
+            for each in modules
+            if each.__file__ and not each.__name__.startswith("_pytest")
+        ]
         return [file for file in map(probe.in_repository, files) if file]
 
 
@@ -254,7 +279,9 @@ def _seen(report: Any) -> str:
     if report.failed:
         said = str(report.longrepr) if isinstance(report.longrepr, str) else ""
         message = getattr(report, "toprope", {}).get("message", "")
-        if report.when not in ("setup", "call", "teardown") or message.startswith("Failed: Timeout"):
+        if report.when not in ("setup", "call", "teardown") or message.startswith(
+            "Failed: Timeout"
+        ):
             return "cut off"
         # A test may fail in the very words that pytest uses, but then from a line of its own.
         is_from_pytest = not getattr(report, "toprope", {}).get("expected")
@@ -263,6 +290,8 @@ def _seen(report: Any) -> str:
         if said.startswith(("[XPASS(strict)]", "Unexpected success")):
             return "passed"
         return "failed"
-    if report.skipped and not hasattr(report, "context"):  # a skipped subtest does not skip its test
+    if report.skipped and not hasattr(
+        report, "context"
+    ):  # a skipped subtest does not skip its test
         return "expected to fail" if hasattr(report, "wasxfail") else "skipped"
     return "passed"

@@ -85,7 +85,7 @@ class Recorder:
             setattr(result, name, listener(getattr(result, name), name))
         return result
 
-    def _record(self, test: Any, seen: str, error: Any) -> None:
+    def _record(self, test: Any, outcome: str, error: Any) -> None:
         assert self._events
         if hasattr(test, "test_case"):  # a skipped subtest does not skip its test
             self._partly_skipped.append(test.test_case)
@@ -99,7 +99,7 @@ class Recorder:
                 about = {"message": said, "missing": probe.missing_name(said)}
             fields = {"id": each.id() if name else file, "file": file, "name": name, **about}
             ordinal = self._identity(each)[1] if name else 1
-            self._events.result(ordinal, False, seen=seen, **fields)
+            self._events.result(ordinal, False, outcome=outcome, **fields)
 
     def _spoken_for(self, test: Any) -> list[Any]:
         """The tests that an outcome is about: for a class's or module's fixture, all its tests."""
@@ -143,9 +143,18 @@ def _place(test: Any) -> tuple[str, str]:
     if type(test).__module__ == "unittest.loader":
         tail = test._testMethodName.replace(".", os.sep)
         paths = [os.path.join(folder, tail + end) for folder in sys.path for end in (".py", "")]
-        paths += [os.path.join(root, tail + ".py") for root, _, _ in os.walk(".") if "site-packages" not in root]
+        paths += [
+            os.path.join(root, tail + ".py")
+            for root, _, _ in os.walk(".")
+            if "site-packages" not in root
+        ]
         return next(
-            (probe.in_repository(p) or "" for p in paths if os.path.exists(p) and probe.in_repository(p)), ""
+            (
+                probe.in_repository(p) or ""
+                for p in paths
+                if os.path.exists(p) and probe.in_repository(p)
+            ),
+            "",
         ), ""
     if hasattr(test, "_dt_test"):
         return probe.in_repository(test._dt_test.filename) or "", test.id()

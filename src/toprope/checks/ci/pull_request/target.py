@@ -1,0 +1,65 @@
+"""The base of a pull request: its target branch, as far as the checkout holds it."""
+
+from functools import partial
+
+from toprope.checks.ci.pull_request.event import Event
+from toprope.core.verdict import Reason
+from toprope.shell.files import commit_finder, ignore_nothing
+from toprope.store.policy.load import load_exam
+from toprope.store.policy.parse import read_policy
+from toprope.system.errors import Refusal
+from toprope.system.git import Git
+
+_FETCH = "fetch the whole history (in GitHub Actions: fetch-depth: 0; in GitLab: GIT_DEPTH: 0)"
+
+
+def base_for(git: Git, event: Event) -> str:
+    pull, head = event.pull_request, git.commit("HEAD") or ""
+    # The commit itself names its parents even where a shallow clone lacks them.
+    headers = (git.maybe("cat-file", "commit", head) or "").partition("\n\n")[0].splitlines()
+    parents = [line.removeprefix("parent ") for line in headers if line.startswith("parent ")]
+    if event.queued and head == event.queued.head_sha:
+        return _present(git, event.queued.base_sha)
+    if head == pull.head.sha and not event.queued:
+        return fork_point(git, git.commit(f"refs/remotes/origin/{pull.base.ref}") or pull.base.sha)
+    if (
+        parents[1:] == [pull.head.sha] and not event.queued
+    ):  # GitHub's trial merge, which is checked out by default
+        return _present(git, parents[0])
+    raise Refusal(
+        f"the checkout ({head[:8]}) is neither the pull request's head ({pull.head.sha[:8]}) nor its merge",
+        "resolve any merge conflict, and use actions/checkout without a ref",
+        "no-base",
+    )
+
+
+def fork_point(git: Git, target: str) -> str:
+    """Where HEAD left the target. A change may not pick an easier exam by leaving it long ago."""
+    tip = _present(git, target)
+    if not (base := git.maybe("merge-base", "HEAD", tip)):
+        raise Refusal(
+            f"HEAD has no commit in common with the target {target} here", _FETCH, "no-base"
+        )
+    if base != tip and _exam_differs(git, base, tip):
+        message = (
+            "the target's policy, or a script that it names, has changed since this branch left it"
+        )
+        raise Refusal(message, "merge the target into this branch, or rebase on it", "no-base")
+    return base
+
+
+def _present(git: Git, revision: str) -> str:
+    if commit := git.commit(revision):
+        return commit
+    raise Refusal(f"the target {revision} is not in this checkout", _FETCH, "no-base")
+
+
+def _exam_differs(git: Git, base: str, tip: str) -> bool:
+    read_base, read_tip = partial(git.file, base), partial(git.file, tip)
+    if read_policy(read_tip) is None:
+        return False
+    policies = load_exam(
+        read_base, read_tip, ignore_nothing, None, commit_finder(git, base), commit_finder(git, tip)
+    )
+    said = [one for found in policies.script_edits.values() for one in found]
+    return bool(policies.edit) or any(isinstance(one, Reason) for one in said)

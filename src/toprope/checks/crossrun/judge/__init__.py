@@ -1,0 +1,1 @@
+"""Pure functions from the matrix and the change to findings. They run nothing."""

@@ -1,0 +1,194 @@
+"""Running a gate's programs in a copy of the work tree."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from toprope.checks.crossrun.change.files import Change, Overlay
+from toprope.checks.crossrun.results import Report, TestOutcome
+from toprope.checks.crossrun.runners import Suite
+from toprope.checks.crossrun.runners.protocol import DATA_FOLDERS, TEST_FOLDERS, Launch
+from toprope.checks.crossrun.scratch.artifacts import (
+    Borrowed,
+    Copy,
+    built_from,
+    ignored_files,
+    never_borrowed,
+    tracked_files,
+)
+from toprope.checks.crossrun.scratch.tree import ScratchTree
+from toprope.core.globs import matcher
+from toprope.core.policy.model import Gate
+from toprope.core.verdict import join_truncated
+from toprope.shell.expand import Invocation
+from toprope.store.folder import BUILDS, FOLDER
+from toprope.system.isolation.refusals import shows_refused_write
+from toprope.system.process import Finished, project_environment
+from toprope.values import replace
+
+# A corner that takes far longer than the gate did has hung.
+PATIENCE_SECONDS = 30
+PATIENCE_FACTOR = 5
+# A daemon that the gate started sees the work tree's files at their path, and not a corner's.
+_NO_DAEMONS = {"NX_DAEMON": "false", "TURBO_DAEMON": "false"}
+
+
+class Executor:
+    """The one copy that all corners of a gate take turns in. It is made when first needed."""
+
+    def __init__(
+        self,
+        change: Change,
+        gate: Gate,
+        calls: Sequence[Invocation],
+        suites: Sequence[Suite],
+        folder: Path,
+        protected: Sequence[str] = (),
+    ) -> None:
+        self.change = change
+        self.gate = gate
+        self.calls = calls
+        self.suites = suites
+        self.gate_seconds = gate.timeout_seconds
+        self._folder = folder
+        self._protected = protected
+        self._numbers = count()
+
+    @cached_property
+    def tree(self) -> ScratchTree:
+        runners = [suite.runner for suite in self.suites]
+        in_place = all(runner.runs_in_place for runner in runners)
+        writable = []
+        store = self.change.root / FOLDER
+        if store.is_dir() and any(runner.keeps_builds for runner in runners):
+            (store / BUILDS).mkdir(exist_ok=True)
+            writable.append(os.path.realpath(store / BUILDS))
+        return ScratchTree(self.change, self._folder, in_place, self._protected, writable)
+
+    @property
+    def was_used(self) -> bool:
+        return "tree" in vars(self)
+
+    @property
+    def left_out(self) -> list[str]:
+        """The files and folders that the copy lacks, because they were too large."""
+        if not self.was_used:
+            return []
+        return sorted(self.tree.folder.left_out)
+
+    def launch_in_work_tree(self, suite: Suite, command: str, env: Mapping[str, str]) -> Launch:
+        reports = self._folder / f"run-{next(self._numbers)}"
+        reports.mkdir()
+        lasting = self._folder / "lasting"
+        lasting.mkdir(exist_ok=True)
+        root = self.change.root
+        return Launch(self.gate, suite.calls, command, env, root, root, root, reports, lasting)
+
+    def launch_in_copy(self, suite: Suite, command: str, env: Mapping[str, str]) -> Launch:
+        tree = self.tree
+        launch = self.launch_in_work_tree(suite, tree.mapped(command), tree.environment(env))
+        launch = replace(launch, root=tree.root, own_files=tree.folder.path, sandbox=tree.sandbox)
+        return launch.setting(**_NO_DAEMONS)
+
+    def arrange(self, overlay: Overlay, withheld: Collection[str] = ()) -> None:
+        """Make the copy the change with `overlay`, and without the `withheld` build products."""
+        if self.tree.is_in_place:
+            self.tree.arrange_in_place([*self._hidden, *withheld], overlay)
+            return
+        borrowed = dict(self._files)
+        for path, how in self._products.items():
+            if path not in withheld:
+                borrowed[path] = how
+        for cached, source in self._bytecode:
+            if source not in overlay:
+                borrowed[cached] = Copy()
+        self.tree.arrange(borrowed, overlay)
+
+    def built_from(self, overlay: Overlay, source: Collection[str]) -> set[str]:
+        return built_from(self.change, self._products, overlay, source)
+
+    def run(self, launch: Launch, builds: bool = False) -> Finished:
+        timeout = self.gate.timeout_seconds
+        if not builds:
+            timeout = min(timeout, PATIENCE_SECONDS + PATIENCE_FACTOR * self.gate_seconds)
+        return launch.run(timeout)
+
+    def check(self, command: str, overlay: Overlay) -> Finished:
+        """Run a command whose exit code is its answer, on the change with some files replaced."""
+        self.arrange(overlay)
+        launch = self.launch_in_copy(Suite(""), command, project_environment())
+        for suite in self.suites:  # so that tests import the copy's source
+            launch = suite.runner.instrument(replace(launch, calls=suite.calls))
+        finished = self.run(launch, builds=True)
+        if finished.exit_code and self._obstacle_in(finished.output):
+            return replace(finished, exit_code=None)
+        return finished
+
+    def without_obstructed(self, report: Report, output: str) -> Report:
+        """Return a copy's report, with no observation for the tests that its protection failed."""
+        failed = report.having(TestOutcome.FAILED)
+        obstacles = {test.key: self._obstacle_in(test.message) for test in failed}
+        # A program that a test starts tells of a refusal only in the output.
+        if not any(obstacles.values()) and self.tree.sandbox.refuses_writes:
+            obstacles = dict.fromkeys(obstacles, self._obstacle_in(output))
+        results = dict(report.results)
+        problem = report.problem
+        for test in failed:
+            if obstacles[test.key]:
+                results[test.key] = replace(test, outcome=TestOutcome.CUT_OFF)
+                problem = problem or f"{test.id} {obstacles[test.key]}"
+        return replace(report, results=results, problem=problem)
+
+    def _obstacle_in(self, text: str) -> str:
+        if shows_refused_write(self.tree.sandbox, text):
+            return f"was refused a write in the copy (protection: {self.tree.sandbox.protection})"
+        lacking = [path for path in self.left_out if os.path.basename(path) in text]
+        if lacking:
+            return f"needs {join_truncated(lacking)}, which is too large for the copy"
+        return ""
+
+    @cached_property
+    def _files(self) -> Borrowed:
+        runners = [suite.runner for suite in self.suites]
+        if not runners:
+            return tracked_files(self.change, matcher(["*"]))
+        patterns = [*TEST_FOLDERS, *DATA_FOLDERS, "test", "spec", *self.gate.written]
+        for runner in runners:
+            patterns += [*runner.test_modules, *runner.harness]
+            if runner.follows_links or not self.tree.is_guarded:
+                patterns += runner.code
+        return tracked_files(self.change, matcher(patterns))
+
+    @cached_property
+    def _ignored(self) -> Borrowed:
+        return ignored_files(self.change)
+
+    @cached_property
+    def _products(self) -> Borrowed:
+        """The ignored files that a corner may use: not the gate's reports, nor what it builds."""
+        patterns = [f"./{path}" for path in (self.gate.junit, self.gate.coverage) if path]
+        for suite in self.suites:
+            patterns += suite.runner.builds
+        is_made_anew = matcher(patterns)
+        return {path: how for path, how in self._ignored.items() if not is_made_anew(path)}
+
+    @cached_property
+    def _hidden(self) -> list[str]:
+        return [*never_borrowed(self.change), *(self._ignored.keys() - self._products.keys())]
+
+    @cached_property
+    def _bytecode(self) -> list[tuple[str, str]]:
+        """The gate's bytecode and its sources. pytest's own has the work tree's paths in it."""
+        found = []
+        folders = {os.path.dirname(path) for path in self._files if path.endswith(".py")}
+        for folder in folders:
+            cache = os.path.join(folder, "__pycache__")
+            if not (self.change.root / cache).is_dir():
+                continue
+            for name in os.listdir(self.change.root / cache):
+                source = os.path.join(folder, f"{name.partition('.')[0]}.py")
+                if "pytest" not in name and source in self._files:
+                    found.append((f"{cache}/{name}", source))
+        return found

@@ -1,0 +1,1 @@
+"""Checks beside the corners: the settings of linters, and coverage."""

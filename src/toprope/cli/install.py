@@ -1,0 +1,76 @@
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from toprope.cli import REFUSED, common
+from toprope.reports.lines import refusal_lines
+from toprope.system.errors import Refusal
+from toprope.workflows.setup.agents import AGENTS
+from toprope.workflows.setup.install import Result, Step, install, project_root
+from toprope.workflows.setup.launcher import launcher
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "agents", nargs="*", metavar="AGENT", help=f"{', '.join(AGENTS)} (default: those present)"
+    )
+    parser.add_argument(
+        "--user",
+        action="store_true",
+        help="in your own settings, for every repository with a policy",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show the changes and make none")
+
+
+def run(args: Namespace) -> int:
+    root = root_of(args)
+    steps = show(
+        install(args.agents, root, args.dry_run), root, "would add" if args.dry_run else "added"
+    )
+    if not args.dry_run:
+        common.say_lines(_afterwards(args, root, steps))
+    return exit_code(steps, "install")
+
+
+def root_of(args: Namespace) -> Path | None:
+    return None if args.user else project_root(Path(args.folder))
+
+
+def show(steps: Iterable[Step], root: Path | None, changed: str) -> list[Step]:
+    shown = []
+    for step in steps:
+        path = step.path.relative_to(root) if root else step.path
+        result = {
+            Result.CHANGED: changed,
+            Result.UNCHANGED: "in place",
+            Result.LEFT_ALONE: "LEFT ALONE",
+        }[step.result]
+        why = f": {step.detail}" if step.result is Result.LEFT_ALONE else ""
+        columns = f"{step.agent.title:<12} {step.part:<11} {result:<{max(len(changed), 10)}}"
+        common.say_lines([f"{columns}  {path}{why}"])
+        if step.result is Result.CHANGED and step.detail:
+            common.say(step.detail)
+        shown.append(step)
+    return shown
+
+
+def exit_code(steps: list[Step], command: str) -> int:
+    if any(step.result is Result.LEFT_ALONE for step in steps):
+        common.say(f"Not complete. Correct what was left alone, then run toprope {command} again.")
+        return REFUSED
+    return 0
+
+
+def _afterwards(args: Namespace, root: Path | None, steps: list[Step]) -> Iterator[str]:
+    if root and (launch := launcher(shared=True)) != ["toprope"]:
+        yield f"These settings name {launch[0]}, which only this machine has. To share them, put toprope on PATH first."
+    yield from dict.fromkeys(step.agent.afterwards for step in steps if step.agent.afterwards)
+    try:
+        if root:
+            common.open_workspace(args).policies  # noqa: B018
+    except Refusal as refusal:
+        yield from refusal_lines(
+            f"The hooks can verify nothing yet: {refusal.message}", refusal.fix
+        )
+    else:
+        yield "Next: start a new session of your agent. To check the set-up: toprope doctor"

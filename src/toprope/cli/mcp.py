@@ -1,0 +1,33 @@
+import asyncio
+import os
+import signal
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from toprope.server.jobs import Jobs
+from toprope.server.mcp import server
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.epilog = "An agent starts this itself, once `toprope install` has told it how."
+
+
+def run(args: Namespace) -> int:
+    asyncio.run(_serve(Path(args.folder).absolute()))
+    return 0
+
+
+async def _serve(folder: Path) -> None:
+    jobs = Jobs()
+
+    def leave(number: int) -> None:
+        jobs.stop()
+        # An ordinary exit would wait for the SDK's thread that reads standard input.
+        os._exit(128 + number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, leave, number)
+    try:
+        await server(folder, jobs).run_stdio_async()
+    finally:
+        jobs.stop()

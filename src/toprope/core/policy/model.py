@@ -1,0 +1,128 @@
+"""The keys of verification.toml. The dataclasses are the schema: a key that is not a field is refused."""
+
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+
+from toprope.core.codec import Mismatch, digest
+from toprope.core.policy.ci import Ci, Shadow, ci_faults
+from toprope.core.policy.hooks import HookPolicy
+from toprope.core.policy.plans import PlanPolicy
+from toprope.core.policy.review import ReviewPolicy
+from toprope.values import dataclass, field
+
+LONGEST_TIMEOUT_SECONDS = 7 * 24 * 3600
+REVIEW = "review"
+
+
+@dataclass(frozen=True)
+class Gate:
+    command: str
+    timeout_seconds: float = 1800
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    parallel: bool = False
+    crossrun: bool = True
+    junit: str = ""
+    coverage: str = ""
+
+    @property
+    def written(self) -> tuple[str, ...]:
+        """Patterns for all that the gate is declared to write."""
+        return (*self.outputs, *(f"./{report}" for report in (self.junit, self.coverage) if report))
+
+
+@dataclass(frozen=True)
+class Gates:
+    local: Mapping[str, Gate] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class StatePolicy:
+    survive_commit: bool = False
+
+
+class WitnessDemand(StrEnum):
+    CLAIMED = "claimed"
+    ALWAYS = "always"
+
+
+@dataclass(frozen=True)
+class CrossRunPolicy:
+    witness: WitnessDemand = WitnessDemand.CLAIMED
+    source: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
+    harness: tuple[str, ...] = ()
+    parallel: bool = False
+    coverage_floor: float | None = None
+
+
+@dataclass(frozen=True)
+class PullRequestPolicy:
+    lone_maintainer: bool = False
+    model_review: bool = True  # a review that the policy requires is required there too
+
+
+@dataclass(frozen=True)
+class Policy:
+    required_gates: tuple[str, ...] = ()
+    judgment_rungs: tuple[str, ...] = ()
+    gates: Gates = Gates()
+    state: StatePolicy = StatePolicy()
+    crossrun: CrossRunPolicy = CrossRunPolicy()
+    ci_steps: Mapping[str, str] = field(default_factory=dict)
+    ci_head_events: tuple[str, ...] = ("push",)
+    ci: Ci = Ci()
+    evidence: str = ""
+    shadow: Shadow = Shadow()
+    review: ReviewPolicy = ReviewPolicy()
+    plans: PlanPolicy = PlanPolicy()
+    hooks: HookPolicy = HookPolicy()
+    pull_request: PullRequestPolicy = PullRequestPolicy()
+
+    @property
+    def requires_review(self) -> bool:
+        return self.review.required or (
+            REVIEW in self.required_gates and REVIEW not in self.gate_names
+        )
+
+    @property
+    def gate_names(self) -> list[str]:
+        """The gates that are defined, then those that are required without being defined."""
+        undefined = (name for name in self.required_gates if name != REVIEW)
+        return list(dict.fromkeys([*self.gates.local, *self.ci_steps, *undefined]))
+
+    @property
+    def outputs(self) -> list[str]:
+        return [pattern for gate in self.gates.local.values() for pattern in gate.written]
+
+    def definition(self, name: str) -> str:
+        """A digest of what it means to pass this gate. A result under another definition does not count."""
+        gate = self.gates.local.get(name)
+        local = gate and (gate.command, gate.inputs, gate.written, gate.crossrun)
+        return digest([local, self.ci_steps.get(name), self.shadow.declarations(name)])
+
+    def faults(self) -> Iterator[Mismatch]:
+        """What is wrong although every key has the right type."""
+        if not (self.required_gates or self.judgment_rungs or self.requires_review):
+            yield Mismatch(
+                ("required_gates",),
+                "is empty, so the policy requires nothing and nothing can be verified",
+            )
+        for name, gate in self.gates.local.items():
+            if not gate.command.strip() or "\0" in gate.command:
+                yield Mismatch(("gates", "local", name), "needs a command")
+            if not 0 < gate.timeout_seconds <= LONGEST_TIMEOUT_SECONDS:
+                yield Mismatch(
+                    ("gates", "local", name, "timeout_seconds"),
+                    "must be above 0 and at most a week",
+                )
+        for rung in self.judgment_rungs:
+            if rung in self.gate_names:
+                yield Mismatch(
+                    ("judgment_rungs",),
+                    f"lists {rung!r}, which is a gate; give the rung another name",
+                )
+        if not 0 <= (self.crossrun.coverage_floor or 0) <= 100:
+            yield Mismatch(("crossrun", "coverage_floor"), "must be a percentage from 0 to 100")
+        yield from self.hooks.faults()
+        yield from ci_faults(self.evidence, self.shadow)

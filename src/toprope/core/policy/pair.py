@@ -1,0 +1,26 @@
+"""The exam: the base's policy, and what the change proposes instead."""
+
+from collections.abc import Iterable, Mapping
+
+from toprope.core.policy.model import Policy
+from toprope.core.policy.review import ReviewPolicy
+from toprope.core.records import Kind, Record
+from toprope.core.verdict import Notice, Reason
+from toprope.values import dataclass, field
+
+
+@dataclass(frozen=True)
+class PolicyPair:
+    inherited: Policy  # the base's; the work tree's where the base has none that is valid
+    proposed: Policy  # the work tree's
+    edit: Reason | None = None  # how the two differ
+    # By gate: the edits to its scripts, and a notice of what could not be compared.
+    script_edits: Mapping[str, tuple[Reason | Notice, ...]] = field(default_factory=dict)
+    own: ReviewPolicy = ReviewPolicy()  # what the user demands of a review beyond the policy
+
+    def effective(self, records: Iterable[Record]) -> Policy:
+        """The proposed policy rules only once a person has approved this very edit."""
+        approved = self.edit and any(
+            r.kind is Kind.APPROVAL and r.name == self.edit.id for r in records
+        )
+        return self.proposed if approved else self.inherited

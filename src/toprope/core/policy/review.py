@@ -1,0 +1,49 @@
+"""The policy's `[review]` table."""
+
+from enum import StrEnum
+
+from toprope.values import dataclass
+
+
+class Independence(StrEnum):
+    MODEL = "model"
+    FAMILY = "family"
+
+
+class Posture(StrEnum):
+    DEFAULT = "default"
+    TRUSTED = "trusted"
+
+
+@dataclass(frozen=True)
+class ReviewPolicy:
+    required: bool = False
+    probes: bool = False  # tests that the reviewer wrote may be run
+    require_independent_verifier: bool = False
+    require_independent_witness: bool = False
+    pipeline_require_independent_verifier: bool = False
+    pipeline_require_independent_witness: bool = False
+    posture: Posture = Posture.DEFAULT
+    independence: Independence = Independence.MODEL
+
+    @property
+    def independent_verifier(self) -> bool:
+        spellings = (self.require_independent_verifier, self.pipeline_require_independent_verifier)
+        return any(spellings) or self.posture is Posture.TRUSTED
+
+    @property
+    def independent_witness(self) -> bool:
+        spellings = (self.require_independent_witness, self.pipeline_require_independent_witness)
+        return any(spellings) or self.posture is Posture.TRUSTED
+
+    def tightened(self, other: "ReviewPolicy") -> "ReviewPolicy":
+        """This, with whatever more `other` demands. Nothing in `other` can loosen it."""
+        return ReviewPolicy(
+            self.required or other.required,
+            self.probes,
+            self.independent_verifier or other.independent_verifier,
+            self.independent_witness or other.independent_witness,
+            independence=other.independence
+            if other.independence is Independence.FAMILY
+            else self.independence,
+        )

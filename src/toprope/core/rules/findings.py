@@ -1,0 +1,82 @@
+"""No finding is open, and nothing waits for a person."""
+
+from toprope.core.context import RuleContext, Statements
+from toprope.core.details import Note
+from toprope.core.records import Kind
+from toprope.core.verdict import Code, Notice, Reason, join_truncated
+from toprope.values import dataclass
+
+REPAIRS_BEFORE_ESCALATION = 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The whole of a finding as it now stands. Its record's name is its id."""
+
+    summary: str
+    raised_on: str  # the content that it was last found in
+    path: str = ""
+    line: int | None = None
+    open: bool = True
+    failed_repairs: int = 0
+    repaired: bool = False  # resolved by a change, not by a reason
+    resolution: str = ""
+
+
+def findings_of(context: RuleContext) -> dict[str, Finding]:
+    return {record.name: record.read(Finding) for record in context.all(Kind.FINDING)}
+
+
+def is_open(finding: Finding, content: str) -> bool:
+    """Undoing a repair brings its finding back."""
+    return finding.open or (finding.repaired and finding.raised_on == content)
+
+
+def findings_closed(context: RuleContext) -> Statements:
+    for id, finding in findings_of(context).items():
+        subject = f"finding {id}"
+        if finding.failed_repairs >= REPAIRS_BEFORE_ESCALATION:
+            message = f"{finding.summary} (it outlasted {finding.failed_repairs} repairs)"
+            reason = Reason(Code.ESCALATED, subject, message, path=finding.path, line=finding.line)
+            yield reason.about(finding.summary, finding.raised_on, finding.failed_repairs)
+        elif is_open(finding, context.state.content):
+            fix = f"repair it, then: toprope finding resolve {id}"
+            yield Reason(
+                Code.FINDING_OPEN,
+                subject,
+                finding.summary,
+                fix,
+                path=finding.path,
+                line=finding.line,
+            )
+        elif not finding.repaired and finding.raised_on == context.state.content:
+            yield Notice(
+                "finding-dismissed",
+                f"{subject} ({finding.summary}) was dismissed: {finding.resolution}",
+            )
+
+
+def nothing_escalated(context: RuleContext) -> Statements:
+    for record in context.all(Kind.ESCALATION):
+        approvals = context.all(Kind.APPROVAL, record.name)
+        if approvals and approvals[-1].target.base != context.state.base:
+            continue  # decided for earlier work, and no longer worth a row
+        yield Reason(Code.ESCALATED, "decision", record.read(Note).text, id=record.name)
+
+
+def unsealed_named(context: RuleContext) -> Statements:
+    names = []
+    for record in context.records:
+        if not record.unsealed:
+            continue
+        if record.kind is Kind.START and record.target.branch == context.state.branch:
+            names.append("the pin")
+        elif record.kind in (Kind.FINDING, Kind.ESCALATION) and not context.all(
+            Kind.APPROVAL, record.name
+        ):
+            names.append(f"{record.kind} {record.name}")
+    if names:
+        yield Notice(
+            "unsealed",
+            f"taken over from a ledger whose seals no longer held: {join_truncated(names, 8)}",
+        )

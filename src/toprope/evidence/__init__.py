@@ -1,1 +1,0 @@
-"""State, policy, records, the ledger, and the verdict that follows from them."""

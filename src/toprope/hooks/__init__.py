@@ -1,0 +1,91 @@
+"""`toprope hook AGENT`: one event on standard input, one JSON object on standard output, and always exit 0.
+
+The before-tool hook starts for every tool call, so this path imports only what the interpreter has loaded anyway.
+"""
+
+import os
+import sys
+import time
+
+from toprope.hooks import wire
+from toprope.hooks.protocol import BEFORE_TOOL, START, STOP, Adapter, Event
+
+AGENTS = (
+    "claude",
+    "codex",
+    "gemini",
+    "cursor",
+)  # each is a module here, with a subclass of Adapter as ADAPTER
+
+
+def answer(argv: list[str]) -> int:
+    try:
+        data = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+    except (OSError, AttributeError, KeyboardInterrupt):
+        data = b""
+    try:
+        print(wire.dumps(reply(argv, data)), flush=True)
+    except OSError:
+        os._exit(0)  # nobody is listening, and Python would try the write again on its way out
+    return 0
+
+
+def reply(argv: list[str], data: bytes) -> dict[str, object]:
+    """The answer to one event. Whatever goes wrong, the agent goes on and the person hears of it."""
+    adapter, moment, began = Adapter(), "", time.time()
+    try:
+        if len(argv) != 1 or argv[0] not in AGENTS:
+            raise ValueError(f"the hook's command must be: toprope hook {'|'.join(AGENTS)}")
+        adapter = _adapter(argv[0])
+        payload = wire.loads(data)
+        if (
+            borrowed := argv[0] == "claude" and "cursor_version" in payload
+        ):  # Cursor runs Claude Code's hooks too
+            adapter = _adapter("cursor")
+        moment, event = adapter.moment(payload), adapter.read(payload)
+        if not moment or os.environ.get("TOPROPE_NESTED") == "1":
+            return adapter.carry_on(moment)
+        if borrowed and moment == STOP and _cursor_has_its_own_hook(event):
+            return adapter.carry_on(moment)
+        return _respond(adapter, moment, event, began)
+    except BaseException as error:
+        return adapter.carry_on(moment, _fault(error))
+
+
+def _fault(error: BaseException) -> str:
+    from toprope.reports.lines import as_entries, refusal_lines
+    from toprope.system.errors import Refusal
+
+    if isinstance(error, Refusal):
+        message = f"toprope: BLOCKED: the work is not verified, because {error.message}"
+        return as_entries(refusal_lines(message, error.fix))
+    cause = str(error) if isinstance(error, ValueError | OSError) else repr(error)
+    message = f"toprope: the work is not verified, because the hook failed: {cause}"
+    return as_entries(refusal_lines(message, "toprope doctor"))
+
+
+def _adapter(name: str) -> Adapter:
+    adapter: Adapter = __import__(f"{__name__}.{name}", fromlist=["ADAPTER"]).ADAPTER
+    return adapter
+
+
+def _cursor_has_its_own_hook(event: Event) -> bool:
+    from pathlib import Path
+
+    from toprope.workflows.setup import agents, hooks
+
+    return bool(hooks.stop_handlers(agents.AGENTS["cursor"], Path(event.folder)))
+
+
+def _respond(adapter: Adapter, moment: str, event: Event, began: float) -> dict[str, object]:
+    if moment == BEFORE_TOOL:
+        from toprope.hooks.guard import refusal
+
+        why = refusal(event)
+        return adapter.deny(f"toprope: {why}") if why else adapter.carry_on(moment)
+    from toprope.hooks import turns
+
+    assert moment in (START, STOP)
+    return (
+        turns.at_start(adapter, event) if moment == START else turns.at_stop(adapter, event, began)
+    )

@@ -1,0 +1,74 @@
+"""Cursor."""
+
+import sys
+
+from toprope.hooks.protocol import BEFORE_TOOL, START, STOP, Adapter, Event, text
+
+_TOOLS = {"Shell": "Bash", "Delete": "Write", "StrReplace": "Edit", "EditNotebook": "NotebookEdit"}
+# Cursor does not say which server a tool is from, and a plan's scope must let toprope's own through.
+_OUR_TOOLS = (
+    "verify",
+    "status",
+    "next",
+    "review",
+    "attest",
+    "explain",
+    "escalate",
+    "findings",
+    "verifiers",
+)
+_OUR_FAMILIES = ("plan_", "finding_", "stepproof_")
+
+
+class Cursor(Adapter):
+    name = "cursor"
+
+    def moments(self) -> dict[str, str]:
+        before_tool = dict.fromkeys(("preToolUse", "beforeShellExecution"), BEFORE_TOOL)
+        return (
+            super().moments()
+            | before_tool
+            | {"sessionStart": START, "stop": STOP, "subagentStop": STOP}
+        )
+
+    def moment(self, payload: dict[str, object]) -> str:
+        interrupted = text(payload, "status") in ("aborted", "error")
+        return "" if interrupted else super().moment(payload)
+
+    def translate(self, event: Event, payload: dict[str, object]) -> None:
+        # A user's hooks start in ~/.cursor, and only tool events have a cwd.
+        roots = payload.get("workspace_roots")
+        event.roots = (
+            [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
+        )
+        event.folder = event.folder or next(iter(event.roots), "")
+        event.works_in = text(event.arguments, "working_directory")
+        if text(payload, "hook_event_name") == "beforeShellExecution":
+            event.tool, event.command = "Bash", text(payload, "command")
+        if event.tool.startswith("MCP:"):
+            tool = event.tool.removeprefix("MCP:")
+            event.tool = f"mcp__{'toprope' if tool in _OUR_TOOLS or tool.startswith(_OUR_FAMILIES) else 'cursor'}__{tool}"
+        event.tool = _TOOLS.get(event.tool, event.tool)
+        if path := text(event.arguments, "target_file", "target_notebook"):
+            event.paths.append(path)
+
+    def brief(self, context: str) -> dict[str, object]:
+        return {"additional_context": context}
+
+    def deny(self, why: str) -> dict[str, object]:
+        return {"permission": "deny", "user_message": why, "agent_message": why}
+
+    def send_back(self, why: str) -> dict[str, object]:
+        return {"followup_message": why}
+
+    def carry_on(self, moment: str, for_the_person: str = "") -> dict[str, object]:
+        reply: dict[str, object] = {"permission": "allow"} if moment == BEFORE_TOOL else {}
+        if for_the_person:
+            print(
+                for_the_person, file=sys.stderr
+            )  # Cursor documents no message at stop; this reaches its hooks log
+            reply["user_message"] = for_the_person
+        return reply
+
+
+ADAPTER = Cursor()

@@ -1,0 +1,87 @@
+"""What the agents' hook protocols have in common. It is Claude Code's, which the others took as their model."""
+
+import os
+
+START, BEFORE_TOOL, STOP = "start", "before-tool", "stop"
+
+
+class Event:
+    """An event in no agent's own terms, except that tools have Claude Code's names."""
+
+    def __init__(self, payload: dict[str, object]) -> None:
+        self.session = text(payload, "session_id", "conversation_id")
+        self.subagent = ""
+        if text(payload, "hook_event_name").lower() == "subagentstop":
+            self.subagent = text(payload, "agent_id", "subagent_id") or "subagent"
+        self.folder = text(payload, "cwd")
+        self.roots = (
+            [root] if (root := os.environ.get("CLAUDE_PROJECT_DIR")) else []
+        )  # what the agent was opened on
+        self.model = text(payload, "model")
+        self.continues = text(payload, "source") in ("resume", "compact", "fork")
+        self.same_turn = bool(payload.get("stop_hook_active") or payload.get("loop_count"))
+        self.waiting = (
+            False  # it stops only to wait for helpers of its own, which may still be editing
+        )
+        self.tool = text(payload, "tool_name")
+        arguments = payload.get("tool_input")
+        self.arguments: dict[str, object] = arguments if isinstance(arguments, dict) else {}
+        self.command = ""
+        self.works_in = ""  # where the command runs, if that is not `folder`
+        path = text(self.arguments, "file_path", "notebook_path", "path")
+        self.paths = [path] if path else []
+
+
+class Adapter:
+    name = ""
+
+    def moments(self) -> dict[str, str]:
+        return {
+            "SessionStart": START,
+            "PreToolUse": BEFORE_TOOL,
+            "Stop": STOP,
+            "SubagentStop": STOP,
+        }
+
+    def moment(self, payload: dict[str, object]) -> str:
+        """Empty for an event that is none of our business."""
+        if not (name := text(payload, "hook_event_name")):
+            raise ValueError("the event has no hook_event_name")
+        return self.moments().get(name, "")
+
+    def read(self, payload: dict[str, object]) -> Event:
+        event = Event(payload)
+        self.translate(event, payload)
+        event.folder = os.path.abspath(event.folder)
+        if event.tool in ("Bash", "PowerShell", "Monitor"):
+            event.command = event.command or text(event.arguments, "command")
+        event.paths = [os.path.join(event.folder, os.path.expanduser(path)) for path in event.paths]
+        return event
+
+    def translate(self, event: Event, payload: dict[str, object]) -> None:
+        """Put right what this agent spells in its own way."""
+
+    def brief(self, context: str) -> dict[str, object]:
+        return {
+            "hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}
+        }
+
+    def deny(self, why: str) -> dict[str, object]:
+        decision = {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": why,
+        }
+        return {"hookSpecificOutput": decision}
+
+    def send_back(self, why: str) -> dict[str, object]:
+        return {"decision": "block", "reason": why}
+
+    def carry_on(self, moment: str, for_the_person: str = "") -> dict[str, object]:
+        """No objection. It is never an "allow", which would skip the person's own permission prompt."""
+        return {"systemMessage": for_the_person} if for_the_person else {}
+
+
+def text(table: dict[str, object], *keys: str) -> str:
+    """The first of these keys that holds some text."""
+    return next((value for key in keys if isinstance(value := table.get(key), str) and value), "")

@@ -1,0 +1,1 @@
+"""A verdict, an audit or a plan as text, Markdown, a page, SARIF or JUnit XML."""

@@ -1,0 +1,62 @@
+"""Self-contained pages. A template extends `base.html`, which brings the styles, the themes and the keys."""
+
+import base64
+import hashlib
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from toprope.core.verdict import counted
+from toprope.reports import labels
+from toprope.reports.terminal import HEADLINES
+from toprope.system.output import printable
+from toprope.version import __version__
+
+
+def fill(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def content_policy() -> str:
+    """Only our own style and script run, and nothing is loaded. So `style` attributes do not work: use classes."""
+
+    def digest(name: str) -> str:
+        return (
+            f"'sha256-{base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()}'"
+        )
+
+    own = f"style-src {digest('style.css')}; script-src {digest('script.js')}"
+    return f"default-src 'none'; {own}; img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'"
+
+
+def _asset(name: str) -> Markup:
+    environment = _environment()
+    assert environment.loader
+    return Markup(environment.loader.get_source(environment, name)[0])
+
+
+def _visible(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("toprope.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        asset=_asset,
+        content_policy=content_policy,
+        version=__version__,
+        words=labels,
+        headlines=HEADLINES,
+    )
+    environment.filters["counted"] = counted
+    return environment

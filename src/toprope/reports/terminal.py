@@ -1,0 +1,146 @@
+"""A verdict as text: a table for a person at a terminal, and as few lines as will do for an agent."""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import TextIO
+
+from toprope.core.records import Status
+from toprope.core.verdict import Outcome, Reason, Row, Verdict, counted, join_truncated
+from toprope.reports.lines import one_entry
+from toprope.store.folder import FOLDER
+from toprope.system.output import printable
+
+HEADLINES = {
+    Outcome.READY: "READY FOR HUMAN GATE",
+    Outcome.NOT_READY: "NOT READY",
+    Outcome.BLOCKED: "BLOCKED",
+    Outcome.NEEDS_HUMAN: "NEEDS HUMAN",
+}
+MOST_REASONS = 12
+MOST_DIFFERENCES = 2
+
+_GREEN, _RED, _YELLOW, _BOLD, _DIM = "32", "31", "33", "1", "2"
+_COLOURS = {Status.PASS: _GREEN, Status.FAIL: _RED, Outcome.READY: _GREEN, Outcome.NOT_READY: _RED}
+
+Paint = Callable[[str, str], str]
+
+
+def colour_wanted(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def render(verdict: Verdict, table: bool = False, colour: bool = False, store: str = FOLDER) -> str:
+    """`store` is the way to the `.verification` folder from where the reader is."""
+
+    def paint(text: str, code: str) -> str:
+        return f"\x1b[{code}m{one_entry(text)}\x1b[0m" if colour and code else one_entry(text)
+
+    sections = [
+        list(_disclosed(verdict, paint)),
+        list(
+            _table(verdict, paint)
+            if table
+            else (paint(_plain_row(row), "") for row in verdict.rows)
+        ),
+        list(_reasons(verdict, paint, store)),
+        list(_established(verdict, paint)),
+        [_headline(verdict, paint)],
+    ]
+    return ("\n\n" if table else "\n").join("\n".join(lines) for lines in sections if lines)
+
+
+def item_in_full(reason: Reason) -> str:
+    """All that a person needs to decide an item."""
+    lines = [
+        *map(one_entry, [_title(reason), *_details(reason, most=20)]),
+        *([reason.edit] if reason.edit else []),
+    ]
+    return printable(
+        "\n".join(lines if reason.explanation else [*lines, "The agent has not explained this."])
+    )
+
+
+def _plain_row(row: Row) -> str:
+    about = ", ".join(
+        filter(None, (row.kind, row.source, row.note, "" if row.required else "optional"))
+    )
+    return f"{row.status} {row.name}{f' ({about})' if about else ''}"
+
+
+def _table(verdict: Verdict, paint: Paint) -> Iterator[str]:
+    if not verdict.rows:
+        return
+    cells = [(one_entry(row.name), row.status.value, row.kind or "-") for row in verdict.rows]
+    name, status, kind = (max(len(row[column]) for row in cells) for column in range(3))
+    for row, cell in zip(verdict.rows, cells, strict=True):
+        shown = paint(cell[1].ljust(status), _COLOURS.get(row.status, _YELLOW))
+        source = paint(row.source or "no evidence", "") + (
+            paint(f"  {row.note}", _DIM) if row.note else ""
+        )
+        yield f"{'*' if row.required else ' '} {cell[0]:<{name}}  {shown}  {cell[2]:<{kind}}  {source}"
+    statuses = [row.status for row in verdict.rows]
+    yield paint(
+        f"  * required; {statuses.count(Status.BLOCKED)} blocked, {statuses.count(Status.STALE)} stale",
+        _DIM,
+    )
+
+
+def _disclosed(verdict: Verdict, paint: Paint) -> Iterator[str]:
+    for reason in verdict.disclosed:
+        yield paint(f"Disclosed: {reason.message}", _BOLD)
+        yield paint(f"  The agent says: {reason.explanation}", "")
+
+
+def _reasons(verdict: Verdict, paint: Paint, store: str) -> Iterator[str]:
+    shown = verdict.reasons[:MOST_REASONS]
+    for reason, following in zip(shown, (*shown[1:], None), strict=False):
+        yield paint(_title(reason), _BOLD)
+        yield from (paint(line, "") for line in _details(reason, MOST_DIFFERENCES, store))
+        if reason.next and not (following and following.next == reason.next):
+            yield paint(f"  Next: {reason.next}", "")
+    if more := len(verdict.reasons) - len(shown):
+        yield f"and {counted(more, 'more reason')}: toprope status --json"
+
+
+def _title(reason: Reason) -> str:
+    label = " ".join(filter(None, (reason.code, reason.id and f"[{reason.id}]", reason.subject)))
+    return f"{label}: {reason.message}"
+
+
+def _details(reason: Reason, most: int, store: str = FOLDER) -> Iterator[str]:
+    differences = reason.differences[:most]
+    for difference in differences:
+        yield f"  {difference.test}"
+        for label, text in (("expected", difference.expected), ("now", difference.actual)):
+            yield from [f"    {label}: {' '.join(text.split())}"] if text else ()
+    others = [
+        test for test in reason.tests if all(test != difference.test for difference in differences)
+    ]
+    if others and not reason.excerpt:
+        yield f"  {'also ' if differences else ''}{join_truncated(others, most + 1)}"
+    yield from (f"  | {line}" for line in reason.excerpt.splitlines())
+    if reason.log:
+        yield f"  Whole log: {store}/{reason.log}"
+    if reason.explanation and reason.explanation != reason.message:
+        yield f"  The agent says: {reason.explanation}"
+
+
+def _established(verdict: Verdict, paint: Paint) -> Iterator[str]:
+    if verdict.witnesses:
+        yield paint(
+            f"Witness (fails on the base, passes now): {join_truncated(verdict.witnesses)}", ""
+        )
+    for notice in verdict.notices[
+        len(verdict.disclosed) :
+    ]:  # the first ones repeat what is disclosed
+        yield paint(f"Note: {notice.message}", _DIM)
+
+
+def _headline(verdict: Verdict, paint: Paint) -> str:
+    headline = paint(
+        HEADLINES[verdict.verdict], f"{_BOLD};{_COLOURS.get(verdict.verdict, _YELLOW)}"
+    )
+    if not verdict.state:
+        return headline
+    base = f"base {verdict.base[:8]}, {verdict.base_from}" if verdict.base else verdict.base_from
+    return f"{headline} {paint(f'(state {verdict.state[7:15]}, {base})', _DIM)}"

@@ -1,0 +1,1 @@
+"""What is read from and kept on disk: the ledger, the snapshot, the base and the policy."""

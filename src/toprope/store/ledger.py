@@ -1,0 +1,340 @@
+"""The ledger: append-only records in SQLite, each chained to the one before and sealed.
+
+Checking the whole chain on every read would be too slow. After each write or check a sealed stamp notes the file's
+inode and change time, which no edit can keep; only a file that no longer matches its stamp is checked whole.
+"""
+
+import hashlib
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from toprope.core.codec import canonical, decode
+from toprope.core.records import ABOUT_ITEM, ABOUT_STATE, ABOUT_WORK, Kind, Record
+from toprope.core.state import State
+from toprope.store.folder import LEDGER_FILE, Store, unwritable
+from toprope.system.errors import Refusal
+from toprope.system.files import locked, write_atomically
+from toprope.values import dataclass, replace
+from toprope.version import __version__
+
+FORMAT = 1
+RESERVE_BYTES = 512 * 1024
+SET_ASIDE = "toprope log --set-aside"
+
+_STAMP = "ledger.stamp"
+_SCHEMA = f"""
+    PRAGMA user_version = {FORMAT};
+    CREATE TABLE records (
+        seq INTEGER PRIMARY KEY, id TEXT, kind TEXT, name TEXT, branch TEXT, content TEXT, inputs TEXT,
+        body TEXT, previous TEXT, seal TEXT
+    );
+    CREATE INDEX by_id ON records (id);
+    CREATE INDEX by_name ON records (kind, name, branch);
+    CREATE INDEX by_kind ON records (kind, name);
+    CREATE INDEX by_content ON records (content);
+    CREATE INDEX by_inputs ON records (inputs) WHERE inputs != '';
+    CREATE TABLE tip (seq INTEGER, link TEXT, seal TEXT);
+"""
+
+
+@dataclass(frozen=True)
+class Remains:
+    """What could be read of a ledger that was set aside."""
+
+    folder: Path  # where it is now
+    work: tuple[Record, ...]  # the records about work, oldest first
+    others: dict[str, int]  # how many records of each other kind
+    problem: str  # why some may be missing
+
+
+class Ledger:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.path = store.folder / LEDGER_FILE
+        self._reserve = store.folder / "reserve"
+
+    def prepare(self) -> None:
+        """Make sure before long work that its result can be written, by holding some disk space back for it."""
+        with self._open(create=True):
+            if not self._reserve.exists():
+                write_atomically(self._reserve, os.urandom(RESERVE_BYTES), durable=False)
+
+    def append(self, record: Record) -> Record:
+        return self.extend([record])[0]
+
+    def extend(self, records: Iterable[Record]) -> list[Record]:
+        """Add all of the records or none. One that comes from another ledger keeps its id, time and version."""
+        dated = [record if record.id else _dated(record) for record in records]
+        with self._open(create=True) as database:
+            assert database
+            try:
+                self._insert(database, dated)
+            except sqlite3.OperationalError:
+                self._reserve.unlink(missing_ok=True)
+                self._insert(database, dated)
+            self._stamp(database)
+        return dated
+
+    def about_state(self, state: State, names: Iterable[str]) -> list[Record]:
+        """The records that may speak of `state`, and the last of each name, which shows what went stale."""
+        kinds, inputs = _listed(ABOUT_STATE), list(state.inputs.values())
+        queries = [
+            (f"SELECT seq FROM records WHERE content = ? AND +kind IN ({kinds})", [state.content]),
+            *(
+                ("SELECT seq FROM records WHERE inputs = ? AND inputs != ''", [digest])
+                for digest in inputs
+            ),
+            *(
+                ("SELECT max(seq) FROM records WHERE kind = ? AND name = ?", [kind, _column(name)])
+                for name in names
+                for kind in (Kind.EXECUTION, Kind.ATTESTATION, Kind.MODEL)
+            ),
+        ]
+        with self._open() as database:
+            found = (
+                {row[0] for query in queries for row in database.execute(*query)}
+                if database
+                else set()
+            )
+            return self._read(database, f"seq IN ({','.join(str(seq) for seq in found if seq)})")
+
+    def standing(self) -> list[Record]:
+        """The last word on each piece of work and each item for a person, on any branch."""
+        kinds = _listed(ABOUT_WORK + ABOUT_ITEM)
+        return self._select(
+            f"seq IN (SELECT max(seq) FROM records WHERE kind IN ({kinds}) GROUP BY kind, name, branch)"
+        )
+
+    def records(
+        self,
+        kind: Kind | None = None,
+        name: str | None = None,
+        content: str | None = None,
+        last: int = -1,
+    ) -> list[Record]:
+        """The records that match, oldest first; with `last`, only that many of the newest."""
+        given = {"kind": kind, "name": name, "content": content}
+        wanted = {column: _column(value) for column, value in given.items() if value is not None}
+        # The plus keeps SQLite on the index of contents, which is by far the most selective.
+        columns = (f"+{column}" if content and column != "content" else column for column in wanted)
+        return self._select(
+            " AND ".join(f"{column} = ?" for column in columns) or "1", [*wanted.values()], last
+        )
+
+    def find(self, id: str) -> Record | None:
+        """The record with this id, or the only one whose id starts so."""
+        found = (
+            self._select("id >= ? AND id < ?", [_column(id), _column(id) + "g"], last=64)
+            if id
+            else []
+        )
+        return (
+            found[-1]
+            if len({record.id for record in found}) == 1 and found[-1].id.startswith(id)
+            else None
+        )
+
+    def check(self) -> int:
+        """Check the chain and every seal, whatever the stamp says, and return the number of records."""
+        with self._open() as database:
+            return self._check(database) if database else 0
+
+    def set_aside(self) -> Remains:
+        """Move the ledger out of the way, whole, and return what could be read of it."""
+        aside = (
+            self.store.folder / f"set-aside-{time.strftime('%Y%m%dT%H%M%S')}-{os.urandom(2).hex()}"
+        )
+        self.store.seal(b"")
+        with locked(self.store.folder):
+            remains = self._remains(aside)
+            aside.mkdir()
+            for name in (_STAMP, LEDGER_FILE, f"{LEDGER_FILE}-journal", self.store.inner_key.name):
+                with suppress(FileNotFoundError):
+                    (self.store.folder / name).rename(aside / name)
+        self.store.forget_key()
+        return remains
+
+    def _remains(self, folder: Path) -> Remains:
+        work: list[Record] = []
+        others: dict[str, int] = {}
+        problem = ""
+        try:
+            with closing(self._connect()) as database:
+                database.text_factory = lambda text: text.decode(errors="replace")
+                for row in database.execute("SELECT * FROM records ORDER BY seq"):
+                    if row[2] not in ABOUT_WORK:
+                        others[str(row[2])] = others.get(str(row[2]), 0) + 1
+                        continue
+                    try:
+                        record = decode(Record, json.loads(row[7]))
+                    except (ValueError, TypeError):
+                        problem = f"record {row[0]}, a {row[2]}, cannot be read"
+                        continue
+                    if not self._is_sealed(row):
+                        record = replace(record, unsealed=True)
+                    work.append(record)
+        except (sqlite3.Error, ValueError, IndexError) as error:
+            problem = f"it cannot be read to its end: {error}"
+        return Remains(folder, tuple(work), others, problem)
+
+    def _select(self, condition: str, values: Sequence[str] = (), last: int = -1) -> list[Record]:
+        with self._open() as database:
+            return self._read(database, condition, values, last)
+
+    def _read(
+        self,
+        database: sqlite3.Connection | None,
+        condition: str,
+        values: Sequence[str] = (),
+        last: int = -1,
+    ) -> list[Record]:
+        query = f"SELECT * FROM records WHERE {condition} ORDER BY seq DESC LIMIT {last:d}"
+        rows = database.execute(query, values).fetchall() if database else []
+        # A kind that a later release added is kept and checked, but not read.
+        return [self._record(row) for row in reversed(rows) if row[2] in Kind.__members__.values()]
+
+    def _record(self, row: Sequence[Any]) -> Record:
+        if not self._is_sealed(row):
+            raise self._damaged(f"record {row[0]} does not match its seal")
+        return decode(Record, json.loads(row[7]))
+
+    def _is_sealed(self, row: Sequence[Any]) -> bool:
+        return bool(row[-1] == self.store.seal(_link(row[:-1]).encode()))
+
+    def _insert(self, database: sqlite3.Connection, records: list[Record]) -> None:
+        with database:
+            seq, link = self._tip(database)
+            for record in records:
+                seq, target = seq + 1, record.target
+                columns = (
+                    record.id,
+                    record.kind.value,
+                    record.name,
+                    target.branch,
+                    target.content,
+                    target.inputs,
+                )
+                row = (seq, *map(_column, columns), canonical(record), link)
+                link = _link(row)
+                database.execute(
+                    "INSERT INTO records VALUES (?,?,?,?,?,?,?,?,?,?)",
+                    (*row, self.store.seal(link.encode())),
+                )
+            database.execute(
+                "UPDATE tip SET seq = ?, link = ?, seal = ?", (seq, link, self._tip_seal(seq, link))
+            )
+
+    def _tip_seal(self, seq: int, link: str) -> str:
+        return self.store.seal(f"tip {seq} {link}".encode())
+
+    def _tip(self, database: sqlite3.Connection) -> tuple[int, str]:
+        seq, link, seal = database.execute("SELECT seq, link, seal FROM tip").fetchone() or (
+            0,
+            "",
+            "",
+        )
+        if type(seq) is not int or seal != self._tip_seal(seq, link):
+            raise self._damaged(
+                f"it was edited, or sealed with another key than {self.store.outer_key}"
+            )
+        return seq, link
+
+    def _check(self, database: sqlite3.Connection) -> int:
+        if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+            message = f"{self.path} has format {version}, and this toprope reads up to {FORMAT}"
+            raise Refusal(message, "upgrade toprope", "bad-ledger")
+        if (finding := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise self._damaged(finding)
+        tip, seq, link = self._tip(database), 0, ""
+        for seq, row in enumerate(database.execute("SELECT * FROM records ORDER BY seq"), 1):
+            if row[:1] + row[-2:-1] != (seq, link):
+                raise self._damaged(f"the chain breaks at record {seq}")
+            link = _link(row[:-1])
+            if row[-1] != self.store.seal(link.encode()):
+                raise self._damaged(f"record {seq} does not match its seal")
+        if tip != (seq, link) or seq < self._stamped()[0]:
+            raise self._damaged(f"the records after number {seq} are gone")
+        self._stamp(database)
+        return seq
+
+    def _file_stamp(self) -> list[int]:
+        status = self.path.stat()
+        return [FORMAT, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+    def _stamped(self) -> list[int]:
+        """The number of records, then the file's stamp, as they were after the last write or check."""
+        return [int(part) for part in (self.store.recall(_STAMP) or b"0").split()]
+
+    def _stamp(self, database: sqlite3.Connection) -> None:
+        self.store.remember(
+            _STAMP, " ".join(map(str, [self._tip(database)[0], *self._file_stamp()])).encode()
+        )
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=rw", uri=True)
+
+    def _create(self) -> None:
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.executescript(_SCHEMA)
+            with database:
+                database.execute("INSERT INTO tip VALUES (0, '', ?)", [self._tip_seal(0, "")])
+            write_atomically(self.path, database.serialize())
+
+    @contextmanager
+    def _open(self, create: bool = False) -> Iterator[sqlite3.Connection | None]:
+        """The checked database, for this process alone; None where there is none and none is wanted."""
+        if not create and not self.store.folder.is_dir():
+            yield None
+            return
+        if create:
+            self.store.prepare()
+        self.store.seal(b"")  # making a key inside the store takes the same lock
+        try:
+            with locked(self.store.folder):
+                if not self.path.exists() and self._stamped()[0]:
+                    raise self._damaged("its file is gone")
+                if not self.path.exists() and create:
+                    self._create()
+                if not self.path.exists():
+                    yield None
+                    return
+                with closing(self._connect()) as database:
+                    if self._stamped()[1:] != self._file_stamp():
+                        self._check(database)
+                    yield database
+        except OSError as error:
+            raise unwritable(self.store.folder, error) from error
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+                raise unwritable(self.store.folder, error) from error
+            raise self._damaged(str(error)) from error
+
+    def _damaged(self, how: str) -> Refusal:
+        return Refusal(f"the ledger {self.path} is damaged: {how}", SET_ASIDE, "bad-ledger")
+
+
+_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")
+
+
+def _dated(record: Record) -> Record:
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return replace(record, id=os.urandom(6).hex(), at=now, version=__version__)
+
+
+def _link(row: Sequence[object]) -> str:
+    return hashlib.sha256(json.dumps(row, default=repr).encode()).hexdigest()
+
+
+def _column(text: str) -> str:
+    """SQLite takes no lone surrogates, which is how Python spells a name that is not UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _listed(kinds: Iterable[Kind]) -> str:
+    return ",".join(f"'{kind}'" for kind in kinds)

@@ -1,0 +1,1 @@
+"""Reading the ledger back: reports, timelines, replays and calibration."""

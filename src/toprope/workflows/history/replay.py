@@ -1,0 +1,121 @@
+"""Narrating a run from the ledger: who graded, on what evidence, at what cost."""
+
+from dataclasses import dataclass
+
+from toprope.core.codec import did_you_mean
+from toprope.core.events import SOLVE, Event, EventType, Stage
+from toprope.core.policy.model import REVIEW
+from toprope.core.records import Kind, Record
+from toprope.core.reviews import Review, Usage, total
+from toprope.core.rules.review import awaits_review, grading
+from toprope.core.verdict import Verdict, counted, join_truncated
+from toprope.system.errors import Refusal
+from toprope.workflows.history.timeline import in_words
+from toprope.workflows.review.workers import WORKER
+from toprope.workflows.status import Given
+from toprope.workflows.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: str
+    record: str
+    kind: Kind
+    text: str
+    details: tuple[str, ...] = ()
+    usage: Usage | None = None
+    verifier_independent: bool | None = None
+
+
+@dataclass(frozen=True)
+class Replay:
+    entries: tuple[Entry, ...]
+    usage: Usage
+    schema: str = "toprope.replay/1"
+
+
+def replay(workspace: Workspace, run: str = "") -> Replay:
+    """One run of `solve`; or all that was recorded on this branch since its work was last started."""
+    records = _of_run(workspace.ledger.records(), run) if run else _of_work(workspace)
+    records.sort(
+        key=lambda record: record.at
+    )  # those from the copy that solve judges in arrive late
+    entries = tuple(entry for entry in map(_entry, records) if entry.text)
+    return Replay(entries, total(entry.usage for entry in entries if entry.usage))
+
+
+def _of_run(records: list[Record], run: str) -> list[Record]:
+    marked = [
+        r for r in records if (r.kind is Kind.MODEL or r.name == SOLVE) and r.detail.get("run")
+    ]
+    runs = dict.fromkeys(record.detail["run"] for record in marked)
+    if len(found := [id for id in runs if id.startswith(run)]) != 1:
+        raise Refusal(
+            f"the ledger has no single run {run!r}{did_you_mean(run, list(runs)[-8:])}",
+            "toprope replay",
+        )
+    return [record for record in marked if record.detail["run"] == found[0]]
+
+
+def _of_work(workspace: Workspace) -> list[Record]:
+    records = [
+        record
+        for record in workspace.ledger.records()
+        if record.target.branch == workspace.branches.current
+    ]
+    starts = [
+        (at, record.target.base) for at, record in enumerate(records) if record.kind is Kind.START
+    ]
+    return records[next((at for at, base in starts if base == starts[-1][1]), 0) :]
+
+
+def _entry(record: Record) -> Entry:
+    head = (record.at, record.id, record.kind)
+    if record.kind is Kind.MODEL:
+        review = record.read(Review)
+        text = f"review {record.status} by {', served by '.join(review.verifier) or record.source}: {grading(review)}"
+        return Entry(*head, text, account(review), review.usage, review.verifier_independent)
+    if record.kind is Kind.VERDICT:
+        codes = ", ".join(record.read(Given).codes)
+        return Entry(
+            *head, f"verdict: {record.name} ({codes})" if codes else f"verdict: {record.name}"
+        )
+    if (record.kind, record.name) == (Kind.EVENT, WORKER):
+        return Entry(*head, f"the worker is {record.source}")
+    if (record.kind, record.name) == (Kind.EVENT, SOLVE):
+        event = record.read(Event)
+        # A review has a record of its own, which holds its cost.
+        if event.type is EventType.STAGE_STARTED or event.stage is Stage.REVIEW:
+            return Entry(*head, "")
+        details = _grounds(event.result) if event.result and event.stage else ()
+        return Entry(
+            *head, f"{event.stage or f'solve {event.run}'}: {event.message}", details, event.usage
+        )
+    return Entry(*head, in_words(record))
+
+
+def account(review: Review) -> tuple[str, ...]:
+    lines = [f"worker: {', '.join(review.worker) or 'unknown'}"]
+    if review.said:
+        lines.append(f"it said {review.said}, of a diff in {counted(review.parts, 'part')}")
+    lines += [f"evidence: {line}" for line in review.evidence]
+    for fault in review.faults:
+        place = ":".join(map(str, filter(None, (fault.path, fault.line))))
+        lines.append(": ".join(filter(None, (f"finding ({fault.proof})", place, fault.summary))))
+    return tuple(lines)
+
+
+def _grounds(verdict: Verdict) -> tuple[str, ...]:
+    return (
+        *(
+            f"{row.status} {row.name} ({row.kind})"
+            for row in verdict.rows
+            if row.record and row.name != REVIEW
+        ),
+        *([f"witness: {join_truncated(verdict.witnesses)}"] if verdict.witnesses else []),
+        *(
+            f"{one.code} {one.subject}: {one.message}"
+            for one in verdict.reasons
+            if not awaits_review(one)
+        ),
+    )

@@ -1,0 +1,1 @@
+"""A review by a model, and running the tests that it offers."""

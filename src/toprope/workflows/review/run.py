@@ -1,0 +1,171 @@
+"""A review by a model: settle who may give it, run the gates, ask, test what it says, record."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from toprope.checks.review.diff import file_diffs, split
+from toprope.checks.review.models import Budget, caller
+from toprope.checks.review.new_tests import place_for
+from toprope.checks.review.reviewer import Brief, grade, request_review
+from toprope.checks.review.roles import ModelRoles
+from toprope.checks.review.settings import Settings
+from toprope.core.codec import encode
+from toprope.core.decide import FOR_A_PERSON, verdict_from
+from toprope.core.details import Execution, Start
+from toprope.core.policy.model import REVIEW
+from toprope.core.records import Authority, Kind, Record, Status
+from toprope.core.reviews import Fault, Proof
+from toprope.core.rules.gates import gate_status
+from toprope.core.rules.review import objection
+from toprope.core.verdict import Code, Reason, Verdict, counted, join_truncated
+from toprope.system.errors import Refusal
+from toprope.workflows.findings import add_finding, list_findings, resolve_finding
+from toprope.workflows.progress import Progress, silent, stage
+from toprope.workflows.review.repro_tests import probed
+from toprope.workflows.review.workers import noted_workers
+from toprope.workflows.status import note_verdict
+from toprope.workflows.verify import Request, verify
+from toprope.workflows.workspace import Workspace
+
+RED = (Code.GATE_FAILED, Code.DRIFT, Code.NO_TESTS_RAN)
+# An escalation is the agent's own word, and so is not given to the reviewer as evidence.
+_MEASURED = {*FOR_A_PERSON, Code.NO_WITNESS, Code.FLAKY, Code.UNCOVERED} - {Code.ESCALATED}
+
+
+def review(
+    workspace: Workspace, settings: Settings, task: str = "", progress: Progress = silent
+) -> Verdict:
+    """The verdict, with this review wanted whether or not the policy requires one."""
+    model_roles = ModelRoles.of(settings, workspace.policy.review)
+    model_roles = model_roles.with_worker(
+        *noted_workers(workspace, none_is_named=not model_roles.worker)
+    )
+    if objections := list(model_roles.objections()):
+        return refused(workspace, objections)
+    if not model_roles.verifier:
+        raise Refusal(
+            "no verifier is set", "toprope review --verifier PROVIDER/MODEL", "gate-blocked"
+        )
+    caller(model_roles.verifier)
+    verdict = verify(workspace, Request(), progress)
+    if not is_red(verdict):
+        with stage(progress, REVIEW):
+            give_review(workspace, verdict, model_roles, Budget(settings), task)
+        note_verdict(
+            workspace, workspace.verdict()
+        )  # or a pin could move past a state that failed its review
+    return workspace.verdict(replace(settings.demands, required=True))
+
+
+def refused(workspace: Workspace, reasons: list[Reason]) -> Verdict:
+    """The verdict of a run that was not begun."""
+    state = workspace.state
+    return replace(
+        verdict_from(reasons),
+        state=state.id,
+        head=state.head,
+        base=state.base,
+        base_from=state.base_from,
+    )
+
+
+def is_red(verdict: Verdict) -> bool:
+    return any(reason.code in RED for reason in verdict.reasons)
+
+
+def give_review(
+    workspace: Workspace,
+    verdict: Verdict,
+    model_roles: ModelRoles,
+    budget: Budget,
+    task: str,
+    run: str = "",
+) -> Record:
+    """Review the state that `verdict` is about. The record is about that state, even if the tree moves meanwhile."""
+    context, base = workspace.context(), workspace.base.commit
+    tree = workspace.git.tree(base) if base else {}
+    diffs = list(file_diffs(workspace.git, workspace.snapshot, tree, workspace.changed_since(base)))
+    if workspace.take_snapshot().content != context.state.content:
+        raise Refusal("the tree moved while the diff was read", "toprope review", "drift")
+    task = task or "".join(record.read(Start).task for record in context.all(Kind.START)[-1:])
+    parts = split(diffs, budget.settings.part_characters)
+    brief = Brief(
+        task,
+        tuple(_evidence(workspace, verdict)),
+        parts,
+        place_for("probe", workspace.snapshot.entries),
+    )
+    said, replies = request_review(brief, model_roles, budget)
+    counts = not objection(said, model_roles.demands)
+    if counts and context.policy.review.probes:
+        said = replace(said, faults=probed(workspace, said.faults))
+    corroborated = any(
+        gate_status(context, name).status is Status.PASS for name in context.policy.gate_names
+    )
+    unseen = tuple(diff.path for diff in diffs if not diff.is_text)
+    status, said = grade(replace(said, unseen=unseen, run=run), model_roles, corroborated)
+    if counts:
+        said = replace(said, faults=tuple(_entered(workspace, said.faults)))
+        if status is Status.PASS:
+            _close_repaired(workspace)
+    log = workspace.store.keep_log(replies) if replies.strip() else ""
+    record = Record(
+        Kind.MODEL,
+        REVIEW,
+        Authority.MODEL,
+        context.state.target(),
+        status,
+        said.verifier[0],
+        log=log,
+    )
+    record = workspace.ledger.append(replace(record, detail=encode(said)))
+    workspace.refresh()
+    return record
+
+
+def _evidence(workspace: Workspace, verdict: Verdict) -> Iterator[str]:
+    context = workspace.context()
+    for name in context.policy.gate_names:
+        now = gate_status(context, name)
+        run = (
+            now.record.read(Execution) if now.record and now.status is Status.PASS else Execution()
+        )
+        about = [
+            run.command and f"`{run.command}`",
+            run.tests_run and f"{counted(run.tests_run, 'test')} ran",
+        ]
+        yield ", ".join([f"gate {name}: {now.status}", *map(str, filter(None, about))])
+    if verdict.witnesses:
+        yield f"failed before the change and pass now: {join_truncated(verdict.witnesses, 20)}"
+    for reason in verdict.reasons:
+        if reason.code in _MEASURED:
+            yield f"{reason.code}: {reason.subject}: {reason.message}"
+    yield from (
+        notice.message for notice in verdict.notices if notice.code in ("no-witness", "no-crossrun")
+    )
+
+
+def _entered(workspace: Workspace, faults: Iterable[Fault]) -> Iterator[Fault]:
+    """Put each fault on the findings list, where a refuted one stands as resolved."""
+    faults = sorted(
+        faults, key=lambda fault: fault.proof is not Proof.REFUTED
+    )  # of two alike, the open one rules
+    for fault in faults:
+        id = add_finding(workspace, fault.summary, fault.path, fault.line, Authority.MODEL)
+        if fault.proof is Proof.REFUTED:
+            resolve_finding(
+                workspace, id, "refuted by execution: its probe passes", Authority.MODEL
+            )
+        yield replace(fault, finding=id)
+
+
+def _close_repaired(workspace: Workspace) -> None:
+    """A reviewer's finding is answered by a change that a review then passes. Other people's findings are not."""
+    raised = {
+        record.name
+        for record in workspace.context().all(Kind.FINDING)
+        if record.authority is Authority.MODEL
+    }
+    for id, finding in list_findings(workspace).items():
+        if id in raised and finding.open and finding.raised_on != workspace.state.content:
+            resolve_finding(workspace, id, "a later review passed the change", Authority.MODEL)

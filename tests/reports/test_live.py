@@ -1,0 +1,76 @@
+import sys
+from types import SimpleNamespace
+
+import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
+
+from tests.repository import policy
+from toprope.server.live_page import add_page
+
+
+@pytest.fixture
+def waiting(repo):
+    """A change that edits its policy, so that one item waits for a person."""
+    repo.begin(policy())
+    repo.append("verification.toml", "timeout_seconds = 60\n")
+    return repo.verify().reason("policy-changed")["id"]
+
+
+def served(repo, monkeypatch, terminal=True):
+    app = FastAPI()
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: terminal))
+        return TestClient(app), add_page(app, repo.root)
+
+
+def test_a_person_approves_with_the_pages_secret(repo, waiting, monkeypatch):
+    client, path = served(repo, monkeypatch)
+    assert f"{path}/approve/{waiting}" in client.get(path).text
+    assert "Ready for human gate" in client.post(f"{path}/approve/{waiting}").text
+    assert repo.status().row(waiting)["source"] == "dev"
+
+
+@pytest.mark.parametrize("secret", ["wrong", "é"])
+def test_another_secret_opens_nothing(repo, waiting, monkeypatch, secret):
+    client, path = served(repo, monkeypatch)
+    replies = [client.get(f"/page/{secret}{rest}") for rest in ("", "/pulse")]
+    replies.append(client.post(f"/page/{secret}/approve/{waiting}"))
+    assert [reply.status_code for reply in replies] == [404] * 3
+    assert all(path not in reply.text for reply in [*replies, client.get("/openapi.json")])
+    assert repo.status().outcome == "needs_human"
+
+
+def test_a_server_that_no_person_started_cannot_approve(repo, waiting, monkeypatch):
+    client, path = served(repo, monkeypatch, terminal=False)
+    assert "<form" not in client.get(path).text
+    assert client.post(f"{path}/approve/{waiting}").status_code == 403
+    assert repo.status().outcome == "needs_human"
+
+
+def test_only_the_item_that_was_shown_is_approved(repo, waiting, monkeypatch):
+    client, path = served(repo, monkeypatch)
+    assert client.post(f"{path}/approve/{waiting[0]}").status_code == 409
+    assert client.get(f"{path}/approve/{waiting}").status_code == 405
+    repo.replace("verification.toml", "60", "61")
+    reply = client.post(f"{path}/approve/{waiting}")
+    assert reply.status_code == 409
+    assert "Nothing was approved" in reply.text
+    assert "policy-changed" in repo.status().codes
+
+
+def test_the_pulse_moves_with_the_files_and_the_ledger_only(repo, waiting, monkeypatch):
+    client, path = served(repo, monkeypatch)
+    pulses = [client.get(f"{path}/pulse").text]
+    client.get(path)
+    assert client.get(f"{path}/pulse").text == pulses[0]
+    repo.run("explain", waiting, "the suite is quick now")
+    pulses.append(client.get(f"{path}/pulse").text)
+    repo.write("notes.txt", "new")
+    pulses.append(client.get(f"{path}/pulse").text)
+    assert len(set(pulses)) == 3
+
+
+def test_without_a_policy_the_page_says_so(repo, monkeypatch):
+    client, path = served(repo, monkeypatch)
+    assert "toprope init" in client.get(path).text

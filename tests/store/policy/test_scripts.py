@@ -1,0 +1,109 @@
+"""A gate's command is followed through shell scripts, package scripts and task files, or the verdict says not."""
+
+import json
+
+import pytest
+
+from tests.repository import policy
+
+HERE = 'DIR="$(cd "$(dirname "$0")" && pwd)"\n'
+JUSTFILE = "import 'a.just'\nmod sub\n\ntest: lint\n    pytest\n\nlint:\n    @sh lint.sh\n\ndocs:\n    sh docs.sh\n"
+TASKFILE = (
+    "version: '3'\nincludes:\n  sub: ./sub\ntasks:\n  test:\n    cmds:\n      - sh lint.sh\n"
+    "  docs:\n    cmds:\n      - sh docs.sh\n"
+)
+
+
+def package(**scripts):
+    return json.dumps({"workspaces": ["apps/*"], "scripts": scripts})
+
+
+FILES = {
+    "ci/beside.sh": HERE + '. "$DIR/lib.sh"\n',
+    "ci/far.sh": '. "$SHARED/far-lib.sh"\n',
+    "ci/all.sh": 'for f in parts/*.sh; do . "$f"; done\n',
+    "ci/each.sh": 'for f in parts/*.sh; do sh "$f"; done\n',
+    "ci/with.sh": '"$@"\n',
+    "ci/bare": "sh lint.sh\n",
+    "justfile": JUSTFILE,
+    "Taskfile.yml": TASKFILE,
+    "tox.ini": "[testenv]\ncommands = sh {toxinidir}/lint.sh\n[testenv:docs]\ncommands = sh docs.sh\n",
+    "pyproject.toml": '[tool.poe.tasks]\ntest = "sh lint.sh"\ndocs = "sh docs.sh"\n',
+    "package.json": package(test="concurrently npm:lint", lint="sh lint.sh"),
+    "apps/a/package.json": package(test="npm run unit", unit="node run.js"),
+    **dict.fromkeys(
+        ["ci/lib.sh", "deep/er/far-lib.sh", "parts/a.sh", "lint.sh", "docs.sh"], "false\n"
+    ),
+    **dict.fromkeys(
+        ["a.just", "sub/mod.just", "sub/Taskfile.yml", "other.just", "tool.py", "pre.js"], "# a\n"
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    "command, path, text, changed",
+    [
+        ("sh ci/beside.sh", "ci/lib.sh", "true", True),
+        ("sh ci/far.sh", "deep/er/far-lib.sh", "true", True),
+        ("sh ci/all.sh", "parts/a.sh", "true", True),
+        ("sh ci/all.sh", "parts/0.sh", "exit 0", True),
+        ("sh ci/each.sh", "parts/a.sh", None, True),
+        ("sh ci/each.sh", "parts/b.sh", "true", False),
+        ("sh ci/with.sh true; sh ci/with.sh sh lint.sh", "lint.sh", "true", True),
+        ("ci/bare", "lint.sh", "true", True),
+        ("eval 'sh lint.sh'", "lint.sh", "true", True),
+        ("$PYTHON tool.py", "tool.py", "", True),
+        ("uv run tool.py", "tool.py", "", True),
+        ("node -r ./pre.js --test", "pre.js", "", True),
+        ("just test", "a.just", "set shell := ['true']", True),
+        ("just test", "sub/mod.just", "", True),
+        ("just test", "lint.sh", "true", True),
+        ("just test", "docs.sh", "true", False),
+        ("just -f other.just", "other.just", "", True),
+        ("cd ci && just test", "justfile", "test:", True),
+        ("task test", "sub/Taskfile.yml", "", True),
+        ("task test", "lint.sh", "true", True),
+        ("task test", "docs.sh", "true", False),
+        ("tox", "lint.sh", "true", True),
+        ("tox", "docs.sh", "true", False),
+        ("poe test", "lint.sh", "true", True),
+        ("poe test", "docs.sh", "true", False),
+        ("npm test", "lint.sh", "true", True),
+        ("cd ci && npm run lint", "lint.sh", "true", True),
+        ("npm run $SUITE", "lint.sh", "true", True),
+        ("pnpm test", "pnpm-workspace.yaml", "scriptShell: /bin/true", True),
+        (
+            "npm test --workspaces",
+            "apps/a/package.json",
+            package(test="npm run unit", unit="true"),
+            True,
+        ),
+        (
+            "npm test --workspaces",
+            "package.json",
+            FILES["package.json"].replace("apps", "none"),
+            True,
+        ),
+        ("npm test --workspaces", "apps/a/package.json", None, False),
+        ("npm test --workspaces", "apps/b/package.json", package(test="jest"), False),
+    ],
+)
+def test_what_a_gate_reaches_is_compared(repo, command, path, text, changed):
+    repo.begin(policy(command) | FILES)
+    if text is None:
+        (repo.root / path).unlink()
+    else:
+        repo.write(path, text)
+    answer = repo.status()
+    assert ("policy-changed" in answer.codes) == changed
+    assert "not-compared" not in answer.notices
+
+
+@pytest.mark.parametrize(
+    "command",
+    ['sh "$SCRIPT"', "cat a | sh", 'eval "$(cat a)"', "make -C $PART", ". ./own.sh", "sh 0.sh"],
+)
+def test_what_cannot_be_followed_is_said(repo, command):
+    chain = {f"{number}.sh": f"sh {number + 1}.sh" for number in range(20)}
+    repo.begin(policy(command) | chain | {".gitignore": "own.sh"}).write("own.sh", "exit 0")
+    assert "not-compared" in repo.status().notices
