@@ -31,7 +31,7 @@ def test_records_are_listed_oldest_first_and_shown_with_their_output(logged):
     assert [line.split()[0] for line in lines] == runs(logged)[1:]
     assert lines[0].split()[2:5] == ["execution", "tests", "FAIL"]
     shown = logged.run("log", runs(logged)[0][:8]).out
-    assert "exit_code: 1\n" in shown and shown.endswith("run 0\n[masked]\n")
+    assert "exit_code: 1\n" in shown and shown.endswith("  | run 0\n  | [masked]\n")
     assert logged.run("log", "--check", "--json").json == {"intact": True, "records": 6}
 
 

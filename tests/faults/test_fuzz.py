@@ -139,7 +139,7 @@ def test_any_command_is_followed_to_an_end_and_never_out_of_the_repository(
 @given(st.lists(st.text("a '\"\\|;$`#\n(>", max_size=6), max_size=4))
 def test_quoted_words_are_read_back_as_they_were(words):
     (command,) = shell.split(shlex.join(["run", *words]))
-    assert command.words == ["run", *words]
+    assert command.argv == ["run", *words]
 
 
 @MANY

@@ -6,7 +6,7 @@ import pytest
 
 from tests import shop
 from tests.repository import policy
-from toprope.checks.crossrun.change.files import Change
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.store.checkout import CheckoutFailed
 from toprope.store.snapshot import take_snapshot
 from toprope.system.git import Git
@@ -15,7 +15,7 @@ ROT13 = "tr a-zA-Z n-za-mN-ZA-M"
 
 
 def change_of(repo):
-    return Change(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
+    return GitChange(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
 
 
 def with_filter(repo, clean=ROT13, smudge=ROT13, name="crypt"):

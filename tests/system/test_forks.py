@@ -6,7 +6,7 @@ from tests.repository import policy
 SCRIPT = """if True:
     import os
     from pathlib import Path
-    from toprope.evidence import scan, stamps
+    from toprope.store import scan, stamps
     from toprope.system.forks import Forked
     from toprope.workflows.workspace import Workspace
     stamps.spare_cores = scan.spare_cores = lambda: 2

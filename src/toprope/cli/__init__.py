@@ -6,10 +6,12 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from toprope.cli import json_output
 from toprope.reports.lines import as_entries, one_entry, refusal_lines
+from toprope.system import debug_log
 from toprope.system.errors import Refusal
 from toprope.version import __version__
 
@@ -91,29 +93,18 @@ def run(argv: list[str]) -> int:
 
 
 def _dispatch(argv: list[str], args: argparse.Namespace) -> int:
-    folder = "."
-    while (
-        argv and argv[0].partition("=")[0] in ("-C", "--repo") and (len(argv) > 1 or "=" in argv[0])
-    ):
-        folder, argv = (
-            (argv[0].partition("=")[2], argv[1:]) if "=" in argv[0] else (argv[1], argv[2:])
-        )
+    folder, verbose, argv = _leading_options(argv)
     name = argv[0] if argv else "--help"
-    if name in ("-h", "--help", "help", "--version"):
-        print(f"toprope {__version__}" if name == "--version" else _overview())
+    if name == "--version":
+        print(f"toprope {__version__}")
+        return 0
+    if name in ("-h", "--help", "help"):
+        print(_overview())
         return 0 if argv else REFUSED
-    summaries = {
-        command: summary for group in COMMANDS.values() for command, summary in group.items()
-    }
-    if name not in summaries and name not in LADDER_COMMANDS:
-        from toprope.core.codec import did_you_mean
-
-        raise Refusal(
-            f"there is no command {name!r}{did_you_mean(name, summaries)}", "toprope --help"
-        )
-    command = import_module(
-        f"{__name__}{'.ladder' * (name in LADDER_COMMANDS)}.{name.replace('-', '_')}"
-    )
+    summaries: dict[str, str] = {}
+    for group in COMMANDS.values():
+        summaries |= group
+    command = _module_of(name, summaries)
     # With a width given, argparse does not import shutil to ask the terminal.
     parser = _Parser(
         f"toprope {name}",
@@ -123,13 +114,50 @@ def _dispatch(argv: list[str], args: argparse.Namespace) -> int:
     parser.add_argument(
         "-C", dest="folder", metavar="DIR", default=folder, help="work in the repository around DIR"
     )
+    parser.add_argument(
+        "-v", dest="verbose", action="store_true", help="print a debug log on standard error"
+    )
     command.configure(parser)
-    return int(command.run(parser.parse_args(argv[1:], args)))
+    parser.parse_args(argv[1:], args)
+    if not (verbose or args.verbose):
+        return int(command.run(args))
+    with debug_log.printed():
+        return int(command.run(args))
+
+
+def _leading_options(argv: list[str]) -> tuple[str, bool, list[str]]:
+    """Return the folder and the -v that stand before the command, and the words that are left."""
+    folder = "."
+    verbose = False
+    while argv:
+        option, has_value, value = argv[0].partition("=")
+        if argv[0] == "-v":
+            verbose = True
+            argv = argv[1:]
+        elif option in ("-C", "--repo") and has_value:
+            folder = value
+            argv = argv[1:]
+        elif option in ("-C", "--repo") and len(argv) > 1:
+            folder = argv[1]
+            argv = argv[2:]
+        else:
+            break
+    return folder, verbose, argv
+
+
+def _module_of(name: str, summaries: dict[str, str]) -> ModuleType:
+    if name in LADDER_COMMANDS:
+        return import_module(f"{__name__}.ladder.{name}")
+    if name in summaries:
+        return import_module(f"{__name__}.{name.replace('-', '_')}")
+    from toprope.core.codec import did_you_mean
+
+    raise Refusal(f"there is no command {name!r}{did_you_mean(name, summaries)}", "toprope --help")
 
 
 def _overview() -> str:
     lines = ['toprope decides whether a coding agent\'s "done" is backed by evidence.', ""]
-    lines.append("usage: toprope [-C DIR] COMMAND [--help]")
+    lines.append("usage: toprope [-C DIR] [-v] COMMAND [--help]")
     for title, commands in COMMANDS.items():
         lines += ["", title, *(f"  {name:<14}{summary}" for name, summary in commands.items())]
     return "\n".join(

@@ -21,9 +21,9 @@ from toprope.shell.files import (
     pattern_inside,
 )
 from toprope.shell.files import Reader as Reader
+from toprope.shell.invocation import Invocation
 from toprope.shell.tasks import named_tasks, table_commands
 from toprope.shell.wrappers import program, unwrap
-from toprope.values import dataclass
 
 _INTERPRETER = r"(python|pypy)[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|pwsh"
 _INTERPRETER_VARIABLE = r"\$\{?\w*(PYTHON|NODE|SHELL|BASH)\w*\}?"
@@ -34,15 +34,6 @@ _TASK_RUNNERS = ("just", "nox", "tox", "task", "rake")
 _SCRIPT_ENDINGS = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _PRELOADS = ("-r", "--require", "--import", "--loader")
 MOST_COMMANDS = 50_000
-
-
-@dataclass(frozen=True)
-class Invocation:
-    """A program that a gate starts."""
-
-    argv: tuple[str, ...]
-    folder: str  # from the repository's root; "." for the root
-    variables: Mapping[str, str]  # set on the way there
 
 
 class Expansion:

@@ -1,26 +1,33 @@
 """The debug log, which `toprope -v` prints on standard error.
 
 Importing `logging` would slow every command, so nothing is logged unless something else has
-imported it: `enable`, or a program that uses toprope's Python API.
+imported it: `printed`, or a program that uses toprope's Python API.
 """
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from toprope.system.output import masked, printable
 
 LOGGER = "toprope"
 
 
-def enable() -> None:
-    """Print the debug log on standard error, each line with the milliseconds since now."""
+@contextmanager
+def printed() -> Iterator[None]:
+    """Print the debug log on standard error while the block runs."""
     import logging
 
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("debug %(relativeCreated)6d ms  %(message)s"))
     logger = logging.getLogger(LOGGER)
-    logger.handlers = [handler]
-    logger.propagate = False
+    logger.addHandler(handler)
     logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.setLevel(logging.NOTSET)
+        logger.removeHandler(handler)
 
 
 def is_enabled() -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from toprope.system import debug_log
 from toprope.system.cancellation import cancelled_when, stop_if_cancelled
 from toprope.system.errors import Refusal
 from toprope.system.output import HeadAndTail
@@ -67,6 +68,7 @@ def capturing(
 ) -> Iterator[Callable[[], subprocess.CompletedProcess[bytes]]]:
     """Start such a program, and give a function that waits for its answer. The block can work meanwhile."""
     pipe = subprocess.PIPE
+    began = time.monotonic()
     try:
         process = subprocess.Popen(
             argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
@@ -81,6 +83,7 @@ def capturing(
             out, err = process.communicate(stdin, timeout)
         except subprocess.TimeoutExpired as error:
             raise Refusal(f"{argv[0]} gave no answer in {timeout:g} seconds") from error
+        _log(argv, cwd, process.returncode, time.monotonic() - began)
         return subprocess.CompletedProcess(argv, process.returncode, out, err)
 
     with process:
@@ -149,7 +152,17 @@ def run(argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str]) 
         stop_if_cancelled()
         _end_group(process.pid)
         _drain(process.stdout.fileno(), output.add)
-    return Finished(exit_code, time.monotonic() - began, output.text())
+    seconds = time.monotonic() - began
+    _log(argv, cwd, exit_code, seconds)
+    return Finished(exit_code, seconds, output.text())
+
+
+def _log(argv: Sequence[str], cwd: Path, exit_code: int | None, seconds: float) -> None:
+    if debug_log.is_enabled():
+        import shlex
+
+        ending = "timed out" if exit_code is None else f"exit {exit_code}"
+        debug_log.debug("ran in %s (%.3f s, %s): %s", cwd, seconds, ending, shlex.join(argv))
 
 
 def relay(argv: Sequence[str], env: Mapping[str, str], each_line: Callable[[str], str]) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from toprope.checks.crossrun.change.files import Change
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.scratch.artifacts import (
     Borrowed,
     built_from,
@@ -35,7 +35,7 @@ class IsolatedCopy:
 @contextmanager
 def isolated_copy(workspace: Workspace, purpose: str) -> Iterator[IsolatedCopy]:
     """Give a copy of the present state and its ignored files. Installed packages are linked."""
-    change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
+    change = GitChange(workspace.git, workspace.snapshot, workspace.base.commit)
     borrowed = tracked_files(change, must_copy=bool) | ignored_files(change)
     with _tree_of(change, borrowed, purpose) as tree:
         yield _described(change, tree)
@@ -44,7 +44,7 @@ def isolated_copy(workspace: Workspace, purpose: str) -> Iterator[IsolatedCopy]:
 @contextmanager
 def checked_out(git: Git, commit: str) -> Iterator[IsolatedCopy]:
     """Give a copy at another commit, less the build products made from what differs in it."""
-    change = Change(git, take_snapshot(git), commit)
+    change = GitChange(git, take_snapshot(git), commit)
     borrowed = ignored_files(change)
     for stale in built_from(change, borrowed, set(change.paths), change.paths):
         del borrowed[stale]
@@ -63,7 +63,7 @@ def checked_out(git: Git, commit: str) -> Iterator[IsolatedCopy]:
 
 
 @contextmanager
-def _tree_of(change: Change, borrowed: Borrowed, purpose: str) -> Iterator[ScratchTree]:
+def _tree_of(change: GitChange, borrowed: Borrowed, purpose: str) -> Iterator[ScratchTree]:
     with scratch_folder(f"{purpose} {change.root}") as folder:
         tree = ScratchTree(change, folder, in_place=False)
         tree.folder.largest_copy = float("inf")  # to git, a link in place of a file is a change
@@ -75,7 +75,7 @@ def _tree_of(change: Change, borrowed: Borrowed, purpose: str) -> Iterator[Scrat
         yield tree
 
 
-def _described(change: Change, tree: ScratchTree) -> IsolatedCopy:
+def _described(change: GitChange, tree: ScratchTree) -> IsolatedCopy:
     env = tree.environment(project_environment()) | {"UV_NO_SYNC": "1"}
     own = [tree.mapped(path) for path in _editable_folders(change)]
     if own:
@@ -83,7 +83,7 @@ def _described(change: Change, tree: ScratchTree) -> IsolatedCopy:
     return IsolatedCopy(tree.root, env, tree.sandbox, tuple(sorted(tree.folder.left_out)))
 
 
-def _editable_folders(change: Change) -> list[str]:
+def _editable_folders(change: GitChange) -> list[str]:
     """The folders of the work tree from which an editable install imports."""
     environments = [
         change.root / path for path in change.ignored if is_environment(f"{change.root}/{path}")

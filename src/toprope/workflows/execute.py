@@ -44,12 +44,12 @@ def execute(
     if depth is None or not (found.suites or found.checkers):
         return _execute(workspace, policy, name, progress, found.names)[0]
 
-    from toprope.checks.crossrun.change.files import Change
+    from toprope.checks.crossrun.change.git_change import GitChange
     from toprope.checks.crossrun.run import CrossRunner
     from toprope.system.scratch import scratch_folder
 
     with scratch_folder(f"gate {name} {workspace.root}") as folder:
-        change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
+        change = GitChange(workspace.git, workspace.snapshot, workspace.base.commit)
         examination = CrossRunner(
             found, change, policy.crossrun, depth, workspace.store, folder, workspace.protected
         )

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 
-from toprope.shell.expand import Invocation
+from toprope.shell.invocation import Invocation
 from toprope.system.output import masker
 from toprope.values import dataclass, field, replace
 
 
 class TestOutcome(StrEnum):
+    __test__ = False  # or pytest takes it for a class of tests
+
     PASSED = "passed"  # an unexpected pass is a pass
     FAILED = "failed"
     SKIPPED = "skipped"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from toprope.checks.crossrun.baseline_cache import Baseline
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.change.files import Change
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.change.selection import for_held, for_witness
 from toprope.checks.crossrun.change.untracked_config import untracked_config_digest
 from toprope.checks.crossrun.detection import DetectedTools
@@ -21,7 +21,7 @@ from toprope.checks.crossrun.judge.witnesses import Witnesses
 from toprope.checks.crossrun.options import Options
 from toprope.checks.crossrun.results import Report, TestOutcome
 from toprope.checks.crossrun.runners import Suite
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.checks.crossrun.scheduler import Corner, Scheduler
 from toprope.checks.crossrun.scratch.executor import Executor
 from toprope.checks.crossrun.scratch.tree import left_out_notices
@@ -40,7 +40,7 @@ class CrossRunner:
     def __init__(
         self,
         found: DetectedTools,
-        change: Change,
+        change: GitChange,
         policy: CrossRunPolicy,
         depth: Options,
         store: Store,

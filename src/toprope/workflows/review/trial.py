@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.change.files import Change
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.detection import detect_tools
 from toprope.checks.crossrun.results import Report, TestOutcome
 from toprope.checks.crossrun.scheduler import Corner, Scheduler
@@ -35,7 +35,7 @@ def try_test(workspace: Workspace, path: str, text: str, on_base: bool = False) 
     if path.startswith("/") or {"", ".", "..", ".git"} & set(path.split("/")) or "\0" in path:
         return Trial(Ending.UNOBSERVED, f"{path!r} is no path inside the repository")
     trial = Trial(Ending.UNOBSERVED, f"no gate has a recognised test runner for {path}")
-    change = Change(workspace.git, workspace.snapshot, workspace.base.commit)
+    change = GitChange(workspace.git, workspace.snapshot, workspace.base.commit)
     for gate in workspace.policy.gates.local.values():
         found = detect_tools(gate, workspace.git)
         for suite in found.suites:

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.change.files import Change
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.judge.special_cases import SpecialCases
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.results import Report
@@ -85,7 +85,7 @@ def special(repo):
 
     def reasons(added):
         repo.write("cart.py", HEAD + textwrap.indent(added, "    ") + "\n" + GENERAL)
-        change = Change(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
+        change = GitChange(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
         return list(SpecialCases(FileRoles(change, RUNNER, CrossRunPolicy(), (), Report())).all())
 
     return reasons
@@ -135,7 +135,7 @@ def test_a_function_may_be_simplified_to_an_answer_that_it_gave(repo, before, af
     tests = "def test_flat():\n    assert shipping(6000) == 499\n"
     repo.begin({"cart.py": f"{head}{before}\n", "tests/test_cart.py": tests})
     repo.write("cart.py", f"{head}{after}\n")
-    change = Change(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
+    change = GitChange(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
     assert (
         bool(list(SpecialCases(FileRoles(change, RUNNER, CrossRunPolicy(), (), Report())).all()))
         is is_special

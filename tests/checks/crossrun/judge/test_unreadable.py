@@ -7,13 +7,14 @@ import pytest
 from tests import shop
 from tests.repository import Repo
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.change.files import LARGEST_TEXT_BYTES, Change, Text
+from toprope.checks.crossrun.change.files import LARGEST_TEXT_BYTES, Text
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.change.parsed import Reading
 from toprope.checks.crossrun.judge.special_cases import SpecialCases
 from toprope.checks.crossrun.judge.unreadable import Unreadable, find_unreadable, judge_unreadable
 from toprope.checks.crossrun.languages.protocol import NO_PARSER
 from toprope.checks.crossrun.results import Report
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.checks.crossrun.runners.pytest import RUNNER
 from toprope.core.policy.model import CrossRunPolicy
 from toprope.store.snapshot import take_snapshot
@@ -125,7 +126,7 @@ def test_tests_in_a_language_without_a_parser_are_a_notice():
 
 
 def sorting_of(repo):
-    change = Change(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
+    change = GitChange(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
     return FileRoles(change, RUNNER, CrossRunPolicy(), (), Report())
 
 
@@ -133,7 +134,7 @@ def sorting_of(repo):
 def test_settings_that_cannot_be_read_count_as_harness(repo, comment, role):
     repo.begin(shop.GREEN | {"setup.cfg": "[metadata]\n"})
     add(repo, "setup.cfg", after=comment)
-    assert sorting_of(repo).roles == {"setup.cfg": role}
+    assert sorting_of(repo).by_path == {"setup.cfg": role}
 
 
 def test_ignored_files_that_cannot_be_read_count_as_hidden_harness(repo):

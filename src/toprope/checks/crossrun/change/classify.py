@@ -4,19 +4,20 @@ import re
 from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 
-from toprope.checks.crossrun.change.files import Change, Content, Overlay
+from toprope.checks.crossrun.change.files import Content, Overlay
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.change.parsed import Reading
 from toprope.checks.crossrun.change.settings import differs_in, settings_in
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.languages.outline import Outline
 from toprope.checks.crossrun.results import Report
-from toprope.checks.crossrun.runners.protocol import (
+from toprope.checks.crossrun.runners.conventions import (
     DATA_FOLDERS,
     MAYBE_TEST_FOLDERS,
     TEST_FOLDERS,
     Role,
-    Runner,
 )
+from toprope.checks.crossrun.runners.protocol import Runner
 from toprope.core.globs import matcher
 from toprope.core.policy.model import CrossRunPolicy
 from toprope.system.process import project_environment
@@ -44,7 +45,7 @@ _PATCH = r"(?!module\.|exports\.)\w+(\.\w+|\[.*\])+ *=(?!=)|setattr\(|\w.*\.star
 class FileRoles:
     def __init__(
         self,
-        change: Change,
+        change: GitChange,
         runner: Runner,
         policy: CrossRunPolicy,
         scripts: Collection[str],
@@ -116,7 +117,7 @@ class FileRoles:
 
     @cached_property
     def _folders_with_tests(self) -> tuple[str, ...]:
-        named = filter(self._named_as_tests, {*self.change.tree, *self.change.snapshot.entries})
+        named = filter(self._named_as_tests, {*self.change.tree, *self.change.entries})
         return tuple(
             {
                 found[0]
@@ -148,7 +149,7 @@ class FileRoles:
             for file in folder.glob("*config*")
         ]
         shadowing = self.runner.harness_among(
-            [f"{path}/__init__.py" for path in ignored], self.change.snapshot.entries
+            [f"{path}/__init__.py" for path in ignored], self.change.entries
         )
         found = [path for path in ignored if self._is_hidden_harness(path)] + loaded
         return sorted(
@@ -179,7 +180,7 @@ class FileRoles:
         for path in self._manifests if base_source != base_tests else ():
             old, new = self.change.old_text(path), self.change.new_text(path)
             source, tests = (old, new) if base_source else (new, old)
-            known = self.change.tree if base_source else self.change.snapshot.entries
+            known = self.change.tree if base_source else self.change.entries
             if not source:
                 files[path] = None
             elif tests:
@@ -190,7 +191,7 @@ class FileRoles:
 
     def orphaned(self, base_source: bool, base_tests: bool) -> list[str]:
         """The files and packages whose tests a corner lacks, because it lacks the source that they stand in."""
-        known = self.change.tree if base_source else self.change.snapshot.entries
+        known = self.change.tree if base_source else self.change.entries
         absent = [
             path for path in (*self.changed(Role.MIXED), *self._manifests) if path not in known
         ]
@@ -220,7 +221,7 @@ class FileRoles:
 
     def _changes_harness(self, manifest: str) -> bool:
         old, new = self.change.old_text(manifest), self.change.new_text(manifest)
-        exists = self.change.snapshot.entries.__contains__
+        exists = self.change.entries.__contains__
         return (
             bool(old and new)
             and len(
@@ -234,7 +235,7 @@ class FileRoles:
         added = [path for path in self.change.paths if path not in self.change.tree]
         return {
             *self._gate.plugins,
-            *self.runner.harness_among(added, self.change.snapshot.entries),
+            *self.runner.harness_among(added, self.change.entries),
         }
 
     def _role_of_change(self, path: str) -> Role:
@@ -273,7 +274,7 @@ class FileRoles:
             return bool(outline and outline.tests) or (
                 not self.is_code(path) and path.endswith((".test", ".feature"))
             )
-        is_gone = path not in self.change.snapshot.entries
+        is_gone = path not in self.change.entries
         return (
             is_gone
             and bool(self._source_files)
@@ -294,7 +295,7 @@ class FileRoles:
 
     def _is_unseen(self, path: str) -> bool:
         nested = tuple(f"{folder}/" for folder in self.change.snapshot.nested)
-        is_file = path not in self.change.snapshot.entries and (self.change.root / path).is_file()
+        is_file = path not in self.change.entries and (self.change.root / path).is_file()
         return (
             is_file
             and not path.startswith(nested)
@@ -305,7 +306,7 @@ class FileRoles:
         if keys := self.runner.settings.get(path.rpartition("/")[2]):
             text = self.change.read_new(path)
             return text.is_lost or bool(settings_in(path, text.value, keys))
-        shadows = self.runner.harness_among([path], self.change.snapshot.entries)
+        shadows = self.runner.harness_among([path], self.change.entries)
         acts = self._named_as_tests(path) and self._may_leak(path)
         return (
             bool(self.role(path) is Role.HARNESS or shadows or acts)

@@ -5,7 +5,7 @@ import re
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.languages.outline import Definition, Effect, Outline, Statement
 from toprope.checks.crossrun.results import Report, Selection, TestResult
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.values import dataclass
 
 
@@ -162,7 +162,7 @@ def for_witness(roles: FileRoles, gate: Report) -> Selection | None:
         if roles.is_code(path)
     }
     if not gate.started:
-        return {path: frozenset() for path in edits if path in roles.change.snapshot.entries}
+        return {path: frozenset() for path in edits if path in roles.change.entries}
     names: dict[str, set[str]] = {}
     for test in gate.tests():
         if (edit := edits.get(test.file)) and (edit.shared or test.name not in edit.untouched):
@@ -202,7 +202,7 @@ def _stem(path: str) -> str:
 
 
 def _serves_only_new_tests(roles: FileRoles, path: str, written: str) -> bool:
-    if roles.is_code(path) and path in roles.change.snapshot.entries:
+    if roles.is_code(path) and path in roles.change.entries:
         edit, new = edit_of(roles, path), roles.new_outline(path)
         if edit.leaks or not new:
             return False

@@ -10,7 +10,7 @@ from toprope.checks.crossrun.judge.matching import definition_of, whereabouts
 from toprope.checks.crossrun.judge.renames import DEFINITION, ROUTINE
 from toprope.checks.crossrun.judge.weakened import WeakenedTest
 from toprope.checks.crossrun.results import TestOutcome, TestResult
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.core.verdict import Code
 from toprope.values import dataclass
 

@@ -10,7 +10,7 @@ from toprope.checks.crossrun.judge.matching import definition_of
 from toprope.checks.crossrun.judge.private_code import PrivateCode
 from toprope.checks.crossrun.judge.weakened import WeakenedTest
 from toprope.checks.crossrun.results import TestOutcome, TestResult
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.core.verdict import Code, Difference, Notice, Reason, counted, join_truncated
 from toprope.system.output import masked
 from toprope.system.process import project_environment
@@ -115,7 +115,7 @@ class Items:
     def _content(self, path: str) -> str:
         if path.startswith("$"):
             return project_environment().get(path[1:], "")
-        return f"{self._change.tree.get(path)} {self._change.snapshot.entries.get(path) or self._change.new_text(path)}"
+        return f"{self._change.tree.get(path)} {self._change.entries.get(path) or self._change.new_text(path)}"
 
     def _shown(self, edits: list[str]) -> str:
         shown = [

@@ -10,7 +10,7 @@ from toprope.checks.crossrun.judge.skips import skipped_by_source
 from toprope.checks.crossrun.judge.weakened import GONE, NO_ASSERTIONS, WeakenedTest
 from toprope.checks.crossrun.languages.outline import Definition
 from toprope.checks.crossrun.results import Report, Selection, TestOutcome, TestResult
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.checks.crossrun.scheduler import Corner, Scheduler
 from toprope.core.verdict import Notice, counted, join_truncated
 from toprope.values import replace
@@ -198,7 +198,7 @@ class Held:
         if not twins:
             return Report()
         if selection is not None:
-            deleted = self._roles.change.tree.keys() - self._roles.change.snapshot.entries.keys()
+            deleted = self._roles.change.tree.keys() - self._roles.change.entries.keys()
             selection = {path: names for path, names in selection.items() if path not in deleted}
         return self._corners.run(Corner.CONTROL, with_files_of(selection, twins), like=Corner.HELD)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.languages.outline import Definition, Effect, Outline, Statement
 from toprope.checks.crossrun.results import Report, TestOutcome, TestResult
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 
 MOST_OF_IT = 0.6
 NEARLY_ALL = 0.75

@@ -8,7 +8,7 @@ from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.judge.renames import renamed, renames_in
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.results import Report, Selection, TestOutcome, TestResult, whole_files
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.checks.crossrun.scheduler import Corner, Scheduler
 from toprope.values import dataclass, field, replace
 

@@ -11,7 +11,7 @@ from toprope.checks.crossrun.judge.weakened import GONE, WeakenedTest
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.languages.outline import Definition, Effect, Statement
 from toprope.checks.crossrun.results import TestOutcome
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 
 # What a test can use by its name alone.
 _GLOBALS = (
@@ -89,7 +89,7 @@ class PrivateCode:
         """Whether any of these names was public, and not merely a part of the missing module."""
         for path in self._roles.code:
             parts = re.sub(r"\.\w+$", "", path).split("/")
-            is_deleted = path not in self._change.snapshot.entries
+            is_deleted = path not in self._change.entries
             if is_deleted and any(
                 part in parts and self._is_private(part) for part in re.split(r"\W", missing)
             ):
@@ -120,7 +120,7 @@ class PrivateCode:
         paths = roles.test_files(self._change.tree)
         if not roles.runner.builds_all:
             paths = [path for path in paths if not roles.is_test_module(path)]
-        self._change.as_on_base(paths)  # one question to git serves all
+        self._change.prefetch_old(paths)
         found = []
         for path in paths:
             found += [each for each in self._statements(path) if each.binds]
@@ -141,7 +141,7 @@ class PrivateCode:
     def _remaining_code(self) -> str:
         """All the source that the change has, whether it changed or not."""
         roles = self._roles
-        paths = filter(roles.is_code, self._change.snapshot.entries)
+        paths = filter(roles.is_code, self._change.entries)
         source = [path for path in paths if roles.role(path) is Role.SOURCE]
         return "\n".join(map(self._change.new_text, source))
 

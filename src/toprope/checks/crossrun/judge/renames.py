@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 
 _ROUTINES = "def|class|fn|func|function|struct|enum|trait|type|interface|mod"
 _NAME = r" +(?:\([^)]*\) *)?(\w+)"
@@ -34,7 +34,7 @@ def renames_in(roles: FileRoles) -> dict[str, str]:
         (_fields(old) - _fields(new), _fields(new) - set(re.findall(r"\w+", old))),
     ]
     before, after = (
-        _parts(filter(roles.is_code, files)) for files in (change.tree, change.snapshot.entries)
+        _parts(filter(roles.is_code, files)) for files in (change.tree, change.entries)
     )
     kinds.append((before - after, _parts(path for path in source if path not in change.tree)))
     edited = [

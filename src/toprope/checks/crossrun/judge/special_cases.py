@@ -6,7 +6,7 @@ from functools import cached_property
 
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.languages.outline import Shortcut, Trick
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.core.verdict import Code, Notice, Reason, join_truncated
 from toprope.system.output import masked
 from toprope.values import replace
@@ -147,7 +147,7 @@ class SpecialCases:
         is_plain = all(
             re.fullmatch(r"[\w .-]*", clue) for clue in clues
         )  # else a file may spell it otherwise
-        for file in [path, *self._roles.test_files(self._change.snapshot.entries)]:
+        for file in [path, *self._roles.test_files(self._change.entries)]:
             text = self._change.read_new(file)
             spelled = re.sub(r"(?<=\d)_(?=\d)", "", text.value)
             if is_plain and not text.is_lost and not any(clue in spelled for clue in clues):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.languages.protocol import NO_PARSER
 from toprope.checks.crossrun.results import TestResult
-from toprope.checks.crossrun.runners.protocol import Role
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.core.verdict import Code, Notice, Reason, join_truncated
 from toprope.system.output import masked
 from toprope.values import dataclass
@@ -40,7 +40,7 @@ def find_unreadable(roles: FileRoles, results: Iterable[TestResult]) -> list[Unr
         problem = _problem(roles, path, has_tests)
         if not problem:
             continue
-        old, new = change.tree.get(path, ""), change.snapshot.entries.get(path, "")
+        old, new = change.tree.get(path, ""), change.entries.get(path, "")
         # Source whose inline tests were found, and found unchanged, has bent none of them.
         tests_are_same = roles.by_path[path] is Role.SOURCE and roles.new_outline(path) is not None
         only_mode_changed = old[7:] == new[7:]
@@ -92,7 +92,7 @@ def _problem(roles: FileRoles, path: str, has_tests: bool) -> str:
     new = roles.new_reading(path)
     if role in (Role.SOURCE, Role.MIXED) and new.shortcuts_problem():
         return new.shortcuts_problem()
-    is_gone = path not in roles.change.snapshot.entries  # it may have held tests, whatever its name
+    is_gone = path not in roles.change.entries  # it may have held tests, whatever its name
     if role is Role.SOURCE and not has_tests and not is_gone:
         return ""
     if new.outline_problem():

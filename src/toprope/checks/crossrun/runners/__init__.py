@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from toprope.core.policy.model import Gate
-from toprope.shell.expand import Invocation
+from toprope.shell.invocation import Invocation
 from toprope.shell.wrappers import normalize_command
 from toprope.values import dataclass
 

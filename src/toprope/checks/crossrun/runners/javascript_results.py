@@ -13,7 +13,8 @@ from urllib.parse import unquote
 
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.results import TestOutcome, TestResult
-from toprope.checks.crossrun.runners.protocol import TEST_FOLDERS, Launch
+from toprope.checks.crossrun.runners.conventions import TEST_FOLDERS
+from toprope.checks.crossrun.runners.protocol import Launch
 from toprope.core.globs import matcher
 from toprope.system.output import printable
 from toprope.values import dataclass, replace

@@ -3,33 +3,17 @@
 import json
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from enum import Enum, auto
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from toprope.checks.crossrun.results import Report, Selection
+from toprope.checks.crossrun.runners.conventions import Conventions
 from toprope.core.policy.model import Gate
-from toprope.shell.expand import Invocation
+from toprope.shell.invocation import Invocation
 from toprope.system.isolation.sandbox import Sandbox, run_shell_in
 from toprope.system.process import Finished
 from toprope.values import dataclass, replace
-
-TEST_FOLDERS = (
-    *("tests", "/test", "**/src/test", "__tests__", "testdata", "test_data", "test-data"),
-    *("__snapshots__", "__mocks__", "__fixtures__", "*.snap", "*.snapshot", "*.golden"),
-)
-# Also the names of packages of the product: these go with the tests if a test is in them.
-MAYBE_TEST_FOLDERS = r"(?:.*/)?(?:test|specs?|e2e|test[_-][^/]+|[^/]+[_-]tests?)/|testing/"
-# Often test data, and sometimes the product's own: these go with the tests unless they are code.
-DATA_FOLDERS = ("fixtures", "golden", "goldens", "snapshots", "expected", "cassettes")
-
-
-class Role(Enum):
-    SOURCE = auto()
-    TESTS = auto()  # with their data and helpers
-    HARNESS = auto()
-    MIXED = auto()  # source whose inline tests changed
 
 
 @dataclass(frozen=True)
@@ -82,24 +66,12 @@ class Launch:
         return self.setting(PATH=f"{folder}{os.pathsep}{self.env.get('PATH', os.defpath)}")
 
 
-class Runner:
-    name: str
-    code: tuple[str, ...]  # patterns, as a policy writes them, for the files that it loads as code
-    test_modules: tuple[str, ...]  # for files that define tests
-    harness: tuple[str, ...] = ()  # for files that are harness as a whole
-    # For files that are harness in part, such as a manifest: the keys or sections that are. See `settings_in`.
-    settings: Mapping[str, tuple[str, ...]] = {}
-    manifests: tuple[
-        str, ...
-    ] = ()  # for files that a build needs as source, yet are harness in part. See `blend`.
-    builds: tuple[str, ...] = ()  # for ignored files that a copy makes anew, and never borrows
-    variables: tuple[str, ...] = ()  # environment variables through which it takes options
+class Runner(Conventions):
     follows_links = True  # it resolves a linked file's neighbours from the link's target
     # Its corners may have the work tree's own path. Not where a daemon outside them may do its work.
     runs_in_place = True
     keeps_builds = False  # its corners keep builds in the store, from one verification to the next
     measures_coverage = False  # it honours `Launch.cover`
-    builds_all = False  # one file that does not compile stops other files' tests, and any file can reach them
 
     def instrument(self, launch: Launch) -> Launch:
         """Make the run report each test. In the work tree this must change nothing else about the gate."""
@@ -108,20 +80,6 @@ class Runner:
     def collect(self, launch: Launch, finished: Finished) -> Report:
         """What the instrumented run reported. If the runner was never seen to start, an empty `Report()`."""
         raise NotImplementedError
-
-    def is_harmless(self, variable: str, value: str) -> bool:
-        """Whether this value of one of `variables` cannot change a result."""
-        return not value.strip()
-
-    def merge_manifest(
-        self, path: str, source: str, tests: str, exists: Callable[[str], bool]
-    ) -> str:
-        """One version of a manifest with the harness of another. `exists` knows the files that go with the first."""
-        return source
-
-    def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
-        """Those added files that are harness for where they stand among all `files`, whatever their name."""
-        return []
 
 
 def events_in(file: Path) -> Iterator[dict[str, Any]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from toprope.checks.crossrun.results import Report, TestResult, numbered
 from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
 from toprope.core.codec import decode
-from toprope.shell.expand import Invocation
+from toprope.shell.invocation import Invocation
 from toprope.system.process import Finished
 from toprope.values import replace
 

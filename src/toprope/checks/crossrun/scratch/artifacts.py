@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 
-from toprope.checks.crossrun.change.files import Change
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.core.globs import matcher
 from toprope.store.folder import FOLDER
 from toprope.store.snapshot import RUNNER_CACHES, Snapshot
@@ -43,7 +43,7 @@ class Link:
 Borrowed = dict[str, Copy | Link]
 
 
-def tracked_files(change: Change, must_copy: Callable[[str], object]) -> Borrowed:
+def tracked_files(change: GitChange, must_copy: Callable[[str], object]) -> Borrowed:
     """Return every file of the state. A large repository's folders are linked where they may be."""
     installed = tuple(f"{folder}/" for folder in change.environments)
     paths = [path for path in _all_paths(change.snapshot) if not path.startswith(installed)]
@@ -85,7 +85,7 @@ def _all_paths(snapshot: Snapshot) -> Iterator[str]:
             yield path
 
 
-def ignored_files(change: Change) -> Borrowed:
+def ignored_files(change: GitChange) -> Borrowed:
     """Return the ignored files that a copy has. Small folders are copied, large ones linked."""
     borrowed: Borrowed = {}
     is_never_taken = matcher(_NEVER_TAKEN)
@@ -95,11 +95,11 @@ def ignored_files(change: Change) -> Borrowed:
     return {
         path: how
         for path, how in borrowed.items()
-        if not is_never_taken(path) and (how == Link() or path not in change.snapshot.entries)
+        if not is_never_taken(path) and (how == Link() or path not in change.entries)
     }
 
 
-def _borrowed_for(change: Change, listed: str) -> Borrowed:
+def _borrowed_for(change: GitChange, listed: str) -> Borrowed:
     """Return how a copy gets one entry of git's list of ignored files and folders."""
     path = listed.rstrip("/")
     full = f"{change.root}/{path}"
@@ -123,7 +123,7 @@ def _has_many_packages(folder: str) -> bool:
     return os.path.islink(folder) or files_in(folder, MOST_PACKAGE_FILES_COPIED) is None
 
 
-def never_borrowed(change: Change) -> list[str]:
+def never_borrowed(change: GitChange) -> list[str]:
     """Return what an overlay must hide to show no more than a copy has: caches and large builds."""
     is_cache = matcher(RUNNER_CACHES)
     hidden = [name for name in os.listdir(change.root) if is_cache(name)]
@@ -149,7 +149,7 @@ def is_dependency(path: str, target: str) -> bool:
     return bool(re.search(_DEPENDENCY_FOLDERS, path)) or is_environment(target)
 
 
-def _packages(change: Change, folder: str) -> Iterator[tuple[str, Copy | Link]]:
+def _packages(change: GitChange, folder: str) -> Iterator[tuple[str, Copy | Link]]:
     """Take packages one by one: tools put caches beside them, and a workspace's own are links."""
     for entry in os.scandir(change.root / folder):
         path = f"{folder}/{entry.name}"
@@ -180,7 +180,7 @@ def _walk(folder: str, prefix: str) -> Iterator[str]:
 
 
 def built_from(
-    change: Change, candidates: Borrowed, differing: Collection[str], source: Collection[str]
+    change: GitChange, candidates: Borrowed, differing: Collection[str], source: Collection[str]
 ) -> set[str]:
     """Return the products that may have been made from files that a corner has in another version.
 

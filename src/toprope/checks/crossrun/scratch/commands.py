@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Sequence
 
 from toprope.checks.crossrun.static.checkers import is_checker
-from toprope.shell.expand import Invocation
+from toprope.shell.invocation import Invocation
 from toprope.shell.wrappers import normalize_command
 
 # In a copy these would write to the environment that it borrows.

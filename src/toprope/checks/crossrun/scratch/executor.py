@@ -6,10 +6,12 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from toprope.checks.crossrun.change.files import Change, Overlay
+from toprope.checks.crossrun.change.files import Overlay
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.results import Report, TestOutcome
 from toprope.checks.crossrun.runners import Suite
-from toprope.checks.crossrun.runners.protocol import DATA_FOLDERS, TEST_FOLDERS, Launch
+from toprope.checks.crossrun.runners.conventions import DATA_FOLDERS, TEST_FOLDERS
+from toprope.checks.crossrun.runners.protocol import Launch
 from toprope.checks.crossrun.scratch.artifacts import (
     Borrowed,
     Copy,
@@ -22,7 +24,7 @@ from toprope.checks.crossrun.scratch.tree import ScratchTree
 from toprope.core.globs import matcher
 from toprope.core.policy.model import Gate
 from toprope.core.verdict import join_truncated
-from toprope.shell.expand import Invocation
+from toprope.shell.invocation import Invocation
 from toprope.store.folder import BUILDS, FOLDER
 from toprope.system.isolation.refusals import shows_refused_write
 from toprope.system.process import Finished, project_environment
@@ -40,7 +42,7 @@ class Executor:
 
     def __init__(
         self,
-        change: Change,
+        change: GitChange,
         gate: Gate,
         calls: Sequence[Invocation],
         suites: Sequence[Suite],

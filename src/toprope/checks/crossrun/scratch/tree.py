@@ -9,7 +9,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from toprope.checks.crossrun.change.files import Change, Overlay
+from toprope.checks.crossrun.change.files import Overlay
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.scratch.artifacts import Borrowed, is_environment
 from toprope.checks.crossrun.scratch.folder import Layout, ScratchFolder, Whiteout
 from toprope.checks.crossrun.scratch.protection import paths_to_protect, strongest_sandbox
@@ -24,7 +25,7 @@ _VARIABLES_OF_THE_USER = ("HOME", "PWD", "OLDPWD", "TMPDIR")
 class ScratchTree:
     def __init__(
         self,
-        change: Change,
+        change: GitChange,
         scratch: Path,
         in_place: bool,
         protected: Iterable[str] = (),
@@ -109,7 +110,7 @@ def left_out_notices(paths: Sequence[str]) -> list[Notice]:
     return [Notice("left-out", message)]
 
 
-def _targets_of_old_links(change: Change) -> list[str]:
+def _targets_of_old_links(change: GitChange) -> list[str]:
     """Return what the base's links lead to, where the work tree no longer has those links."""
     links = [path for path in change.paths if change.tree.get(path, "").startswith(LINK)]
     targets = []

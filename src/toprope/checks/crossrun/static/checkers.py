@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from toprope.shell.expand import Invocation
+from toprope.shell.invocation import Invocation
 from toprope.shell.wrappers import normalize_command
 from toprope.values import dataclass, field
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from toprope.checks.crossrun.change.files import Change
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.scheduler import Corner, Scheduler
 from toprope.core.details import Coverage, Lines
 from toprope.system.errors import Refusal
@@ -22,7 +22,7 @@ Hits = dict[str, dict[int, bool]]
 def measure(corners: Scheduler, gate_began_ns: int) -> Coverage:
     """From the report that the gate is declared to write, or else from a measured run in the copy."""
     roles, executor, root = corners.roles, corners.executor, corners.executor.change.root
-    files = [path for path in roles.code if path in executor.change.snapshot.entries]
+    files = [path for path in roles.code if path in executor.change.entries]
     reports: list[Path] = []
     if named := executor.gate.coverage:
         reports = [
@@ -89,12 +89,12 @@ def _cobertura(report: Path, text: str) -> Iterator[tuple[str, int, bool]]:
 
 
 def _coverage_of(
-    change: Change, files: Sequence[str], hits: Hits, roots: Sequence[Path], problem: str
+    change: GitChange, files: Sequence[str], hits: Hits, roots: Sequence[Path], problem: str
 ) -> Coverage:
     covered, uncovered, unmeasured = [], [], []
     for path in files:
         added = change.added_lines(path)
-        if (lines := _lines_of(path, hits, roots, change.snapshot.entries)) is None:
+        if (lines := _lines_of(path, hits, roots, change.entries)) is None:
             unmeasured += [path] * any(text.strip() for text in added.values())
         else:
             covered.append(Lines(path, tuple(number for number in added if lines.get(number))))

@@ -5,7 +5,8 @@ import posixpath
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
-from toprope.checks.crossrun.change.files import Change, Content, Overlay
+from toprope.checks.crossrun.change.files import Content, Overlay
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.core.globs import matcher
 from toprope.system.git import Git
 from toprope.system.scratch import scratch_folder
@@ -15,26 +16,26 @@ IGNORE_FILES = (GITIGNORE, ".ignore")  # where both have a rule, the later one w
 _EMPTY_BLOB = b"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
-def newly_hidden(change: Change, patterns: Sequence[str]) -> list[str]:
+def newly_hidden(change: GitChange, patterns: Sequence[str]) -> list[str]:
     """The files of the state that match `patterns`, are ignored now, and are not by the base's
     ignore files.
     """
     is_checked = matcher(patterns)
     # Git's own answer covers .git/info/exclude and the user's global file, which no commit holds.
     listed = change.git.fields("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-    by_git = {path for path in listed if is_checked(path) and path in change.snapshot.entries}
+    by_git = {path for path in listed if is_checked(path) and path in change.entries}
     hidden = by_git - _ignored(change, sorted(by_git), [GITIGNORE], change.old_text)
 
     # Git does not read .ignore, and so cannot say what that hides.
     edited = [path for path in (*change.paths, *change.ignored) if _name(path) in IGNORE_FILES]
     if edited and any(_name(path) == ".ignore" for path in _ignore_files(change)):
-        paths = list(filter(is_checked, change.snapshot.entries))
+        paths = list(filter(is_checked, change.entries))
         now = _ignored(change, paths, IGNORE_FILES, change.new_text)
         hidden |= now - _ignored(change, sorted(now), IGNORE_FILES, change.old_text)
     return sorted(hidden)
 
 
-def revealing(change: Change, hidden: Sequence[str]) -> Overlay:
+def revealing(change: GitChange, hidden: Sequence[str]) -> Overlay:
     """The ignore files with exceptions for `hidden`. The base's own would also reveal the
     user's build products.
     """
@@ -54,14 +55,14 @@ def revealing(change: Change, hidden: Sequence[str]) -> Overlay:
     return overlay
 
 
-def _ignore_files(change: Change) -> list[str]:
+def _ignore_files(change: GitChange) -> list[str]:
     """On either side of the change."""
-    paths = {*change.snapshot.entries, *change.ignored, *change.paths}
+    paths = {*change.entries, *change.ignored, *change.paths}
     return sorted(path for path in paths if _name(path) in IGNORE_FILES)
 
 
 def _ignored(
-    change: Change, paths: Sequence[str], names: Sequence[str], text: Callable[[str], str]
+    change: GitChange, paths: Sequence[str], names: Sequence[str], text: Callable[[str], str]
 ) -> set[str]:
     """Those of `paths` that git would ignore, given only the ignore files with these names and
     this text.

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from toprope.checks.crossrun.change.files import Change
+from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.change.settings import differs_in, settings_in
 from toprope.checks.crossrun.scratch.commands import directly, installs
 from toprope.checks.crossrun.scratch.executor import Executor
@@ -149,7 +149,7 @@ def _changed_settings(executor: Executor, checker: Checker) -> list[str]:
     return files if re.search(checker.floor, said) else []
 
 
-def _extended(change: Change, checker: Checker, named: Sequence[str]) -> list[str]:
+def _extended(change: GitChange, checker: Checker, named: Sequence[str]) -> list[str]:
     """The changed files that the checker's settings build on, such as ruff's `extend` or a
     tsconfig's `extends`.
     """
@@ -161,9 +161,7 @@ def _extended(change: Change, checker: Checker, named: Sequence[str]) -> list[st
     ]
     if not changed:
         return []
-    waiting = list(
-        filter(matcher((*checker.files, *checker.settings, *named)), change.snapshot.entries)
-    )
+    waiting = list(filter(matcher((*checker.files, *checker.settings, *named)), change.entries))
     extended = []
     for path in waiting:  # grows while it is read
         text = _part(checker, path, change.new_text(path))
@@ -171,7 +169,7 @@ def _extended(change: Change, checker: Checker, named: Sequence[str]) -> list[st
             for name in re.findall(r"[\w./-]+", listed):
                 parent = posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
                 for file in (parent, f"{parent}.json"):
-                    if file in change.snapshot.entries and file not in extended:
+                    if file in change.entries and file not in extended:
                         extended.append(file)
                         waiting.append(file)
     return [path for path in changed if path in extended]
