@@ -33,8 +33,10 @@ def schema_of(kind: Any, named: Schema) -> Schema:
     if get_origin(kind) is tuple:
         return {"type": "array", "items": schema_of(get_args(kind)[0], named)}
     if is_dataclass(kind):
-        properties = {field.name: schema_of(field.type, named) for field in fields(kind)}
-        required = [field.name for field in fields(kind) if field.default not in (None, "", ())]
+        stored_only = getattr(kind, "STORED_ONLY", ())
+        shown = [field for field in fields(kind) if field.name not in stored_only]
+        properties = {field.name: schema_of(field.type, named) for field in shown}
+        required = [field.name for field in shown if field.default not in (None, "", ())]
         named[kind.__name__] = {"type": "object", "properties": properties, "required": required}
     elif get_origin(kind) is None and issubclass(kind, Enum):
         named[kind.__name__] = {"type": "string", "enum": [member.value for member in kind]}

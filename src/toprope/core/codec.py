@@ -1,6 +1,7 @@
-"""Turns frozen dataclasses into JSON-shaped data and back, so that a raw dict stops at the edge where it is parsed.
+"""Turns frozen dataclasses into JSON-shaped data and back.
 
-Modules that define such dataclasses must not postpone their annotations: the field types are read as they stand.
+Modules that define such dataclasses must not postpone their annotations: the field types are read
+as they stand.
 """
 
 import hashlib
@@ -10,12 +11,12 @@ from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin
 
-from toprope.values import fields_of
+from toprope.values import Field, fields_of
 
 T = TypeVar("T")
 Where = tuple[str, ...]
 
-_SPOKEN = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+_PLAIN_TYPES = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 
 
 class Mismatch(ValueError):
@@ -26,36 +27,49 @@ class Mismatch(ValueError):
         self.where = where
 
 
-def encode(value: Any) -> Any:
-    """JSON-shaped data. A field that stands at an empty default is left out."""
+def encode(value: Any, stored: bool = False) -> Any:
+    """Return `value` as JSON-shaped data, less the fields that stand at an empty default.
+
+    The fields that a class lists as `STORED_ONLY` are written only if `stored`.
+    """
     kind: type = type(value)
-    if kind in _SPOKEN:
+    if kind in _PLAIN_TYPES:
         return value
     if isinstance(value, Enum):
         return value.value
-    if (fields := fields_of(kind)) is not None:
-        pairs = ((name, getattr(value, name)) for name in fields)
-        return {
-            name: encode(v)
-            for name, v in pairs
-            if not (v in (None, "", ()) and v == fields[name].default)
-        }
+    fields = fields_of(kind)
+    if fields is not None:
+        return _encode_fields(value, fields, stored)
     if isinstance(value, tuple | list):
-        return [encode(item) for item in value]
+        return [encode(item, stored) for item in value]
     if isinstance(value, Mapping):
-        return {key: encode(item) for key, item in value.items()}
+        return {key: encode(item, stored) for key, item in value.items()}
     return value
 
 
+def _encode_fields(value: object, fields: dict[str, Field], stored: bool) -> dict[str, Any]:
+    stored_only = getattr(value, "STORED_ONLY", ())
+    data = {}
+    for name, field in fields.items():
+        item = getattr(value, name)
+        if item in (None, "", ()) and item == field.default:
+            continue
+        if stored or name not in stored_only:
+            data[name] = encode(item, stored)
+    return data
+
+
 def decode(kind: type[T], data: object, strict: bool = False) -> T:
-    """`data` as a `kind`. An unknown key is an error if `strict`; otherwise it is a later release's, and dropped."""
+    """Return `data` as a `kind`.
+
+    An unknown key is an error if `strict`. Otherwise it is a later release's, and is dropped.
+    """
     return cast(T, _decode(kind, data, (), strict))
 
 
 def canonical(value: object) -> str:
-    return json.dumps(
-        encode(value), sort_keys=True, separators=(",", ":"), default=str
-    )  # TOML has dates
+    # TOML has dates, which JSON can write only as text.
+    return json.dumps(encode(value), sort_keys=True, separators=(",", ":"), default=str)
 
 
 def digest(value: object) -> str:
@@ -63,13 +77,16 @@ def digest(value: object) -> str:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """The end of a sentence about an unknown word."""
-    from difflib import get_close_matches
+    """Return the end of a sentence about an unknown word."""
+    from difflib import get_close_matches  # here, to spare the start-up of `status`
 
     choices = list(known)
-    if near := get_close_matches(word, choices, n=1):
+    near = get_close_matches(word, choices, n=1)
+    if near:
         return f"; did you mean {near[0]!r}?"
-    return f"; known: {', '.join(choices)}" if choices else ""
+    if choices:
+        return f"; known: {', '.join(choices)}"
+    return ""
 
 
 def _decode(kind: Any, data: object, where: Where, strict: bool) -> object:
@@ -78,15 +95,18 @@ def _decode(kind: Any, data: object, where: Where, strict: bool) -> object:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is UnionType:
         (present,) = (argument for argument in arguments if argument is not NoneType)
-        return None if data is None else _decode(present, data, where, strict)
+        if data is None:
+            return None
+        return _decode(present, data, where, strict)
     if origin is tuple:
         if not isinstance(data, list):
             raise Mismatch(where, "must be a list")
         return tuple(_decode(arguments[0], item, where, strict) for item in data)
-    if kind in _SPOKEN:
-        raise Mismatch(where, f"must be {_SPOKEN[kind]}")
+    if kind in _PLAIN_TYPES:
+        raise Mismatch(where, f"must be {_PLAIN_TYPES[kind]}")
     if origin is None and issubclass(kind, Enum):
-        if data not in (values := [member.value for member in kind]):
+        values = [member.value for member in kind]
+        if data not in values:
             raise Mismatch(where, f"must be one of: {', '.join(values)}")
         return kind(data)
     if not isinstance(data, dict):
@@ -100,12 +120,15 @@ def _decode(kind: Any, data: object, where: Where, strict: bool) -> object:
 
 def _decode_fields(kind: Any, data: dict[str, object], where: Where, strict: bool) -> object:
     known = fields_of(kind) or {}
-    for key in data if strict else ():
-        if key not in known:
-            raise Mismatch((*where, key), f"is not a known key{did_you_mean(key, known)}")
+    if strict:
+        for key in data:
+            if key not in known:
+                raise Mismatch((*where, key), f"is not a known key{did_you_mean(key, known)}")
     for name, field in known.items():
         if name not in data and field.is_required:
             raise Mismatch(where, f"needs the key {name!r}")
-    return kind(
-        **{k: _decode(known[k].type, v, (*where, k), strict) for k, v in data.items() if k in known}
-    )
+    values = {}
+    for key, item in data.items():
+        if key in known:
+            values[key] = _decode(known[key].type, item, (*where, key), strict)
+    return kind(**values)

@@ -1,11 +1,12 @@
-"""A verdict and its parts. Their fields are the `--json` contract: they are only ever added to."""
+"""A verdict and its parts. Their fields are the `--json` contract, and are only ever added to."""
 
 from collections.abc import Sequence
 from enum import StrEnum
 
+from toprope.core.advice import Advice, read_legacy_advice
 from toprope.core.codec import digest
 from toprope.core.records import Claim, Status
-from toprope.values import dataclass, replace
+from toprope.values import dataclass, field, replace
 
 ID_LENGTH = 10
 
@@ -18,7 +19,10 @@ class Outcome(StrEnum):
 
     @property
     def exit_code(self) -> int:
-        return list(Outcome).index(self)
+        return _EXIT_CODES[self]
+
+
+_EXIT_CODES = {Outcome.READY: 0, Outcome.NOT_READY: 1, Outcome.BLOCKED: 2, Outcome.NEEDS_HUMAN: 3}
 
 
 class Code(StrEnum):
@@ -51,6 +55,55 @@ class Code(StrEnum):
     SPECIAL_CASED = "special-cased"
     CROSSRUN_UNAVAILABLE = "crossrun-unavailable"
     ESCALATED = "escalated"
+
+
+class NoticeCode(StrEnum):
+    """The codes of the notices that this release gives."""
+
+    # Gates and the policy
+    CI_ONLY = "ci-only"
+    EARLIER_FAILURE = "earlier-failure"
+    GATE_REPLACED = "gate-replaced"
+    NOT_COMPARED = "not-compared"
+    UNPINNED = "unpinned"
+    # The cross-run
+    ALL_SKIPPED = "all-skipped"
+    FAILS_IN_A_COPY = "fails-in-a-copy"
+    FLAKY = "flaky"
+    LEFT_OUT = "left-out"
+    NO_CROSSRUN = "no-crossrun"
+    NO_WITNESS = "no-witness"
+    ORDER_DEPENDENT = "order-dependent"
+    PRIVATE_TESTS_REMOVED = "private-tests-removed"
+    RENAMED = "renamed"
+    REWRITTEN = "rewritten"
+    UNREADABLE = "unreadable"
+    # Coverage
+    COVERED = "covered"
+    UNCOVERED = "uncovered"
+    UNMEASURED = "unmeasured"
+    # Claims and findings
+    CLAIM_CHANGED = "claim-changed"
+    FINDING_DISMISSED = "finding-dismissed"
+    UNSEALED = "unsealed"
+    # Reviews
+    REVIEW_NOT_COUNTED = "review-not-counted"
+    REVIEW_NOT_MADE = "review-not-made"
+    REVIEW_UNSEEN = "review-unseen"
+    REVIEW_WAIVED = "review-waived"
+    SELF_GRADED = "self-graded"
+    # Plans
+    PLAN_ABANDONED = "plan-abandoned"
+    PLAN_AMENDED = "plan-amended"
+    PLAN_EARLIER = "plan-earlier"
+    PLAN_UNCHECKED = "plan-unchecked"
+    STEP_ATTESTED = "step-attested"
+    STEP_LATE = "step-late"
+    # Pull requests and audits
+    OLD_FAILURES = "old-failures"
+    UNCOMMITTED = "uncommitted"
+    REVIEWS_UNREAD = "reviews-unread"
+    RUN_UNREAD = "run-unread"
 
 
 class RowKind(StrEnum):
@@ -100,17 +153,25 @@ class Reason:
     log: str = ""
     explanation: str = ""  # the agent's account
     preexisting: bool | None = None  # the base fails in the same way
+    # What `next` was written from. Set it with `advised`, and read it with `advice_for`.
+    advice: Advice | None = field(default=None, compare=False)
+
+    STORED_ONLY = ("advice",)  # fields that the ledger keeps and `--json` leaves out
+
+    def advised(self, advice: Advice) -> "Reason":
+        """Return this reason with `advice` as its next step."""
+        return replace(self, next=advice.text, advice=advice)
 
     def about(self, *content: object) -> "Reason":
-        """This reason with an id that lasts exactly as long as `content` stays the same."""
+        """Return this reason with an id that lasts exactly as long as `content` stays the same."""
         return replace(self, id=digest([self.code, self.subject, *content])[-ID_LENGTH:])
 
 
 @dataclass(frozen=True)
 class Notice:
-    """Worth knowing, and no bar to READY."""
+    """A fact that is worth knowing, and is no bar to READY."""
 
-    code: str
+    code: str  # a `NoticeCode`, unless another release stored it
     message: str
     tests: tuple[str, ...] = ()
 
@@ -129,15 +190,26 @@ class Verdict:
     claim: Claim | None = None
     approved: tuple[Reason, ...] = ()
     schema: str = "toprope.verdict/1"
-    disclosed: tuple[
-        Reason, ...
-    ] = ()  # explained by the agent, and so no bar; a person should read them
+    # Explained by the agent, and so no bar. A person should read them.
+    disclosed: tuple[Reason, ...] = ()
+
+
+def advice_for(reason: Reason) -> Advice:
+    """Return the reason's next step as a value, also where it was given as a bare sentence."""
+    if reason.advice and reason.advice.text == reason.next:
+        return reason.advice
+    return read_legacy_advice(reason.next)
 
 
 def join_truncated(names: Sequence[str], most: int = 3) -> str:
-    """The first few of a list, for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    """Return the first few names, and how many more there are."""
+    shown = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{shown} and {len(names) - most} more"
+    return shown
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number} {noun}s"

@@ -184,7 +184,7 @@ class Workspace:
             self.state.target(),
             status,
             source or authority,
-            detail=encode(detail) or {},
+            detail=encode(detail, stored=True) or {},
         )
         vars(self).pop("_standing", None)
         return self.ledger.append(record)

@@ -3,8 +3,9 @@
 import time
 from enum import Enum, auto
 
+from toprope.core.actor import Actor, actor_for
 from toprope.core.codec import digest
-from toprope.core.decide import FOR_A_PERSON, verdict_from
+from toprope.core.decide import FOR_A_PERSON
 from toprope.core.records import Status
 from toprope.core.verdict import Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
@@ -115,7 +116,7 @@ def _verified(workspace: Workspace, session: Session, attempt: Attempt) -> Stop:
 
 def _settle(result: Stop, session: Session, attempt: Attempt) -> tuple[Stop, Session]:
     assert result.verdict
-    reasons = tuple(reason for reason in result.verdict.reasons if _is_for_the_agent(reason))
+    reasons = tuple(reason for reason in result.verdict.reasons if actor_for(reason) is Actor.AGENT)
     stuck_on = digest([result.verdict.state, [(r.code, r.subject, r.id, r.tests) for r in reasons]])
     if reasons and attempt.at < session.sent_back_at <= time.time():
         # The hook is installed twice, and its twin has just answered this same stop.
@@ -137,12 +138,6 @@ def _settle(result: Stop, session: Session, attempt: Attempt) -> tuple[Stop, Ses
     )
     result = replace(result, ending=Ending.SENT_BACK, to_answer=fresh, round=session.rounds)
     return result, replace(session, said=tuple(dict.fromkeys([*session.said, *said])))
-
-
-def _is_for_the_agent(reason: Reason) -> bool:
-    if reason.code in FOR_A_PERSON:
-        return not reason.explanation
-    return verdict_from([reason]).verdict is Outcome.NOT_READY
 
 
 def _only_once(reason: Reason) -> bool:
