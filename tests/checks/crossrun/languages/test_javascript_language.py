@@ -3,7 +3,7 @@
 import pytest
 
 from toprope.checks.crossrun.languages import language_of
-from toprope.checks.crossrun.languages.javascript_titles import titles_in
+from toprope.checks.crossrun.languages.javascript.titles import titles_in
 from toprope.checks.crossrun.languages.outline import Effect, Trick
 from toprope.checks.crossrun.runners import suites_in
 from toprope.core.policy.model import Gate

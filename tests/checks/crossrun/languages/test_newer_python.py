@@ -2,7 +2,7 @@
 
 import pytest
 
-from toprope.checks.crossrun.languages.python import LANGUAGE
+from toprope.checks.crossrun.languages.python.language import LANGUAGE
 
 # Each has a 1 that a test can edit.
 NEWER = [

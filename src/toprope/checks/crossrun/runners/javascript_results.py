@@ -20,7 +20,7 @@ from toprope.system.output import printable
 from toprope.values import dataclass, replace
 
 if TYPE_CHECKING:
-    from toprope.checks.crossrun.languages.javascript_titles import Titles
+    from toprope.checks.crossrun.languages.javascript.titles import Titles
 
 LONGEST_MESSAGE = 300
 _SUFFIX = r"\.[cm]?[jt]sx?"
@@ -105,7 +105,7 @@ class _File:
     @cached_property
     def _titles(self) -> "Titles | None":
         try:
-            from toprope.checks.crossrun.languages.javascript_titles import titles_in
+            from toprope.checks.crossrun.languages.javascript.titles import titles_in
         except ImportError:  # installed without tree-sitter
             return None
         return titles_in(language_of(self._path), self._text)

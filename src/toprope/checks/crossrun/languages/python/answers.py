@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from toprope.checks.crossrun.languages.outline import literal
-from toprope.checks.crossrun.languages.python_shortcuts import Constants, constants_in
-from toprope.checks.crossrun.languages.python_tree import Function, without_docstring
+from toprope.checks.crossrun.languages.python.shortcuts import Constants, constants_in
+from toprope.checks.crossrun.languages.python.tree import Function, without_docstring
 
 _NO_ANSWERS = ast.Compare | ast.Raise | ast.Assert | ast.pattern
 

@@ -11,7 +11,7 @@ from toprope.checks.crossrun.languages.outline import (
     Statement,
     literal,
 )
-from toprope.checks.crossrun.languages.python_tree import (
+from toprope.checks.crossrun.languages.python.tree import (
     Function,
     first_name,
     last_name,

@@ -14,8 +14,8 @@ from toprope.checks.crossrun.languages.outline import (
     Trick,
 )
 from toprope.checks.crossrun.languages.protocol import Language
-from toprope.checks.crossrun.languages.rust_blend import blended, stubbed
-from toprope.checks.crossrun.languages.rust_tree import (
+from toprope.checks.crossrun.languages.rust.inline_tests import blended, stubbed
+from toprope.checks.crossrun.languages.rust.tree import (
     RUST,
     Item,
     examples_in,

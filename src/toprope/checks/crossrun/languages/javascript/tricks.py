@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from toprope.checks.crossrun.languages.javascript_syntax import JavaScriptSyntax
+from toprope.checks.crossrun.languages.javascript.syntax import JavaScriptSyntax
 from toprope.checks.crossrun.languages.outline import Trick
 from toprope.checks.crossrun.languages.syntax import part, parts_of, span, text_of, walk
 from toprope.checks.crossrun.languages.syntax_shortcuts import equals_everything

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from toprope.checks.crossrun.languages.javascript_syntax import (
+from toprope.checks.crossrun.languages.javascript.syntax import (
     DECLARATIONS,
     WHOLE,
     JavaScriptSyntax,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from toprope.checks.crossrun.languages.outline import Shortcut, Trick
-from toprope.checks.crossrun.languages.python_tree import (
+from toprope.checks.crossrun.languages.python.tree import (
     Function,
     first_name,
     last_name,

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from toprope.checks.crossrun.languages.outline import Outline, Shortcut, Trick
 from toprope.checks.crossrun.languages.protocol import Language
-from toprope.checks.crossrun.languages.python_outline import outline_of
-from toprope.checks.crossrun.languages.python_tree import parse_problem, parsed
+from toprope.checks.crossrun.languages.python.outline import outline_of
+from toprope.checks.crossrun.languages.python.tree import parse_problem, parsed
 
 _Import = ast.Import | ast.ImportFrom
 
@@ -21,13 +21,13 @@ class Python(Language):
         return outline_of(tree, text) if tree else None
 
     def shortcuts(self, text: str) -> Iterable[Shortcut | Trick]:
-        from toprope.checks.crossrun.languages.python_shortcuts import shortcuts_in
+        from toprope.checks.crossrun.languages.python.shortcuts import shortcuts_in
 
         tree = parsed(text)
         return shortcuts_in(tree) if tree else ()
 
     def answers(self, text: str, function: str) -> frozenset[str]:
-        from toprope.checks.crossrun.languages.python_answers import answers_in
+        from toprope.checks.crossrun.languages.python.answers import answers_in
 
         tree = parsed(text)
         if not tree:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 import tree_sitter_javascript
 from tree_sitter import Node
 
-from toprope.checks.crossrun.languages.javascript_outline import Outliner
-from toprope.checks.crossrun.languages.javascript_syntax import WHOLE, Imported, JavaScriptSyntax
-from toprope.checks.crossrun.languages.javascript_tricks import tricks_in
+from toprope.checks.crossrun.languages.javascript.outline import Outliner
+from toprope.checks.crossrun.languages.javascript.syntax import WHOLE, Imported, JavaScriptSyntax
+from toprope.checks.crossrun.languages.javascript.tricks import tricks_in
 from toprope.checks.crossrun.languages.outline import Outline, Shortcut, Trick
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of

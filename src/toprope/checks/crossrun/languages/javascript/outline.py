@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from toprope.checks.crossrun.languages.javascript_syntax import DECLARATIONS, JavaScriptSyntax
-from toprope.checks.crossrun.languages.javascript_titles import Titles, Written
+from toprope.checks.crossrun.languages.javascript.syntax import DECLARATIONS, JavaScriptSyntax
+from toprope.checks.crossrun.languages.javascript.titles import Titles, Written
 from toprope.checks.crossrun.languages.outline import Definition, Effect, Outline, Statement
 from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of, walk
 from toprope.checks.crossrun.languages.syntax_tests import checking_functions, definition

@@ -2,6 +2,6 @@
 
 import tree_sitter_typescript
 
-from toprope.checks.crossrun.languages.javascript import JavaScript
+from toprope.checks.crossrun.languages.javascript.language import JavaScript
 
 LANGUAGE = JavaScript(tree_sitter_typescript.language_tsx)

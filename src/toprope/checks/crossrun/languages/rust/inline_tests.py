@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.edits import Edit, edited, offset_of
 from toprope.checks.crossrun.languages.protocol import ORPHAN
-from toprope.checks.crossrun.languages.rust_tree import (
+from toprope.checks.crossrun.languages.rust.tree import (
     RUST,
     Item,
     is_all_tests,

@@ -45,7 +45,7 @@ def _tree_of(text: str) -> ast.Module:
         return ast.parse(text)
     except SyntaxError:
         # The project may run on a newer Python than toprope does.
-        from toprope.checks.crossrun.languages.python_newer import parse_newer
+        from toprope.checks.crossrun.languages.python.newer import parse_newer
 
         return parse_newer(text)
 
