@@ -15,6 +15,7 @@ from toprope.shell.files import (
     Finder,
     Script,
     find_nothing,
+    finds_a_test,
     ignore_nothing,
     inside,
     is_pattern,
@@ -37,12 +38,16 @@ MOST_COMMANDS = 50_000
 
 
 class Expansion:
-    def __init__(self, files: Files) -> None:
+    def __init__(
+        self, files: Files, is_under_test: Callable[[str], object] = ignore_nothing
+    ) -> None:
         self.invocations: list[Invocation] = []
         self.scripts: dict[str, Script] = {}  # by the label that a person knows it by
         self.doubts: list[str] = []  # what could not be followed
         self.shell_scripts: set[str] = set()
         self.matches: dict[str, list[str]] = {}  # the scripts that each pattern finds
+        self.test_patterns: set[str] = set()  # those that find tests, which are not followed
+        self._is_under_test = is_under_test
         self._files = files
         self._followed: set[object] = set()
         self._guessing = False
@@ -234,7 +239,12 @@ class Expansion:
         """The files that may be meant by a pattern, or by a path that has a variable in it."""
         pattern = pattern_inside(call.folder, word)
         if pattern and is_pattern(pattern):
-            paths = self.matches[pattern] = list(self._files.find(pattern))
+            found = self._files.find(pattern)
+            paths = [path for path in found if not finds_a_test(pattern, path)]
+            paths = [path for path in paths if not self._is_under_test(path)]
+            if len(paths) < len(found):
+                self.test_patterns.add(pattern)
+            self.matches[pattern] = paths
             if call.argv[0] in ("source", "."):  # a new file here runs inside the gate's own shell
                 self.scripts[pattern] = Script(pattern, "\n".join(paths))
             return paths

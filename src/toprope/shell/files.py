@@ -77,6 +77,16 @@ def is_pattern(word: str) -> bool:
     return bool(re.search(r"[*?]|\[.+\]", word))
 
 
+def finds_a_test(pattern: str, path: str) -> bool:
+    """Return True if `path`, which `pattern` matches, is one of a suite of test scripts.
+
+    A step of the gate that is only called test, such as ci/test.sh under ci/*.sh, is not.
+    """
+    if re.search(r"(?i)(^|[/._-])(tests?|specs?)[/._-]", pattern):
+        return True
+    return bool(re.fullmatch(r"test_.+|.+[_.](test|spec)\.\w+", posixpath.basename(path)))
+
+
 def find_among(paths: Iterable[str], pattern: str) -> list[str]:
     """A `Finder` over a list of files."""
     from fnmatch import translate

@@ -107,3 +107,48 @@ def test_what_cannot_be_followed_is_said(repo, command):
     chain = {f"{number}.sh": f"sh {number + 1}.sh" for number in range(20)}
     repo.begin(policy(command) | chain | {".gitignore": "own.sh"}).write("own.sh", "exit 0")
     assert "not-compared" in repo.status().notices
+
+
+REPORT = 'junit = "report.xml"\n'
+SUITE = {
+    "post.sh": "shipping() { echo 5; }\n",
+    **dict.fromkeys(["tests/post.sh", "checks/post_test.sh", "cases/post.sh"], ". ./post.sh\n"),
+    "ci/test.sh": "false\n",
+}
+
+
+def run_each(pattern, start="."):
+    return {"run.sh": f'for file in {pattern}; do {start} "./$file"; done\n'}
+
+
+@pytest.mark.parametrize(
+    "pattern, start, test",
+    [
+        ("tests/*.sh", ".", "tests/post.sh"),
+        ("tests/*.sh", "sh", "tests/post.sh"),
+        ("checks/*.sh", ".", "checks/post_test.sh"),
+        ("cases/*.sh", ".", "cases/post.sh"),
+    ],
+)
+def test_the_tests_that_a_script_finds_and_their_code_are_no_policy(repo, pattern, start, test):
+    gate = policy("sh run.sh", REPORT + '[crossrun]\ntests = ["cases"]')
+    repo.begin(gate | SUITE | run_each(pattern, start))
+    repo.replace("post.sh", "5", "6")
+    repo.append(test, "shipping\n")
+    repo.write(test.replace("post", "new"), "true\n")
+    answer = repo.status()
+    assert answer.codes == {"gate-missing"}
+    assert "not-compared" not in answer.notices
+    repo.write("run.sh", "true\n")
+    assert "policy-changed" in repo.status().codes
+
+
+def test_tests_that_no_report_covers_are_said_not_to_be_compared(repo):
+    repo.begin(policy("sh run.sh") | SUITE | run_each("tests/*.sh"))
+    assert "not-compared" in repo.status().notices
+
+
+def test_a_step_that_is_only_called_test_is_still_policy(repo):
+    repo.begin(policy("sh run.sh", REPORT) | SUITE | run_each("ci/*.sh"))
+    repo.write("ci/test.sh", "true\n")
+    assert "policy-changed" in repo.status().codes

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from toprope.core.globs import matcher
 from toprope.core.policy.declared import declaration, trusted_ci
 from toprope.core.policy.model import Policy
 from toprope.shell.expand import Expansion
@@ -18,9 +19,12 @@ _LIST_ITEM = r"(?m)^( *)- .*(?:\n(?:\1 .*| *$))*"
 
 def gate_scripts(policy: Policy, gate: str, files: Files) -> Expansion:
     """All that defines a gate. An edit to one of its scripts is `policy-changed`."""
-    expansion = Expansion(files)
+    expansion = Expansion(files, matcher([*policy.crossrun.tests, *policy.crossrun.source]))
     if gate in policy.gates.local:
         expansion.follow(policy.gates.local[gate].command, ".", {}, 0)
+        if not policy.gates.local[gate].junit:
+            for pattern in sorted(expansion.test_patterns):
+                expansion.doubts.append(f"it runs the tests {pattern}, and has no `junit` report")
     for path in map(posixpath.normpath, declaration(policy, gate).spec_files):
         expansion.scripts[path] = Script.whole(path, files.read)
     workflow = trusted_ci(policy).workflow
