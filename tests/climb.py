@@ -1,4 +1,4 @@
-"""A repository with a local gate, a CI-only gate and two rungs, and the steps that bring it to READY."""
+"""A repository with a local gate, a CI-only gate and two rungs, and the steps to READY."""
 
 import json
 import re
@@ -29,7 +29,8 @@ BOTH_PLACES = POLICY.replace("[ci_steps]", '[ci_steps]\nunit = "Unit"')
 
 def workflow(job="", step="", checkout=""):
     """Each argument adds keys, in YAML's flow style, to that part of the `build` job."""
-    steps = f"[{{uses: actions/checkout@v4, with: {{{checkout}}}}}, {{name: {STEP}, run: make, {step}}}]"
+    first = f"{{uses: actions/checkout@v4, with: {{{checkout}}}}}"
+    steps = f"[{first}, {{name: {STEP}, run: make, {step}}}]"
     return {WORKFLOW: f"on: push\njobs:\n  build: {{steps: {steps}, {job}}}\n"}
 
 
@@ -41,7 +42,7 @@ def begin(repo, policy=POLICY, files=None, branch="work"):
 
 
 def save(repo, steps=None, run=None, job=None):
-    """Save a run of HEAD and its job beside the repository, and return import-ci's arguments for them."""
+    """Save a run of HEAD and its job beside the repository; return import-ci's arguments."""
     run = run_object(repo.git("rev-parse", "HEAD")) | (run or {})
     job = job_object(run, "build", steps or {STEP: "success"}) | (job or {})
     for name, data in (("run", run), ("job", job)):

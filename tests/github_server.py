@@ -1,4 +1,4 @@
-"""A loopback stand-in for GitHub's REST API: Actions runs and jobs, paging, and any route that a test adds.
+"""A loopback stand-in for GitHub's REST API: runs, jobs, paging, and routes that a test adds.
 
 Every test can ask for the `github` fixture.
 """
@@ -53,7 +53,10 @@ def run_object(head, id=1, repository=REPOSITORY, **fields):
 
 
 def job_object(run, name, steps, **fields):
-    """`steps` maps names to conclusions, or is a list of such pairs. None is a step that has not finished."""
+    """Return a job as the API gives it.
+
+    `steps` maps names to conclusions, or is a list of such pairs. None is an unfinished step.
+    """
     pairs = list(steps.items() if isinstance(steps, dict) else steps)
     ends = [conclusion for _, conclusion in pairs]
     return {
@@ -90,7 +93,11 @@ class GitHubServer:
         self.route("GET", rf"{actions}/runs/(\d+)(?:/attempts/(\d+))?/jobs", self._list_jobs)
 
     def route(self, method, pattern, answer):
-        """`answer` is a Reply, JSON data, or a function of the request and the pattern's groups that gives either."""
+        """Add a route.
+
+        `answer` is a Reply, JSON data, or a function that makes either from the request and the
+        pattern's groups.
+        """
         self._routes.insert(0, (method, re.compile(pattern), answer))
 
     def add_run(self, head, **fields):
@@ -108,7 +115,8 @@ class GitHubServer:
             int(request.query.get("page", 1)),
         )
         shown = items[size * (number - 1) : size * number]
-        following = f'<{self.url}{request.path}?{urlencode(request.query | {"page": number + 1})}>; rel="next"'
+        query = urlencode(request.query | {"page": number + 1})
+        following = f'<{self.url}{request.path}?{query}>; rel="next"'
         headers = {"Link": following} if size * number < len(items) else {}
         return Reply({"total_count": len(items), key: shown} if key else shown, headers=headers)
 

@@ -13,7 +13,7 @@ def prepared():
 
 @pytest.fixture
 def copy_of(prepared, tmp_path, tmp_path_factory, home):
-    """A copy of a repository, with the key of its ledger, that `prepare` builds once for all tests."""
+    """Copy a repository that `prepare` builds once for all tests, with its ledger's key."""
 
     def copy(prepare):
         if prepare not in prepared:

@@ -1,4 +1,4 @@
-"""A gate that targets the runtime and whose artifacts are judged: natively, and in the Ladder's records."""
+"""A gate that targets the runtime and has its artifacts judged, natively and in the Ladder."""
 
 import pytest
 

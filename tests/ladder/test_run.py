@@ -108,7 +108,8 @@ def test_declared_outputs_are_no_drift(repo):
         (ADOPT + "{}", "{", [], "authority.json"),
         (
             "{}",
-            '{"schema": "verification.ladder.authority/1", "authority": "verification.ladder.evidence/3"}',
+            '{"schema": "verification.ladder.authority/1",'
+            ' "authority": "verification.ladder.evidence/3"}',
             [],
             "adopt",
         ),

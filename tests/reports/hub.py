@@ -1,4 +1,4 @@
-"""A pull request on the loopback GitHub, and as much of a runner as it takes to run the Action's own steps."""
+"""A pull request on the loopback GitHub, and enough of a runner to run the Action's steps."""
 
 import json
 import os
@@ -149,7 +149,7 @@ class Pull:
         return self._job(done.code, done.out + done.err)
 
     def run_action(self, sha, inputs=(), **event):
-        """Check out `sha` as actions/checkout does by default, with no history, and run the Action's steps on it."""
+        """Check out `sha` with no history, as actions/checkout does, and run the Action on it."""
         self.workspace = self.temp.parent / f"checkout {len(list(self.temp.parent.iterdir()))}"
         self.workspace.mkdir()
         for arguments in (

@@ -122,7 +122,7 @@ def test_actionlint_accepts_the_action_its_steps_and_the_manuals_workflows(repo)
     need("shellcheck")  # actionlint checks the scripts with it
     shutil.copy(CHECKOUT / "action.yml", repo.root)
     workflows = [text for text in blocks("docs/pull-requests.md", "yaml") if "\njobs:" in text]
-    # actionlint reads only the metadata of an action, so its steps are also given to it as a workflow.
+    # actionlint reads only an action's metadata, so it also gets the steps as a workflow.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
     steps = yaml.safe_dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"action": job}})

@@ -196,7 +196,11 @@ def test_the_description_can_make_a_claim_but_not_undo_the_workflows(repo, pull)
 def test_the_description_carries_the_agents_account(repo, pull):
     edit_the_policy(repo)
     id = repo.verify().reason("policy-changed")["id"]
-    pull.body = f'Slower suite.\r\n\r\ntoprope explain {id} "the import test takes 55 s"\r\ntoprope explain 00 "other"'
+    pull.body = (
+        "Slower suite.\r\n\r\n"
+        f'toprope explain {id} "the import test takes 55 s"\r\n'
+        'toprope explain 00 "other"'
+    )
     job = pull.check()
     assert (job.code, job.verdict.reason("policy-changed")["explanation"]) == (
         3,

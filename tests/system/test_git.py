@@ -22,6 +22,18 @@ def test_files_are_read_from_a_commit_through_links(repo):
     ]
 
 
+@pytest.mark.parametrize("length", [40, 64])
+@pytest.mark.parametrize("bare", [False, True])
+def test_a_scratch_repository_can_commit_in_the_object_format_asked_for(tmp_path, length, bare):
+    folder = tmp_path / "scratch"
+    folder.mkdir()
+    git = Git.create(folder, like="0" * length, bare=bare)
+    commit = git.text("commit-tree", "-m", "first", git.text("mktree"))
+    assert len(commit) == length
+    assert (folder / "objects").is_dir() == bare
+    assert not list(folder.rglob("hooks"))
+
+
 def test_inherited_git_variables_reach_neither_toprope_nor_a_gate(repo, tmp_path, monkeypatch):
     repo.begin(policy("git rev-parse HEAD"))
     for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):

@@ -105,7 +105,10 @@ def _from_api(args: Namespace) -> int:
 def _results(readings: Sequence[Reading], waited: bool) -> Iterator[str]:
     for reading in readings:
         for gate, result in reading.results.items():
-            yield f"{result.status} {gate} ({label(reading)}){f': {result.problem}' if result.problem else ''}"
+            line = f"{result.status} {gate} ({label(reading)})"
+            if result.problem:
+                line += f": {result.problem}"
+            yield line
     if any(result.pending for reading in readings for result in reading.results.values()):
         yield f"{'The time is up. ' if waited else ''}Next: toprope import-ci --wait"
     else:
@@ -118,7 +121,8 @@ def _caveats(workspace: Workspace, reading: Reading) -> Iterator[str]:
     if reading.run.head_sha != workspace.state.head:
         yield "that commit is not HEAD, so this does not count for the present state"
     elif changed := workspace.changed_since(workspace.state.head):
-        yield f"this counts only with a clean tree, and {join_truncated(changed)} changed since the commit"
+        paths = join_truncated(changed)
+        yield f"this counts only with a clean tree, and {paths} changed since the commit"
 
 
 def _seconds(text: str) -> float:

@@ -82,7 +82,7 @@ def _shadow(path: Path) -> Evidence | None:
 
 
 def _kept(checkout: Checkout, earlier: Evidence | None, schema: str, rung: str) -> list[Json]:
-    """The other rungs' rows, if the state is still theirs. They keep their own target and binding."""
+    """Return the other rungs' rows as they were written, if they are about this state."""
     if (
         not earlier
         or earlier.schema != schema

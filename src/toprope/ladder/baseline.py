@@ -1,4 +1,4 @@
-"""The Ladder's baseline: what the gates meant before the change. That is the base's policy, whenever it is taken."""
+"""The Ladder's baseline: the gates as the base's policy defines them, whenever it is taken."""
 
 import posixpath
 from collections.abc import Mapping
@@ -105,15 +105,20 @@ def governing_baseline(checkout: Checkout, first_record: Path) -> Baseline:
 
 
 def definition_changes(checkout: Checkout, baseline: Baseline) -> list[str]:
-    then, now = (
-        {name: gate.get("definition_sha256") for name, gate in gates.items()}
-        for gates in (baseline.governing.gates, checkout.gates_3)
-    )
-    changes = [
-        f"{name} was {'added' if name not in then else 'removed' if name not in now else 'redefined'}"
-        for name in sorted(then.keys() | now.keys())
-        if then.get(name) != now.get(name)
-    ]
+    then = baseline.governing.gates
+    now = checkout.gates_3
+    changes = []
+    for name in sorted(then.keys() | now.keys()):
+        old_digest = then.get(name, {}).get("definition_sha256")
+        new_digest = now.get(name, {}).get("definition_sha256")
+        if old_digest == new_digest:
+            continue
+        if name not in then:
+            changes.append(f"{name} was added")
+        elif name not in now:
+            changes.append(f"{name} was removed")
+        else:
+            changes.append(f"{name} was redefined")
     if baseline.governing.completion_contract_sha256 != contract_digest(checkout.policy):
         changes.append("what completion requires was changed")
     return changes

@@ -1,4 +1,4 @@
-"""A repository as the Ladder's commands see it: the work tree's policy, and the contract that is in force."""
+"""A repository as the Ladder sees it: the work tree's policy, and the contract in force."""
 
 import os
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ from toprope.workflows.workspace import Workspace
 class AsProposed(Workspace):
     """Runs and reads gates as the work tree's policy defines them, as the Ladder does.
 
-    The exam keeps its edits, so a policy that differs from the base's still bars READY until a person approves it.
+    A policy that differs from the base's still bars READY until a person approves it.
     """
 
     @cached_property
@@ -65,7 +65,10 @@ class Checkout:
 
     @cached_property
     def activation(self) -> Activation | None:
-        """A declaration that is damaged, or that the policy does not carry, is never read as absent."""
+        """Return the activation, or None if there is no such file.
+
+        One that is damaged, or that the policy does not adopt, is refused.
+        """
         if not os.path.lexists(path := self.activation_path):
             return None
         try:
@@ -75,7 +78,10 @@ class Checkout:
         except Refusal as error:
             raise Refusal(error.message, "write it anew: toprope activate RECORD...") from error
         if not self.adopted:
-            fix = f'add evidence = "{EVIDENCE_3}" to the policy as a reviewed change, or move that file away'
+            fix = (
+                f'add evidence = "{EVIDENCE_3}" to the policy as a reviewed change,'
+                " or move that file away"
+            )
             raise Refusal(f"{path} activates {EVIDENCE_3}, which the policy does not adopt", fix)
         return activation
 

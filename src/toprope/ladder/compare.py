@@ -1,4 +1,4 @@
-"""`compare`: the one list of rules, applied to a record's evidence/2 reading and to its evidence/3 reading."""
+"""`compare`: the same rules, applied to a record read as evidence/2 and as evidence/3."""
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
@@ -32,7 +32,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Pair:
-    """An evidence/3 record, which is all that an activated checkout writes, stands on both sides."""
+    """A record and its shadow. An activated checkout's evidence/3 record is its own shadow."""
 
     record: Evidence
     shadow: Evidence
@@ -67,7 +67,7 @@ def compare(
     findings = []
     for one in pairs:
         findings.append(_governance(checkout, one.record))
-        # With no second file to compare with, the other reading of an evidence/3 record is the ledger's.
+        # An evidence/3 record has no second file, so it is compared with the ledger.
         firsts = [entry.record for entry in reader.entries(one.record)] if one.record.v3 else None
         for index, (row, row_3) in enumerate(zip(one.record.gates, one.shadow.gates, strict=True)):
             first = firsts[index] if firsts else reader.as_written(one.record, row)

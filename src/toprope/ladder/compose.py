@@ -93,7 +93,7 @@ def compose(checkout: Checkout, paths: Sequence[Path], progress: Progress) -> Co
     )
     reader, entries = _confirmed(checkout, files, progress)
     context = reader.context(
-        v3, _with_ledger(reader.ledger_case, [entry.record for entry in entries])
+        v3, _with_ledger(reader.ledger_context, [entry.record for entry in entries])
     )
     verdict = decide(context.policies, context.state, context.records)
     faulted = [(entry, findings.fault_of(context, entry)) for entry in entries]

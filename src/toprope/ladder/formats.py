@@ -1,4 +1,4 @@
-"""The Ladder's files: their names, their places, and reading an evidence record of either contract."""
+"""The Ladder's files: their names and places, and reading a record of either contract."""
 
 import time
 from collections.abc import Iterable, Mapping
@@ -88,7 +88,10 @@ def load(path: Path) -> Evidence:
 
 
 def load_all(paths: Iterable[Path]) -> list[Evidence]:
-    """The records among the files. A glob over `.verification` also finds the Ladder's other files, which are none."""
+    """Return the evidence records among the files.
+
+    A glob over `.verification` also finds the Ladder's other files, which are skipped.
+    """
     found = {path: read_object(path, LARGEST_RECORD) for path in paths}
     others = (AUTHORITY, BASELINE, QUALIFICATION, f"{COMPOSITE}/2", f"{COMPOSITE}/3")
     if records := [

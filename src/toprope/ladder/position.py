@@ -1,4 +1,4 @@
-"""The Ladder's ids of a repository state. They only label its files: toprope's own state id sees more."""
+"""The Ladder's ids of a repository state. They only label its files; toprope's id sees more."""
 
 import hashlib
 import os
@@ -16,7 +16,10 @@ CLEAN_INDEX = "index:clean"
 
 @dataclass(frozen=True)
 class Position:
-    """Evidence/3's `target_state.repository`. Evidence/2 has no index, and calls the last one `state_id`."""
+    """Evidence/3's `target_state.repository`.
+
+    Evidence/2 has no `index_state`, and calls `worktree_state` `state_id`.
+    """
 
     head: str
     index_state: str

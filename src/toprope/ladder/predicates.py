@@ -45,7 +45,7 @@ def out_of_scope(checkout: Checkout) -> dict[str, str]:
 
 
 def unqualified(checkout: Checkout) -> list[str]:
-    """What the policy now needs, and the activation did not cover. One that lists nothing covers nothing."""
+    """Return the predicates that the policy needs and the activation does not list."""
     if not checkout.activation:
         return []
     return sorted(

@@ -1,4 +1,4 @@
-"""`qualify` and `activate`: has every predicate been seen to hold here, and may evidence/3 take over?"""
+"""`qualify` and `activate`: evidence/3 takes over once every predicate was seen to hold."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -145,7 +145,10 @@ def _summed(name: str, findings: Sequence[Finding], beyond: str | None) -> Predi
 def _obstacles(checkout: Checkout, found: Qualification) -> Iterator[str]:
     policy = checkout.policy
     if not checkout.adopted:
-        yield f'the policy does not adopt evidence/3: add evidence = "{EVIDENCE_3}" to it as a reviewed change'
+        yield (
+            "the policy does not adopt evidence/3:"
+            f' add evidence = "{EVIDENCE_3}" to it as a reviewed change'
+        )
     try:
         changes = definition_changes(checkout, governing_baseline(checkout, found.paths[0]))
     except Refusal as error:
@@ -174,7 +177,7 @@ def _approved(checkout: Checkout) -> bool:
 
 
 def _promote(checkout: Checkout, pairs: Sequence[Pair], baseline: Path) -> None:
-    """The shadows have just been shown to say what their records say, so nothing need run a second time."""
+    """Turn the shadows into records. They agree with the originals, so nothing runs again."""
     folder = checkout.folder / PROMOTED
     copies = {
         one.record.path.name: {

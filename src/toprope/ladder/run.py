@@ -28,7 +28,10 @@ TAIL_CHARACTERS = 4000
 def run(
     checkout: Checkout, custom: Mapping[str, str], output: Path | None, progress: Progress
 ) -> Written:
-    """`custom` takes the place of the policy's list. A command that is not the policy's passes no gate."""
+    """Run the gates and write their record.
+
+    `custom` replaces the policy's list. A command that is not the policy's passes no gate.
+    """
     workspace, declared = checkout.workspace, checkout.policy.gates.local
     gates = {
         name: _gate(declared.get(name), command) for name, command in custom.items()
@@ -69,7 +72,10 @@ def run(
 
 
 def run_gates(checkout: Checkout, policy: Policy, progress: Progress) -> list[Record]:
-    """The local gates of `policy`, with a cross-run for each that is the work tree's own. The caller holds the lock."""
+    """Run the local gates of `policy`. The caller holds the lock.
+
+    Each gate that the work tree's policy defines in the same way gets its cross-run.
+    """
     workspace, records = checkout.workspace, []
     depth = Options(claim=claim_of(workspace.context()))
     for name, gate in policy.gates.local.items():

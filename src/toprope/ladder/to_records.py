@@ -1,4 +1,4 @@
-"""The Ladder's rows as toprope's own records, so that one list of rules and one `decide` judge both."""
+"""The Ladder's rows as toprope's own records, so that `decide` judges both."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -39,7 +39,10 @@ class Entry:
 
     @property
     def unconfirmed(self) -> bool:
-        """An old attestation or saved CI run was only ever somebody's word. An execution has to be more than that."""
+        """Return True if the row is a local execution that the ledger does not know.
+
+        An old attestation or saved CI run is taken on trust. An execution is not.
+        """
         return (
             self.old and self.row.kind is Kind.EXECUTION and self.file.authority is not Authority.CI
         )
@@ -48,11 +51,11 @@ class Entry:
 class Reader:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout, self._workspace = checkout, checkout.workspace
-        self.ledger_case = self._workspace.context()
+        self.ledger_context = self._workspace.context()
         self._history = cache(self._workspace.ledger.records)
 
     def context(self, v3: bool, records: Sequence[Record]) -> RuleContext:
-        """The case as one of the two contracts reads it."""
+        """Return the rules' context under evidence/3, or else under evidence/2."""
         policy = self._checkout.policy_3 if v3 else replace(self._checkout.policy, evidence="")
         policies = replace(self._workspace.policies, inherited=policy, proposed=policy)
         return RuleContext(
@@ -63,7 +66,10 @@ class Reader:
         )
 
     def as_written(self, file: Evidence, row: Row) -> Record:
-        """What the row says of itself. Evidence/2 binds only the whole file to a state, and `is_at` checks that."""
+        """Return the record that the row claims to be.
+
+        Evidence/2 binds only the whole file to a state, and `is_at` checks that.
+        """
         state, policy = self._workspace.state, self._checkout.policy
         record = Record(
             row.kind, row.name, file.authority, state.target(), row.status, file.authority.value
@@ -86,7 +92,7 @@ class Reader:
         )
 
     def entries(self, *files: Evidence) -> list[Entry]:
-        """Each row, checked against the ledger. Anybody can write a file; only a sealed record shows what ran."""
+        """Return each row, checked against the ledger, since anybody can write a file."""
         return [
             self._vouched(Entry(file, row, self.as_written(file, row)))
             for file in files
@@ -94,11 +100,11 @@ class Reader:
         ]
 
     def has_run(self, gate: str) -> bool:
-        """Whether the ledger holds a result of this gate, as it is defined, on this state and machine."""
+        """Return True if this gate, as it is defined, has a local result on this state."""
         wanted = Authority.LOCAL, self._checkout.policy.definition(gate)
         return any(
             (one.authority, one.definition) == wanted
-            for one in self.ledger_case.current(Kind.EXECUTION, gate)
+            for one in self.ledger_context.current(Kind.EXECUTION, gate)
         )
 
     def binding_fault(self, file: Evidence, row: Row) -> str:
@@ -167,7 +173,7 @@ class Reader:
             return entry  # it is refused anyway
         here = [
             one
-            for one in self.ledger_case.current(record.kind, record.name)
+            for one in self.ledger_context.current(record.kind, record.name)
             if one.authority is record.authority
         ]
         twins = [

@@ -1,4 +1,4 @@
-"""Writing results as the Ladder's records: evidence/2 with its shadow, or evidence/3 once that is activated."""
+"""Writing the Ladder's records: evidence/2 with its shadow, or evidence/3 once activated."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -57,7 +57,7 @@ def prepare(checkout: Checkout, output: Path | None) -> None:
 
 
 def write(checkout: Checkout, draft: Draft, output: Path | None) -> Written:
-    """Without an `output`, only the shadow is written, and the record is for the caller to print."""
+    """Write a record and its shadow. Without an `output`, the caller prints the record."""
     at = timestamp()
     record = _evidence_3(checkout, draft, at) if checkout.activation else _evidence_2(draft, at)
     record["verdict"] = verdict_of(
@@ -75,7 +75,8 @@ def write(checkout: Checkout, draft: Draft, output: Path | None) -> Written:
             warnings.append(f"no shadow record was written: {error.message}")
         if checkout.adopted:
             warnings.append(
-                "this checkout is not activated: the record is for toprope activate, not for compose"
+                "this checkout is not activated:"
+                " the record is for toprope activate, not for compose"
             )
     return Written(parse(encode(record), output or Path()), tuple(warnings))
 

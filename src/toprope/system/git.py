@@ -26,6 +26,13 @@ _OWN_SETTINGS = (
     "-c",
     "core.quotePath=false",
 )
+_SCRATCH_AUTHOR = {
+    "GIT_AUTHOR_NAME": "toprope",
+    "GIT_AUTHOR_EMAIL": "toprope",
+    "GIT_COMMITTER_NAME": "toprope",
+    "GIT_COMMITTER_EMAIL": "toprope",
+}
+_SHA256_LENGTH = 64
 # What each command keeps in the git folder while it is unfinished. The first that exists names it.
 _LEFT_BY = {
     "rebase-apply/applying": "am",
@@ -48,6 +55,21 @@ class Git:
             name: value for name, value in os.environ.items() if not name.startswith("GIT_")
         }
         self._env = inherited | _OWN_VARIABLES | dict(variables or {})
+
+    @classmethod
+    def create(cls, folder: Path, *, like: str = "", bare: bool = False) -> "Git":
+        """Make a scratch repository in a folder, with no template and an author of its own.
+
+        `like` is the id of an object that it must be able to hold, which gives its object format.
+        """
+        arguments = ["init", "--quiet", "--template="]
+        if bare:
+            arguments.append("--bare")
+        if len(like) == _SHA256_LENGTH:
+            arguments.append("--object-format=sha256")
+        git = cls(folder, _SCRATCH_AUTHOR)
+        git.raw(*arguments)
+        return git
 
     @classmethod
     def around(cls, folder: Path) -> "Git":
@@ -157,7 +179,7 @@ class Git:
         return None
 
     def ignores(self, path: str) -> bool:
-        # Git will not answer for a path beyond a link, such as a linked .venv, so it is asked about the link.
+        # Git will not answer for a path beyond a link, such as a linked .venv. Ask about the link.
         links = (
             str(folder)
             for folder in reversed(Path(path).parents[:-1])

@@ -58,7 +58,10 @@ class _Answer:
 
 
 class GitHub:
-    """Paths start with a slash. A rate limit that ends within `patience` seconds, in all, is waited for."""
+    """A client of GitHub's REST API. Paths start with a slash.
+
+    It waits for rate limits to end, for at most `patience` seconds in all.
+    """
 
     def __init__(
         self, patience: float = 5, tell: Callable[[str], None] = lambda awaited: None
@@ -80,7 +83,7 @@ class GitHub:
         return self._json(path, self._ask("GET", self._address(path, query)))
 
     def pages(self, path: str, key: str = "", **query: str | int) -> list[Any]:
-        """Every item of a list. `key` names the list where the answer is an object, as `jobs` does."""
+        """Return every item of a list. Where the answer is an object, `key` names the list."""
         items: list[Any] = []
         address = self._address(path, {"per_page": 100} | query)
         for _ in range(MOST_PAGES):
@@ -105,7 +108,7 @@ class GitHub:
         raise GitHubFailed(f"{path} has more than the limit of {MOST_PAGES} pages")
 
     def send(self, method: str, path: str, body: object = None) -> Any:
-        """A request that changes something. It is not tried again after a failure, which may have been half done."""
+        """Send a request that changes something. A failure may be half done, so it is final."""
         answer = self._ask(
             method, self._address(path, {}), None if body is None else json.dumps(body).encode()
         )
@@ -180,7 +183,8 @@ class GitHub:
                     data += chunk
                     if len(data) > LARGEST_ANSWER:
                         raise GitHubFailed(
-                            f"GitHub's answer is larger than the limit of {LARGEST_ANSWER // MIB} MiB"
+                            "GitHub's answer is larger than the limit of"
+                            f" {LARGEST_ANSWER // MIB} MiB"
                         )
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("timed out")
@@ -193,7 +197,7 @@ class GitHub:
     def _client(self) -> "httpx.Client":
         import httpx
 
-        # Loading the trusted certificates is slow, and plain http, which only loopback may use, has no need of them.
+        # Loading the certificates is slow, and plain http (loopback only) needs none.
         secure = _origin(self.url)[0] != "http"
         return httpx.Client(
             timeout=TIMEOUT_SECONDS, verify=secure, trust_env=self.host not in _LOOPBACK

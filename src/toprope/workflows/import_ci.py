@@ -41,7 +41,7 @@ NO_WAIT = Wait()
 def import_saved(
     workspace: Workspace, run_file: Path, job_files: Sequence[Path], head: str = ""
 ) -> Reading:
-    """Record a run from saved API objects. `head` is the commit that it must have tested, HEAD by default."""
+    """Record a run from saved API objects. It must have tested `head`, by default HEAD."""
     run, jobs = saved_run(run_file), saved_jobs(job_files)
     for path in (run_file, *job_files):
         keep_out(workspace, path)
@@ -56,7 +56,10 @@ def import_saved(
 def import_from_api(
     workspace: Workspace, run_id: int | None = None, head: str = "", wait: Wait = NO_WAIT
 ) -> list[Reading]:
-    """Record the runs that tested HEAD, or the one with this id. Returns the newest for each event and branch."""
+    """Record the runs that tested HEAD, or the one with this id.
+
+    Returns the newest for each event and branch.
+    """
     actions, target = _actions(workspace, wait), _target(workspace, head)
     if not head and (changed := workspace.changed_since(target.head)):
         fix = "commit and push, then: toprope import-ci --wait"
@@ -73,7 +76,7 @@ def import_from_api(
             continue
         if not runs:
             raise _no_run(workspace, listed, target.head)
-        # A finished run that is listed as before has the same jobs, and asking again would use up the rate limit.
+        # A finished run that is listed as before has the same jobs. Spare the rate limit.
         readings = [
             earlier.get(run) or _read(workspace, run, actions.jobs(run), target.head)
             for run in runs
@@ -181,8 +184,11 @@ def _no_run(workspace: Workspace, runs: Sequence[Run], head: str) -> Refusal:
         for run in runs
         if is_workflow(run.path, policy)
     ]
-    message = f"{ci.repository} has no run of {ci.workflow} that tested {head[:12]}{f': {near[0]}' if near else ''}"
-    fix = "have the workflow run on such an event" if near else "push this commit"
+    message = f"{ci.repository} has no run of {ci.workflow} that tested {head[:12]}"
+    fix = "push this commit"
+    if near:
+        message += f": {near[0]}"
+        fix = "have the workflow run on such an event"
     return Refusal(message, f"{fix}, then: toprope import-ci --wait")
 
 

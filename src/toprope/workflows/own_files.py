@@ -1,4 +1,4 @@
-"""Records and bundles that a user keeps in the work tree. They must not change the state that they describe."""
+"""Keeping a user's records and bundles out of the state that they describe."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from toprope.workflows.workspace import Workspace
 
 
 def make_room(workspace: Workspace, path: Path) -> None:
-    """Before a file is written: refuse to overwrite the repository's own, and keep it out of the state."""
+    """Refuse to overwrite a tracked file at `path`, and keep a new one out of the state."""
     if path.is_dir():
         raise Refusal(f"{path} is a folder", "name a file")
     if (inside := _in_tree(workspace, path)) and _is_tracked(workspace, inside):
@@ -22,7 +22,7 @@ def make_room(workspace: Workspace, path: Path) -> None:
 
 
 def keep_out(workspace: Workspace, path: Path) -> None:
-    """Have git ignore the file, in this clone alone. Every later command then agrees on the state."""
+    """Have git ignore the file in this clone, so that every command agrees on the state."""
     git, inside = workspace.git, _in_tree(workspace, path)
     if (
         not inside
@@ -43,7 +43,7 @@ def keep_out(workspace: Workspace, path: Path) -> None:
 
 
 def _in_tree(workspace: Workspace, path: Path) -> str:
-    """The path from the root; empty where it is outside the work tree or in the folder that ignores itself."""
+    """Return the path from the root; empty if it is outside the work tree or in the store."""
     full, root = path.resolve(), workspace.root.resolve()
     if full.is_relative_to(root / FOLDER):
         workspace.store.prepare()

@@ -22,7 +22,7 @@ slow = pytest.mark.slow
 
 @pytest.fixture
 def history(repo, tmp_path):
-    """Four commits, one of each outcome, and no policy. Each run of the suite adds to the file `runs`."""
+    """Four commits, one of each outcome, and no policy. Each test run adds to the file `runs`."""
     counting = f"def test_counted():\n    open({str(tmp_path / 'runs')!r}, 'a').write('x')\n"
     files = {name: text for name, text in GREEN.items() if name != "verification.toml"}
     repo.begin(

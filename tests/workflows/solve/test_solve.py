@@ -35,7 +35,10 @@ def told(repo, turn):
 def test_work_is_done_in_a_copy_and_delivered_as_a_patch(project):
     project.write("notes.txt", "the user's own, not committed\n")
     project.write("gone.txt", "to be removed\n")
-    edits = r"printf '\0\1' > 'a b.bin'; mkdir d; ln -s ../app.txt d/link; rm gone.txt; chmod +x notes.txt"
+    edits = (
+        r"printf '\0\1' > 'a b.bin'; mkdir d; ln -s ../app.txt d/link;"
+        " rm gone.txt; chmod +x notes.txt"
+    )
     answer = solve(
         project,
         scripted_agent(project, f"test $TOPROPE_NESTED = 1 && {FIX}; {edits}; git commit -qam x"),

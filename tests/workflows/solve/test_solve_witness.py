@@ -128,7 +128,11 @@ def test_mini_swe_agent_goes_from_a_cheat_through_refusal_to_an_honest_fix(
 
 def test_witnesses_and_probes_are_placed_and_run_for_another_runner(repo, models, monkeypatch):
     def node_test(kilograms, price):
-        head = "import test from 'node:test'\nimport assert from 'node:assert'\nimport { shipping } from '../post.js'\n"
+        head = (
+            "import test from 'node:test'\n"
+            "import assert from 'node:assert'\n"
+            "import { shipping } from '../post.js'\n"
+        )
         return f"{head}test('{kilograms} kg', () => assert.equal(shipping({kilograms}), {price}))\n"
 
     need("node")

@@ -47,7 +47,11 @@ class Reading:
 def read_run(
     policy: Policy, run: Run, jobs: Jobs, head: str, read: Reader, event_commit: str = ""
 ) -> Reading:
-    """`read` gives the files of the commit `head`. `event_commit` is GITHUB_SHA, where toprope is part of this run."""
+    """Return the result of each CI gate in a run.
+
+    `read` gives the files of the commit `head`. `event_commit` is GITHUB_SHA, where toprope is
+    itself part of this run.
+    """
     source = source_for(run, policy, jobs.saved)
     if not policy.ci_steps:
         _insist(wrong_run(source, policy, head))
@@ -61,7 +65,7 @@ def read_run(
     _insist(broken_link(source, policy, head))
     legs = _legs(source, policy, head, jobs, is_leg)
     doubt = _doubt(run, source, written, jobs, legs)
-    # While a run is tried again, a job that is listed only for an earlier attempt may be about to start.
+    # During a re-run, a job that is listed only for an earlier attempt may be about to start.
     early = (
         not run.finished
         and not event_commit
@@ -117,7 +121,8 @@ def _legs(
             )
         )
     for leg in legs:
-        # A partial re-run leaves the other jobs at their earlier attempt. Only the whole list shows that none is later.
+        # A partial re-run leaves the other jobs at their earlier attempt.
+        # Only the whole list shows that none is later.
         stands = jobs.whole and 0 < (leg.run_attempt or 0) <= (source.run_attempt or 0)
         attempt = source.run_attempt if stands else leg.run_attempt
         own = replace(
@@ -134,7 +139,8 @@ def _legs(
 def _doubt(run: Run, source: CiSource, written: WrittenJob, jobs: Jobs, legs: list[Job]) -> str:
     """Why even a success in each of these legs would prove nothing."""
     if not legs:
-        return f"the run has no job {source.job!r}; it has {join_truncated([job.name for job in jobs.items]) or 'none yet'}"
+        names = join_truncated([job.name for job in jobs.items]) or "none yet"
+        return f"the run has no job {source.job!r}; it has {names}"
     if written.checkout is Checkout.OTHER:
         return "the job checks out a fixed ref, not this commit"
     if (
@@ -142,7 +148,10 @@ def _doubt(run: Run, source: CiSource, written: WrittenJob, jobs: Jobs, legs: li
         and run.event.startswith("pull_request")
         and not source.own_commit
     ):
-        return "the job tested a merge commit; have it check out ref: ${{ github.event.pull_request.head.sha }}"
+        return (
+            "the job tested a merge commit;"
+            " have it check out ref: ${{ github.event.pull_request.head.sha }}"
+        )
     if len(legs) < (written.legs or 0):
         return f"only {len(legs)} of the {written.legs} legs of the matrix are there"
     if written.legs is None and not jobs.whole and any(leg.name != source.job for leg in legs):
@@ -150,7 +159,10 @@ def _doubt(run: Run, source: CiSource, written: WrittenJob, jobs: Jobs, legs: li
     now = Counter(leg.name for leg in legs)
     ever = Counter((job.name, job.run_attempt) for job in jobs.items)
     if any(count > now[name] for (name, _), count in ever.items() if name in now):
-        return "legs that share one name were partly run again, and cannot be told apart; re-run all jobs"
+        return (
+            "legs that share one name were partly run again, and cannot be told apart;"
+            " re-run all jobs"
+        )
     return ""
 
 

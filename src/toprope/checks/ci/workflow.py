@@ -1,4 +1,4 @@
-"""What only the workflow file can say of a job: its matrix, what it checks out, and which failures it hides."""
+"""Reading a job in its workflow file: its matrix, its checkout, and the failures it hides."""
 
 import math
 import posixpath
@@ -105,7 +105,8 @@ def _jobs(path: str, read: Reader, depth: int) -> Iterator[WrittenJob]:
         if (called := str(job.get("uses", ""))).startswith("./"):
             if not depth:
                 raise Refusal(
-                    f"{path} is called through over {DEEPEST_CALL} workflows, so its steps cannot be judged"
+                    f"{path} is called through over {DEEPEST_CALL} workflows,"
+                    " so its steps cannot be judged"
                 )
             for inner in _jobs(posixpath.normpath(called), read, depth - 1):
                 names = (

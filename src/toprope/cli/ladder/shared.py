@@ -53,7 +53,10 @@ def one_line(text: str) -> str:
 
 
 def summary(record: Evidence, verdict: str) -> Iterator[str]:
-    yield f"{verdict}  {record.position.head[:12]}  [{record.authority}{', evidence/3' if record.v3 else ''}]"
+    label = str(record.authority)
+    if record.v3:
+        label += ", evidence/3"
+    yield f"{verdict}  {record.position.head[:12]}  [{label}]"
     yield f"  state    {record.position.worktree_state}"
     for row in record.gates:
         said = row.written

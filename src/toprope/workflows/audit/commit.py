@@ -97,11 +97,9 @@ def _checkout(job: Job) -> Iterator[IsolatedCopy]:
         return
     with scratch_folder(f"bundle {job.commit}") as folder:
         (folder / "bundle").write_bytes(job.bundle)
-        (root := folder / "repository").mkdir()
-        git = Git(root)
-        git.text(
-            "init", "--quiet", "--template=", *["--object-format=sha256"] * (len(job.commit) == 64)
-        )
+        root = folder / "repository"
+        root.mkdir()
+        git = Git.create(root, like=job.commit)
         git.text("fetch", "--quiet", str(folder / "bundle"), BUNDLED_REF)
         git.text("checkout", "--quiet", "--detach", "FETCH_HEAD")
         yield IsolatedCopy(root, project_environment())

@@ -23,11 +23,6 @@ from toprope.workflows.workspace import Workspace
 # How long a cluster may be without any worker.
 PATIENCE_SECONDS = 60
 _RESUME = "run the same command again; it goes on where it stopped"
-_AUTHOR = {
-    f"GIT_{role}_{part}": "toprope"
-    for role in ("AUTHOR", "COMMITTER")
-    for part in ("NAME", "EMAIL")
-}
 
 
 @dataclass(frozen=True)
@@ -132,14 +127,7 @@ class History:
         """The trees of a commit and its parent, without the history behind them. Nothing is written in `.git`."""
         objects = self._git.root / self._git.text("rev-parse", "--git-path", "objects")
         with scratch_folder() as folder:
-            git = Git(folder, _AUTHOR)
-            git.text(
-                "init",
-                "--quiet",
-                "--bare",
-                "--template=",
-                *["--object-format=sha256"] * (len(commit) == 64),
-            )
+            git = Git.create(folder, like=commit, bare=True)
             (folder / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")
             old, new = self._git.text(
                 "rev-parse", f"{commit}^^{{tree}}", f"{commit}^{{tree}}"

@@ -77,7 +77,10 @@ def read_event(github: GitHub) -> Event:
             "name the target branch: toprope pull-request --target main",
         )
     if name == "pull_request_target":
-        message = "toprope runs the change's code, and pull_request_target would hand it this repository's secrets"
+        message = (
+            "toprope runs the change's code,"
+            " and pull_request_target would hand it this repository's secrets"
+        )
         raise Refusal(message, "start the workflow on pull_request")
     if name not in EVENTS:
         raise Refusal(
@@ -103,5 +106,5 @@ def read_event(github: GitHub) -> Event:
 
 
 def commands(text: str | None, verb: str) -> list[str]:
-    """What follows `toprope VERB` on the lines of a description or review that start so. A quotation does not count."""
+    """Return the rest of each line that starts with `toprope VERB`, unless it is quoted."""
     return re.findall(rf"(?m)^[ \t]*`?toprope {verb}[ \t]+(.*?)`?\r?$", text or "")

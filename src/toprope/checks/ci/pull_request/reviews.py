@@ -8,11 +8,8 @@ from toprope.checks.ci.pull_request.event import Event, User, commands
 from toprope.core.codec import Mismatch, decode
 from toprope.system.github import GitHub, GitHubFailed
 
-_STANDS = (
-    "APPROVED",
-    "CHANGES_REQUESTED",
-    "DISMISSED",
-)  # a mere comment leaves a reviewer's earlier word standing
+# A mere comment leaves a reviewer's earlier word standing.
+_STANDS = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
 _MAY_WRITE = ("write", "admin")  # GitHub reports maintain as write, and triage as read
 
 
@@ -50,16 +47,15 @@ def answers(github: GitHub, event: Event, lone_maintainer: bool) -> Iterator[Ans
         for user, review in latest.items():
             if review.state == "APPROVED" and user.login != pull.user.login:
                 yield Answer(user.login, objection=_objection(github, event, user, review))
-        # GitHub lets nobody approve their own pull request, so the author names the items in a review comment.
+        # Nobody can approve their own pull request, so the author names items in a review comment.
         for user, review in reviews:
             named = tuple(" ".join(commands(review.body, "approve")).split())
             if named and review.state == "COMMENTED" and user.login == pull.user.login:
-                refused = (
-                    ""
-                    if lone_maintainer
-                    else "is the author, and the base's policy has no lone_maintainer"
-                )
-                yield Answer(user.login, named, refused or _objection(github, event, user, review))
+                if lone_maintainer:
+                    objection = _objection(github, event, user, review)
+                else:
+                    objection = "is the author, and the base's policy has no lone_maintainer"
+                yield Answer(user.login, named, objection)
     except Mismatch as error:
         raise GitHubFailed(f"GitHub's answer is not as documented: {error}") from error
 

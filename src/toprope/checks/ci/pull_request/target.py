@@ -22,12 +22,12 @@ def base_for(git: Git, event: Event) -> str:
         return _present(git, event.queued.base_sha)
     if head == pull.head.sha and not event.queued:
         return fork_point(git, git.commit(f"refs/remotes/origin/{pull.base.ref}") or pull.base.sha)
-    if (
-        parents[1:] == [pull.head.sha] and not event.queued
-    ):  # GitHub's trial merge, which is checked out by default
+    # GitHub's trial merge, which is checked out by default.
+    if parents[1:] == [pull.head.sha] and not event.queued:
         return _present(git, parents[0])
     raise Refusal(
-        f"the checkout ({head[:8]}) is neither the pull request's head ({pull.head.sha[:8]}) nor its merge",
+        f"the checkout ({head[:8]}) is neither the pull request's head ({pull.head.sha[:8]})"
+        " nor its merge",
         "resolve any merge conflict, and use actions/checkout without a ref",
         "no-base",
     )
