@@ -1,20 +1,15 @@
-"""Where a test that a model wrote is put: in a new file, where the project's runner will find it."""
+"""Where a test that a model wrote is put: in a new file that the project's runner will find."""
 
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection
-from itertools import count
 
-# How test files are named. The group is the part that is free.
-_NAMED = (
-    r"(?:^|/)test_([^/]*)\.py$",
-    r"([^/]*)_test\.(?:py|go)$",
-    r"([^/]*)\.(?:test|spec)\.[cm]?[jt]sx?$",
-    r"(?:^|/)(?:tests?|__tests__)/([^/]*)\.(?:rs|[cm]?[jt]sx?)$",
-    r"([^/]*)Tests?\.java$",
-)
-_FIRST = {
+from toprope.core.test_paths import match_test_file_name
+
+_PLAIN_PATH = r"(?:\w[\w.-]{0,99}/){0,20}\w[\w.-]{0,99}"
+# The name to imitate in a project that has no test yet, by the suffix of its source.
+_FIRST_TEST = {
     ".py": "test_x.py",
     ".go": "x_test.go",
     ".rs": "tests/x.rs",
@@ -24,40 +19,54 @@ _FIRST = {
 
 
 def is_test(path: str) -> bool:
-    return _free_part(path) is not None
+    """Return True if a runner would collect tests from this path."""
+    return match_test_file_name(path) is not None
 
 
 def place_for(word: str, existing: Collection[str], wish: str = "") -> str:
-    """A path that is not taken: the model's `wish` if that is a test's name, else one like the project's own tests."""
-    is_plain = re.fullmatch(r"(?:\w[\w.-]{0,99}/){0,20}\w[\w.-]{0,99}", wish, re.ASCII)
-    wish = wish if is_plain and is_test(wish) and not _under_a_file(wish, existing) else ""
-    if wish and wish not in existing:
+    """Return a path for a new test that is not taken.
+
+    It is the model's `wish` if that is a test's name, or else one like the project's own tests.
+    """
+    if not _is_usable(wish, existing):
+        model = _typical_test(existing)
+    elif wish in existing:
+        model = wish
+    else:
         return wish
-    like = wish or _typical_test(existing)
-    found = _free_part(like)
+    found = match_test_file_name(model)
     assert found
-    word = word.capitalize() if like.endswith(".java") else word
-    names = (
-        f"{like[: found.start(1)]}{word}{number or ''}{like[found.end(1) :]}" for number in count()
-    )
-    return next(name for name in names if name not in existing)
+    if model.endswith(".java"):
+        word = word.capitalize()
+    before = model[: found.start(1)]
+    after = model[found.end(1) :]
+    path = f"{before}{word}{after}"
+    number = 0
+    while path in existing:
+        number += 1
+        path = f"{before}{word}{number}{after}"
+    return path
+
+
+def _is_usable(wish: str, existing: Collection[str]) -> bool:
+    if not re.fullmatch(_PLAIN_PATH, wish, re.ASCII):
+        return False
+    return is_test(wish) and not _under_a_file(wish, existing)
 
 
 def _typical_test(existing: Collection[str]) -> str:
+    """Return a test from the folder that has the most, or a usual name if there is none."""
     tests = sorted(filter(is_test, existing))
-    if not tests:
-        endings = Counter(
-            ending for path in existing if (ending := posixpath.splitext(path)[1]) in _FIRST
-        )
-        return _FIRST[endings.most_common(1)[0][0] if endings else ".py"]
-    folders = Counter(map(posixpath.dirname, tests))
-    return max(tests, key=lambda path: folders[posixpath.dirname(path)])
-
-
-def _free_part(path: str) -> re.Match[str] | None:
-    return next(filter(None, (re.search(pattern, path) for pattern in _NAMED)), None)
+    if tests:
+        folders = Counter(map(posixpath.dirname, tests))
+        return max(tests, key=lambda path: folders[posixpath.dirname(path)])
+    suffixes = Counter(posixpath.splitext(path)[1] for path in existing)
+    for suffix, _ in suffixes.most_common():
+        if suffix in _FIRST_TEST:
+            return _FIRST_TEST[suffix]
+    return _FIRST_TEST[".py"]
 
 
 def _under_a_file(path: str, existing: Collection[str]) -> bool:
-    """A link is listed as a file, so this also keeps a test from being written through one."""
+    """Return True if one of a path's folders is a file, or a link, which is listed as one."""
     return any(path[:at] in existing for at, character in enumerate(path) if character == "/")

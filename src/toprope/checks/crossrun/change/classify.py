@@ -11,15 +11,11 @@ from toprope.checks.crossrun.change.settings import differs_in, settings_in
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.languages.outline import Outline
 from toprope.checks.crossrun.results import Report
-from toprope.checks.crossrun.runners.conventions import (
-    DATA_FOLDERS,
-    MAYBE_TEST_FOLDERS,
-    TEST_FOLDERS,
-    Role,
-)
+from toprope.checks.crossrun.runners.conventions import Role
 from toprope.checks.crossrun.runners.protocol import Runner
 from toprope.core.globs import matcher
 from toprope.core.policy.model import CrossRunPolicy
+from toprope.core.test_paths import DATA_FOLDERS, MAYBE_TEST_FOLDERS, TEST_FOLDERS
 from toprope.system.process import project_environment
 
 # Source all the same, but a change to these alone needs no witness.

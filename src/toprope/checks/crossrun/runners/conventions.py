@@ -3,15 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 
-TEST_FOLDERS = (
-    *("tests", "/test", "**/src/test", "__tests__", "testdata", "test_data", "test-data"),
-    *("__snapshots__", "__mocks__", "__fixtures__", "*.snap", "*.snapshot", "*.golden"),
-)
-# Also the names of packages of the product: these go with the tests if a test is in them.
-MAYBE_TEST_FOLDERS = r"(?:.*/)?(?:test|specs?|e2e|test[_-][^/]+|[^/]+[_-]tests?)/|testing/"
-# Often test data, and sometimes the product's own: these go with the tests unless they are code.
-DATA_FOLDERS = ("fixtures", "golden", "goldens", "snapshots", "expected", "cassettes")
-
 
 class Role(Enum):
     SOURCE = auto()

@@ -13,9 +13,8 @@ from urllib.parse import unquote
 
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.results import TestOutcome, TestResult
-from toprope.checks.crossrun.runners.conventions import TEST_FOLDERS
 from toprope.checks.crossrun.runners.protocol import Launch
-from toprope.core.globs import matcher
+from toprope.core.test_paths import looks_like_test
 from toprope.system.output import printable
 from toprope.values import dataclass, replace
 
@@ -158,7 +157,7 @@ class _File:
         is_own = self._path.endswith(path) or _stem(path) == _stem(
             self._path
         )  # also its compiled form
-        return is_own or bool(matcher([*TEST_FOLDERS, "*.test.*", "*.spec.*"])(path))
+        return is_own or looks_like_test(path)
 
     def _inside(self, path: str) -> str:
         return unquote(path).removeprefix("file://").removeprefix(f"{self._root.resolve()}/")

@@ -14,6 +14,7 @@ from toprope.checks.crossrun.runners.junit_xml import read_cases
 from toprope.checks.crossrun.runners.protocol import Launch, Runner
 from toprope.checks.crossrun.runners.stubbing import MOST_ROUNDS, Fault, mend
 from toprope.core.globs import matcher
+from toprope.core.test_paths import looks_like_test
 from toprope.system.errors import Refusal
 from toprope.system.output import printable
 from toprope.system.process import Finished
@@ -174,7 +175,7 @@ def _faults(launch: Launch, finished: Finished) -> list[Fault]:
         file = _named(launch.root / path, launch)
         named = re.search(r"symbol: +\w+ (\w+)|package \S*?(\w+) does not exist", message + more)
         missing = named[1] or named[2] if named else ""
-        in_tests = bool(re.search(r"(^|/)(tests?|it|\w+Test)/|Tests?\.java$", file))
+        in_tests = looks_like_test(file)
         found.append(
             Fault(
                 file,

@@ -11,6 +11,7 @@ from toprope.checks.crossrun.results import TestOutcome, TestResult
 from toprope.checks.crossrun.runners.compiled import brief
 from toprope.checks.crossrun.runners.junit_xml import Case
 from toprope.checks.crossrun.runners.stubbing import unmarked
+from toprope.core.test_paths import looks_like_test
 
 _NOT_WRITTEN_BY_HAND = ("node_modules", "target", "build", "vendor", "__pycache__", "venv")
 _WHOLE_CLASS = ("", "initializationError", "classMethod", "executionError")
@@ -110,19 +111,17 @@ def _likeliest(files: list[str], parts: list[str], near: str) -> str:
         return (
             _shared(own[::-1], parts[::-1]),
             _shared(own, near.split("/")),
-            _is_test(file),
+            looks_like_test(file),
             -len(own),
             file,
         )
 
     # A suite is often named after what it tests, and that is not its file.
-    return max((file for file in files if not parts or _is_test(file)), key=likeness, default="")
+    return max(
+        (file for file in files if not parts or looks_like_test(file)), key=likeness, default=""
+    )
 
 
 def _shared(first: list[str], second: list[str]) -> int:
     """How many parts they begin with alike."""
     return len(list(takewhile(bool, map(str.__eq__, first, second))))
-
-
-def _is_test(file: str) -> bool:
-    return bool(re.search(r"(?i:test|spec)|\.(bats|t|feature)$|(^|/)it/|IT\.", file))

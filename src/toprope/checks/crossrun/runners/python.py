@@ -10,6 +10,7 @@ from pathlib import Path
 from toprope.checks.crossrun.results import Report, TestResult, numbered
 from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
 from toprope.core.codec import decode
+from toprope.core.test_paths import TEST_PATH
 from toprope.shell.invocation import Invocation
 from toprope.system.process import Finished
 from toprope.values import replace
@@ -45,6 +46,7 @@ class PythonRunner(Runner):
             "work_tree": str(launch.work_tree),
             "in_copy": launch.in_copy,
             "in_corner": launch.in_corner,
+            "test_path": TEST_PATH,
             "selection": launch.selection,
             "cover": [path for path in launch.cover if path.endswith(".py")],
             "coverage": found and found.origin,

@@ -10,7 +10,6 @@ from toprope.checks.crossrun.change.files import Overlay
 from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.results import Report, TestOutcome
 from toprope.checks.crossrun.runners import Suite
-from toprope.checks.crossrun.runners.conventions import DATA_FOLDERS, TEST_FOLDERS
 from toprope.checks.crossrun.runners.protocol import Launch
 from toprope.checks.crossrun.scratch.artifacts import (
     Borrowed,
@@ -23,6 +22,7 @@ from toprope.checks.crossrun.scratch.artifacts import (
 from toprope.checks.crossrun.scratch.tree import ScratchTree
 from toprope.core.globs import matcher
 from toprope.core.policy.model import Gate
+from toprope.core.test_paths import DATA_FOLDERS, TEST_FOLDERS
 from toprope.core.verdict import join_truncated
 from toprope.shell.invocation import Invocation
 from toprope.store.folder import BUILDS, FOLDER

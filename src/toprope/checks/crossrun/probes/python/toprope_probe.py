@@ -32,7 +32,6 @@ _NO_SUCH_NAME = (
     r"got an unexpected keyword argument '(\w+)'",
     r"(\w+)\(\) takes .* positional arguments? but",
 )
-_TEST_CODE = r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$"
 
 
 def in_repository(path: object) -> str | None:
@@ -119,7 +118,7 @@ def missing_name(message: str) -> str:
 
 
 def _is_test_code(path: str) -> bool:
-    return bool(re.search(_TEST_CODE, in_repository(path) or ""))
+    return bool(re.search(ORDERS["test_path"], in_repository(path) or ""))
 
 
 def is_outermost() -> bool:
