@@ -24,13 +24,10 @@ class DetectedTools:
 
     @property
     def names(self) -> str:
-        """Of the runners and checkers that the gate is seen to start."""
-        runners = [suite.runner.name for suite in self.suites if suite.certain]
-        return ", ".join(
-            dict.fromkeys(
-                [*runners, *(each.name for each in self.checkers if each.name != "coverage")]
-            )
-        )
+        """The names of the runners and checkers that the gate is seen to start."""
+        names = [suite.runner.name for suite in self.suites if suite.certain]
+        names += [checker.name for checker in self.checkers if checker.name != "coverage"]
+        return ", ".join(dict.fromkeys(names))
 
 
 def detect_tools(gate: Gate, git: Git) -> DetectedTools:
@@ -38,5 +35,6 @@ def detect_tools(gate: Gate, git: Git) -> DetectedTools:
     if not gate.crossrun:
         return DetectedTools(gate)
     expansion = expand(gate.command, partial(read_file, git.root), work_tree_finder(git))
-    calls, scripts = expansion.invocations, [script.path for script in expansion.scripts.values()]
+    calls = expansion.invocations
+    scripts = [script.path for script in expansion.scripts.values()]
     return DetectedTools(gate, calls, scripts, suites_in(gate, calls), checkers_in(calls))

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from toprope.checks.crossrun.runners import toolchains
+from toprope.checks.crossrun.runners.project import Guess
 from toprope.store.base import Branches
 from toprope.store.policy.parse import POLICY_FILE, read_policy
 from toprope.store.snapshot import read_file
@@ -14,11 +16,10 @@ from toprope.system.errors import Refusal
 from toprope.system.files import write_atomically
 from toprope.system.git import Git
 from toprope.workflows.setup.detect import guess_gates
-from toprope.workflows.setup.detect.project import Guess
 
-_ENVIRONMENTS = (".venv", "venv", "node_modules")
 _HEAD = """\
-# What "done" means here. toprope reads this file from the base, so a change cannot set its own exam.
+# What "done" means here. toprope reads this file from the base, \
+so a change cannot set its own exam.
 
 # These must pass by being run on the very state that is handed in.
 required_gates = {required}
@@ -51,27 +52,36 @@ def init(folder: Path, command: str = "") -> Initialised:
     gates = _gates(git.root, command)
     write_atomically(path, _text(gates).encode())
     branches = Branches(git)
-    unignored = [
-        name
-        for name in _ENVIRONMENTS
-        if git.fields("ls-files", "-z", "--others", "--exclude-standard", name)
-    ]
-    return Initialised(
-        path, gates, branches.default if branches.default != branches.current else "", unignored
-    )
+    default_branch = ""
+    if branches.default != branches.current:
+        default_branch = branches.default
+    return Initialised(path, gates, default_branch, _unignored_environments(git))
 
 
 def policy_text(root: Path, command: str = "") -> str:
-    """What `init` would write for any checkout. `command` runs the tests, in place of what would be detected."""
+    """Return what `init` would write. A `command` runs the tests in place of those detected."""
     return _text(_gates(root, command))
+
+
+def _unignored_environments(git: Git) -> list[str]:
+    found = []
+    for toolchain in toolchains():
+        for folder in toolchain.environments:
+            if git.fields("ls-files", "-z", "--others", "--exclude-standard", folder):
+                found.append(folder)
+    return found
 
 
 def _gates(root: Path, command: str) -> list[Guess]:
     gates = guess_gates(root)
     if command.strip():
-        return [*(gate for gate in gates if "tests" not in gate.name), Guess("tests", "", command)]
+        checks = [gate for gate in gates if "tests" not in gate.name]
+        return [*checks, Guess("tests", "", command)]
     if all(gate.off for gate in gates):
-        message = f"found no tests or checks in {root} (Python, Node, Cargo, Go, Maven, Gradle, make or pre-commit)"
+        kinds: list[str] = []
+        for toolchain in toolchains():
+            kinds += toolchain.project_kinds
+        message = f"found no tests or checks in {root} ({', '.join(kinds)}, make or pre-commit)"
         raise Refusal(message, 'toprope init --command "what runs your tests"', "no-policy")
     return gates
 
@@ -79,9 +89,12 @@ def _gates(root: Path, command: str) -> list[Guess]:
 def _text(gates: Sequence[Guess]) -> str:
     parts = [_HEAD.format(required=_toml([gate.name for gate in gates if not gate.off]))]
     for gate in gates:
-        key = gate.name if re.fullmatch(r"[A-Za-z0-9_-]+", gate.name) else _toml(gate.name)
+        key = gate.name
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", key):
+            key = _toml(key)
         lines = [f"[gates.local.{key}]", f"command = {_toml(gate.command)}"]
-        lines += [f"outputs = {_toml(gate.outputs)}  # what it may write"] if gate.outputs else []
+        if gate.outputs:
+            lines.append(f"outputs = {_toml(gate.outputs)}  # what it may write")
         if gate.off:
             lines = [f"# {line}" for line in (f"Switched off: {gate.off}.", *lines)]
         parts.append("\n".join(lines) + "\n")
@@ -89,10 +102,8 @@ def _text(gates: Sequence[Guess]) -> str:
 
 
 def _toml(value: str | Sequence[str]) -> str:
-    """JSON's strings and lists are TOML's too, but for one control character and the halves of a surrogate pair."""
-    return (
-        json.dumps(value, ensure_ascii=False)
-        .replace("\x7f", "\\u007f")
-        .encode(errors="replace")
-        .decode()
-    )
+    """Spell a string or a list of strings in TOML, on one line so that it can be commented out."""
+    text = json.dumps(value, ensure_ascii=False)
+    # JSON's spelling is TOML's too, but for one control character and lone surrogates.
+    text = text.replace("\x7f", "\\u007f")
+    return text.encode(errors="replace").decode()

@@ -9,7 +9,7 @@ from toprope.checks.crossrun.change.git_change import GitChange
 from toprope.checks.crossrun.judge.special_cases import SpecialCases
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.results import Report
-from toprope.checks.crossrun.runners.pytest import RUNNER
+from toprope.checks.crossrun.runners.python.pytest import RUNNER
 from toprope.core.policy.model import CrossRunPolicy
 from toprope.store.snapshot import take_snapshot
 from toprope.system.git import Git

@@ -15,7 +15,7 @@ from toprope.checks.crossrun.judge.unreadable import Unreadable, find_unreadable
 from toprope.checks.crossrun.languages.protocol import NO_PARSER
 from toprope.checks.crossrun.results import Report
 from toprope.checks.crossrun.runners.conventions import Role
-from toprope.checks.crossrun.runners.pytest import RUNNER
+from toprope.checks.crossrun.runners.python.pytest import RUNNER
 from toprope.core.policy.model import CrossRunPolicy
 from toprope.store.snapshot import take_snapshot
 from toprope.system.git import Git

@@ -6,9 +6,9 @@ import pytest
 
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.languages.outline import Shortcut, Trick
-from toprope.checks.crossrun.runners.cargo_build import home_of
-from toprope.checks.crossrun.runners.cargo_manifest import blended_manifest
-from toprope.checks.crossrun.runners.go_modules import blended_module
+from toprope.checks.crossrun.runners.cargo.build import home_of
+from toprope.checks.crossrun.runners.cargo.manifest import blended_manifest
+from toprope.checks.crossrun.runners.go.modules import blended_module
 
 RUST, GO, JAVA = map(language_of, ("a.rs", "a.go", "A.java"))
 

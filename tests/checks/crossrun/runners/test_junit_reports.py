@@ -3,10 +3,10 @@
 import pytest
 
 from toprope.checks.crossrun.results import TestOutcome
-from toprope.checks.crossrun.runners import junit_xml
-from toprope.checks.crossrun.runners.junit_builds import blended_gradle, blended_pom
-from toprope.checks.crossrun.runners.junit_names import Names
-from toprope.checks.crossrun.runners.junit_xml import Case, read_cases
+from toprope.checks.crossrun.runners.junit import xml as junit_xml
+from toprope.checks.crossrun.runners.junit.builds import blended_gradle, blended_pom
+from toprope.checks.crossrun.runners.junit.names import Names
+from toprope.checks.crossrun.runners.junit.xml import Case, read_cases
 from toprope.system.errors import Refusal
 
 REPORT = """<?xml version="1.0" encoding="UTF-8"?>

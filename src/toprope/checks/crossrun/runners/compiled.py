@@ -48,7 +48,6 @@ class RunnerOutput:
 class CompiledRunner(Runner):
     program: str
     subcommand: str  # a pattern for the start of the arguments that run tests
-    builds_all = True
 
     def drive(
         self, program: str, arguments: list[str], orders: ProbeConfig

@@ -1,4 +1,4 @@
-"""What a test runner's files are, which can be known without running it."""
+"""What is known of test runners and their files without running anything."""
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
@@ -12,29 +12,86 @@ class Role(Enum):
 
 
 class Conventions:
+    """One runner's command and files. File patterns are written as in a policy."""
+
     name: str
-    code: tuple[str, ...]  # patterns, as a policy writes them, for the files that it loads as code
-    test_modules: tuple[str, ...]  # for files that define tests
-    harness: tuple[str, ...] = ()  # for files that are harness as a whole
-    # For files that are harness in part, such as a manifest: the keys or sections that are. See `settings_in`.
+    # A regular expression for how its command begins, as `normalize_command` spells it.
+    command = ""
+    # The files that it loads as code.
+    code: tuple[str, ...]
+    # The files that define tests.
+    test_modules: tuple[str, ...]
+    # The files that are harness as a whole.
+    harness: tuple[str, ...] = ()
+    # For files that are harness in part, the keys or sections that are. See `settings_in`.
     settings: Mapping[str, tuple[str, ...]] = {}
-    manifests: tuple[
-        str, ...
-    ] = ()  # for files that a build needs as source, yet are harness in part. See `blend`.
-    builds: tuple[str, ...] = ()  # for ignored files that a copy makes anew, and never borrows
-    variables: tuple[str, ...] = ()  # environment variables through which it takes options
-    builds_all = False  # one file that does not compile stops other files' tests, and any file can reach them
+    # The files that a build needs as source, yet are harness in part. See `merge_manifest`.
+    manifests: tuple[str, ...] = ()
+    # The ignored files that a copy builds anew, and never borrows.
+    builds: tuple[str, ...] = ()
+    # The environment variables through which it takes options.
+    variables: tuple[str, ...] = ()
+    # One file that does not compile stops other files' tests, and any file can reach them.
+    builds_all = False
+    # A run starts with a build, which may take long. The compiler says which name is missing.
+    compiles = False
+    # Tests may stand in any file of source, so a result does not make its file a file of tests.
+    source_may_hold_tests = False
+    # Files of tests use each other's names without importing them.
+    tests_share_names = False
 
     def is_harmless(self, variable: str, value: str) -> bool:
-        """Whether this value of one of `variables` cannot change a result."""
+        """Return True if this value of one of `variables` cannot change a result."""
         return not value.strip()
 
     def merge_manifest(
         self, path: str, source: str, tests: str, exists: Callable[[str], bool]
     ) -> str:
-        """One version of a manifest with the harness of another. `exists` knows the files that go with the first."""
+        """Return the manifest `source` with the harness of its other version, `tests`.
+
+        `exists` knows the files that go with `source`.
+        """
         return source
 
     def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
-        """Those added files that are harness for where they stand among all `files`, whatever their name."""
+        """Return the added files that are harness because of where they stand among `files`."""
         return []
+
+
+class CompiledConventions(Conventions):
+    """The conventions of a runner that builds the whole project before it runs a test."""
+
+    builds_all = True
+    compiles = True
+    source_may_hold_tests = True
+    tests_share_names = True
+
+
+class Toolchain:
+    """A family of runners, with the tools that install and build for them.
+
+    Commands are regular expressions for how a command begins, as `normalize_command` spells it.
+    """
+
+    # Its runners, each by the name of the module in its package that has the `RUNNER`.
+    runners: Mapping[str, Conventions]
+    # What `init` calls the projects that it knows.
+    project_kinds: tuple[str, ...]
+    # Manifests, lock files and settings that can change a result, beyond its runners' own.
+    project_files: tuple[str, ...] = ()
+    # The folders of installed packages, which git ought to ignore.
+    environments: tuple[str, ...] = ()
+    # The folders in a project where its programs are installed.
+    program_folders: tuple[str, ...] = ()
+    # Commands that may start a runner in a way that cannot be read from the command.
+    may_start: tuple[str, ...] = ()
+    # Commands that write to the installed packages, which a copy only borrows.
+    installs: tuple[str, ...] = ()
+    # Commands that would build an environment of their own in each corner.
+    builds_environment: tuple[str, ...] = ()
+    # Commands that compile what a runner then runs.
+    build_steps: tuple[str, ...] = ()
+
+    def admitting_plugin(self, argv: tuple[str, ...]) -> tuple[str, ...]:
+        """Return a command's arguments without the options that would shut the plugin out."""
+        return argv

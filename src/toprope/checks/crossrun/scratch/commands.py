@@ -4,82 +4,87 @@ import re
 import shlex
 from collections.abc import Callable, Sequence
 
+from toprope.checks.crossrun.runners import toolchains
 from toprope.checks.crossrun.static.checkers import is_checker
 from toprope.shell.invocation import Invocation
 from toprope.shell.wrappers import normalize_command
 
-# In a copy these would write to the environment that it borrows.
-_INSTALLS = (
-    r"(pip[\d.]*|uv pip|poetry|pipenv|pdm|conda|mamba|npm|pnpm|yarn|bun|bundle) (install|i|ci|sync|add|update)\b"
-    r"|uv (sync|venv)|yarn$|(venv|virtualenv|maturin)( |$)|python setup\.py (develop|install)"
-)
-# And these would build one of their own for each corner.
-_BUILDS_ENVIRONMENT = r"(tox|nox|hatch)( |$)"
-_BUILDS = r"tsc(?!.* --noEmit)|tsup|tsdown|unbuild|babel|swc|esbuild|rollup|vite build"
-
 
 def can_be_repeated(every: Sequence[Invocation], own: Sequence[Invocation], runners: int) -> bool:
-    """Whether a copy can run the gate's whole command, and so gets its set-up and build steps too.
+    """Return True if a copy can run the gate's whole command, with its set-up and build steps.
 
-    It cannot where a step installs, or where another step that fails in the copy would keep the tests from running.
+    It cannot where a step installs, or where another step could fail in the copy and so keep the
+    tests from running. `every` is each program that the gate starts, and `own` the runner's calls.
     """
-    return (
-        runners == 1 and len(own) <= 1 and not installs(every) and not any(map(is_checker, every))
-    )
+    if runners != 1 or len(own) > 1:
+        return False
+    return not installs(every) and not any(map(is_checker, every))
 
 
 def with_builds(every: Sequence[Invocation], own: Sequence[Invocation]) -> list[Invocation]:
-    """A runner's calls, after the steps before them that compile what it runs."""
-    before = every[: every.index(own[0])] if own else ()
-    return [
-        *(
-            call
-            for call in before
-            if re.match(rf"(?:{_BUILDS})(?: |$)", normalize_command(call.argv))
-        ),
-        *own,
-    ]
+    """Return a runner's calls, after the steps before them that compile what it runs."""
+    if not own:
+        return []
+    patterns = []
+    for toolchain in toolchains():
+        patterns += [rf"(?:{step})(?: |$)" for step in toolchain.build_steps]
+    before = every[: every.index(own[0])]
+    builds = [call for call in before if _begins_like(call, patterns)]
+    return [*builds, *own]
 
 
 def installs(calls: Sequence[Invocation], own_environment: bool = True) -> bool:
-    pattern = f"{_INSTALLS}|{_BUILDS_ENVIRONMENT}" if own_environment else _INSTALLS
-    return any(re.match(pattern, normalize_command(call.argv)) for call in calls)
+    """Return True if a call installs packages. With `own_environment`, tox and its like count."""
+    patterns: list[str] = []
+    for toolchain in toolchains():
+        patterns += toolchain.installs
+        if own_environment:
+            patterns += toolchain.builds_environment
+    return any(_begins_like(call, patterns) for call in calls)
 
 
 def directly(
     written: Sequence[Invocation], observed: Sequence[Invocation] = (), joint: str = "; "
 ) -> str:
-    """A command line that starts just these programs: as they were seen to start, or else as the gate spells them."""
-    has_pattern = any(
-        "*" in word for call in written for word in call.argv
-    )  # it may match other files in a corner
+    """Return a command line that starts just these programs.
+
+    They start as they were `observed` to, or else as they are `written` in the gate.
+    """
+    # A pattern may match other files in a corner than it did in the work tree.
+    has_pattern = any("*" in "".join(call.argv) for call in written)
     if observed and not has_pattern:
         return joint.join(_line(call, shlex.quote) for call in observed)
     return joint.join(_line(call, _as_written) for call in written)
 
 
+def _begins_like(call: Invocation, patterns: Sequence[str]) -> bool:
+    line = normalize_command(call.argv)
+    return any(re.match(pattern, line) for pattern in patterns)
+
+
 def _line(call: Invocation, quote: Callable[[str], str]) -> str:
-    variables = [
-        f"{name}={quote(value)}" for name, value in call.variables.items() if name.isidentifier()
-    ]
-    installed = ":".join(
-        f"{folder}/{tools}"
-        for folder in ("$PWD", "$OLDPWD")
-        for tools in ("node_modules/.bin", ".venv/bin")
-    )
-    # Python's -I and -E would shut out the probe.
-    options_end = (
-        call.argv.index("-m")
-        if "-m" in call.argv and normalize_command(call.argv[:1]) == "python"
-        else 0
-    )
-    words = [
-        word for at, word in enumerate(call.argv) if at > options_end or word not in ("-I", "-E")
-    ]
-    command = " ".join([*variables, *map(quote, words)])
-    return f'(cd {shlex.quote(call.folder)} && PATH="$PATH:{installed}" && {command})'
+    words = []
+    for name, value in call.variables.items():
+        if name.isidentifier():
+            words.append(f"{name}={quote(value)}")
+    argv = call.argv
+    for toolchain in toolchains():
+        argv = toolchain.admitting_plugin(argv)
+    words += map(quote, argv)
+    return f'(cd {shlex.quote(call.folder)} && PATH="{_search_path()}" && {" ".join(words)})'
+
+
+def _search_path() -> str:
+    """Return a PATH with the programs that are installed in the call's folder or in the root."""
+    folders = ["$PATH"]
+    for project in ("$PWD", "$OLDPWD"):
+        for toolchain in toolchains():
+            folders += [f"{project}/{folder}" for folder in toolchain.program_folders]
+    return ":".join(folders)
 
 
 def _as_written(word: str) -> str:
-    """Quoted, except for the variables and patterns that the gate's shell would have expanded."""
-    return word if re.fullmatch(r"[\w@%+=:,./*?${}-]+", word) else shlex.quote(word)
+    """Quote a word, except for the variables and patterns that the gate's shell would expand."""
+    if re.fullmatch(r"[\w@%+=:,./*?${}-]+", word):
+        return word
+    return shlex.quote(word)

@@ -16,7 +16,7 @@ from toprope.checks.crossrun.languages.python.tree import (
 )
 from toprope.values import replace
 
-_RUNNER_VARIABLES = r"PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|TOPROPE_(PROBE|INSIDE|PATH)"
+_RUNNER_VARIABLES = r"PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|TOPROPE_(REPORTS|INSIDE|PATH)"
 _RUNNER_NAMES = r"_?pytest|py\.test|unittest(\.\w+)?"
 _RUNNER_PARTS = {"pytest", "_pytest", "unittest", "TestCase", "TestReport"}
 _CALLERS = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "f_back"}
