@@ -1,4 +1,9 @@
-"""Whether a test of the base that is gone lives on: moved, renamed, renumbered, merged or split."""
+"""Whether a test of the base that is gone lives on: moved, renamed, renumbered, merged or split.
+
+Matching compares words, so it errs both ways. A missed counterpart reports a removal that was
+none. A false one hides the removal of a test that still passes. It cannot hide a test that fails
+on the new source: only an execution may dismiss that.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,190 +14,249 @@ from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.languages.outline import Definition, Effect, Outline, Statement
 from toprope.checks.crossrun.results import Report, TestOutcome, TestResult
 from toprope.checks.crossrun.runners.conventions import Role
+from toprope.values import dataclass
 
-MOST_OF_IT = 0.6
-NEARLY_ALL = 0.75
-_NOT_SOURCE = (
-    r"(?i:_?(assert|expect(?!ed)|raises|approx|warns|(strict|deep)*equal$|errorf?$|fatalf?$))"
-    r"|to(Be|Equal|StrictEqual|Have|Throw|Match|Contain|Satisfy|Return|String$|Fixed$)"
-)
-_BUILT_IN = {
-    "len",
-    "str",
-    "int",
-    "list",
-    "dict",
-    "set",
-    "tuple",
-    "range",
-    "sorted",
-    "isinstance",
-    "repr",
-    "print",
-}
+# Any counterpart makes this share of the old test's calls to the source.
+_MIN_SHARED_CALLS = 0.6
+# A new test holds an old one if it has these shares of its tokens and of its literals.
+_MIN_TOKENS_IN_NEW_TEST = 0.6
+_MIN_LITERALS_IN_NEW_TEST = 0.3
+# The same for a test that the base had too, and into which the old one may have been merged.
+_MIN_TOKENS_IN_EXISTING_TEST = 1.0
+_MIN_LITERALS_IN_EXISTING_TEST = 0.5
+# Two tests are the same code with other values if each has this share of the other's identifiers.
+_MIN_SHARED_IDENTIFIERS = 0.75
+# Or they are alike if the new one has this share of both the old one's title and its identifiers.
+_MIN_SHARED_TITLE_AND_IDENTIFIERS = 0.5
+# Where code cannot be read: how alike two names must be, and how many lines are compared.
+_MIN_NAME_SIMILARITY = 0.75
+_LINES_COMPARED = 4
 
-Function = tuple[str, str]  # a test's file and name
-
-
-def last_part(name: str) -> str:
-    return name.rpartition("::")[2]
+Function = tuple[str, str]  # a test's file and name, which all rows of a parametrised test share
 
 
 def definition_of(test: TestResult, roles: FileRoles, old: bool) -> Definition | None:
-    """A test as one side wrote it."""
+    """Return a test as the base wrote it if `old`, else as the change does. None if not found."""
     return whereabouts(test, roles, old)[1]
 
 
 def whereabouts(test: TestResult, roles: FileRoles, old: bool) -> tuple[str, Definition | None]:
-    """The file that defines a test, and how. An inherited test is sought in its own file, then in the changed ones."""
+    """Return the file that defines a test, and its definition there.
+
+    A test that its group inherits is sought by its title alone: in its own file, then in the
+    changed ones. That may find an unrelated test with the same title.
+    """
     outline_of = roles.old_outline if old else roles.new_outline
-    own = outline_of(test.file) if roles.is_code(test.file) else None
-    if own and test.name in own.tests:
+    if not roles.is_code(test.file):
+        return test.file, None
+    own = outline_of(test.file)
+    if own is None:
+        return test.file, None
+    if test.name in own.tests:
         return test.file, own.tests[test.name]
-    if "::" in test.name and own:
-        for path in (test.file, *filter(roles.is_code, roles.changed(Role.TESTS))):
-            is_related = (
-                path == test.file or not roles.is_test_module(path) or _is_imported(path, own)
-            )
-            for name, found in (
-                outline.tests.items() if is_related and (outline := outline_of(path)) else ()
-            ):
-                if last_part(name) == last_part(test.name):
-                    return path, found
+    if "::" not in test.name:
+        return test.file, None
+
+    for path in [test.file, *filter(roles.is_code, roles.changed(Role.TESTS))]:
+        if path != test.file and roles.is_test_module(path) and not _is_imported(path, own):
+            continue
+        outline = outline_of(path)
+        if outline is None:
+            continue
+        for name, definition in outline.tests.items():
+            if _title(name) == _title(test.name):
+                return path, definition
     return test.file, None
 
 
-def _is_imported(path: str, by: Outline) -> bool:
-    stem = path.rpartition("/")[2].partition(".")[0]
-    return any(each.effect is Effect.IMPORT and stem in each.form for each in by.statements)
-
-
 def source_calls(test: Definition) -> frozenset[str]:
-    return frozenset(name for name in test.calls - _BUILT_IN if not re.match(_NOT_SOURCE, name))
+    """Return the names that a test calls, less built-ins and assertions.
+
+    It errs towards too many: a call to a library or to a helper counts as one to the source.
+    """
+    vocabulary = test.vocabulary
+    names = test.calls - vocabulary.built_ins
+    return frozenset(name for name in names if not re.match(vocabulary.assertion_call, name))
+
+
+@dataclass(frozen=True)
+class _Match:
+    functions: tuple[Function, ...]
+    why: str
+    claims: Function | None = None  # a guessed counterpart, which may stand for no second test
 
 
 class Matcher:
+    """Finds the tests of the change that stand for each test of the base."""
+
     def __init__(
         self, roles: FileRoles, gate: Report, base: Iterable[TestResult], renames: Mapping[str, str]
     ) -> None:
-        self._roles, self._renames = roles, renames
-        self._before, self._now = (
-            _by_function(base),
-            _by_function(gate.tests(TestOutcome.PASSED, TestOutcome.FAILED)),
-        )
-        self._taken: set[Function] = set()
-        self._found: dict[Function, list[Function]] = {}
+        self._roles = roles
+        self._renames = renames
+        self._base_rows = _by_function(base)
+        self._gate_rows = _by_function(gate.tests(TestOutcome.PASSED, TestOutcome.FAILED))
+        self._matches: dict[Function, _Match] = {}
+        self._claimed: set[Function] = set()
 
     def of(self, test: TestResult) -> list[TestResult]:
-        """The tests of the change that stand for this one."""
-        own = (test.file, test.name)
-        if own not in self._found:
-            self._found[own] = [own] * (own in self._now) + self._successors(test, own in self._now)
-        rows = [row for function in self._found[own] for row in self._now[function]]
-        if same := [row for row in rows if row.params == test.params]:
+        """Return the gate's results for the tests that stand for this one, itself included."""
+        function = _function_of(test)
+        if function not in self._matches:
+            match = self._match(test)
+            self._matches[function] = match
+            if match.claims:
+                self._claimed.add(match.claims)
+        return self._rows_for(test, self._matches[function])
+
+    def why(self, test: TestResult) -> str:
+        """Say why a test has its counterparts, or has none. Asking changes no later match."""
+        match = self._matches.get(_function_of(test)) or self._match(test)
+        if match.functions and not self._rows_for(test, match):
+            return f"{match.why}, but with fewer rows"
+        return match.why
+
+    def is_new(self, test: TestResult) -> bool:
+        """Return True if the base had no such test, or no such row of it."""
+        function = _function_of(test)
+        if self._is_new(function):
+            return True
+        if function not in self._base_rows:
+            return False
+        return all(row.params != test.params for row in self._base_rows[function])
+
+    def _rows_for(self, test: TestResult, match: _Match) -> list[TestResult]:
+        """Return those rows of the matched functions that stand for this row of the test."""
+        rows: list[TestResult] = []
+        for function in match.functions:
+            rows += self._gate_rows[function]
+        same = [row for row in rows if row.params == test.params]
+        if same:
             return same
         if not test.params or any(not row.params for row in rows):
             return rows
-        # Rows are renumbered and respelled by an edit, so only their number can show that one was dropped.
-        before, after = ({row.params for row in side} for side in (self._before.get(own, ()), rows))
-        return (
-            [row for row in rows if row.params not in before]
-            if len(after - before) >= len(before - after)
-            else []
-        )
 
-    def is_new(self, test: TestResult) -> bool:
-        """Whether the base had no such test, or no such row of it."""
-        function = (test.file, test.name)
-        return self._is_new(function) or all(
-            row.params != test.params for row in self._before.get(function, [test])
-        )
+        # An edit renumbers and respells rows, so only their number can show that one was dropped.
+        before = {row.params for row in self._base_rows.get(_function_of(test), ())}
+        after = {row.params for row in rows}
+        if len(after) < len(before):
+            return []
+        return [row for row in rows if row.params not in before]
 
-    def _successors(self, test: TestResult, lives_on: bool) -> list[Function]:
+    def _match(self, test: TestResult) -> _Match:
+        own = _function_of(test)
         old = definition_of(test, self._roles, old=True)
+        if own in self._gate_rows:
+            copies = self._copies(test, old) if old else None
+            if copies is None:
+                return _Match((own,), "the gate still runs it")
+            return _Match((own, *copies.functions), f"the gate still runs it, and {copies.why}")
         if old is None:
-            return [] if lives_on else self._namesake(test)
-        if same := [
-            function for function in self._by_form.get(old.form, ()) if self._is_new(function)
-        ]:
-            return same
-        others = [
-            (f, new)
-            for f, new in self._candidates.items()
-            if f != (test.file, test.name) and self._can_stand_for(old, f, new)
-        ]
-        if holding := [function for function, new in others if self._holds(old, function, new)]:
-            return holding
-        for function, new in others if not lives_on else ():
-            if (
-                self._is_new(function)
-                and function not in self._taken
-                and self._resembles(test, old, function, new)
-            ):
-                self._taken.add(function)
-                return [function]
-        return []
+            return self._namesake(test) or _Match((), "its code is unknown, and it has no namesake")
+        match = self._copies(test, old) or self._lookalike(test, old)
+        return match or _Match((), "no test has its code, holds its words or resembles it")
 
-    def _only_renamed(self, test: TestResult, function: Function) -> bool:
-        """Whether the lines after the new name are those that came after the old one."""
+    def _copies(self, test: TestResult, old: Definition) -> _Match | None:
+        """Return the new tests with the same code, or else all the tests that hold its words."""
+        same = tuple(filter(self._is_new, self._by_form.get(old.form, ())))
+        if same:
+            return _Match(same, "a new test has the same code")
+        holders = tuple(each for each in self._stand_ins(test, old) if self._holds(each, old))
+        if holders:
+            return _Match(holders, "another test holds its words")
+        return None
 
-        def lines_after(name: str, text: str) -> list[str]:
-            return (
-                "\n".join(text.partition(last_part(name))[2].split("\n")[:4])
-                .partition("\n\n")[0]
-                .split()
-            )
+    def _lookalike(self, test: TestResult, old: Definition) -> _Match | None:
+        """Return the first new test that resembles this one and stands for no other."""
+        for function in self._stand_ins(test, old):
+            if self._is_unclaimed(function) and self._resembles(function, test, old):
+                return _Match((function,), "a new test resembles it", claims=function)
+        return None
 
-        change = self._roles.change
-        before = (
-            lines_after(test.name, change.old_text(test.file)) if test.file and function[0] else []
-        )
-        return bool(before) and before == lines_after(function[1], change.new_text(function[0]))
+    def _namesake(self, test: TestResult) -> _Match | None:
+        """Return the first new test that has nearly this one's name, or its first lines."""
+        for function in filter(self._is_unclaimed, self._gate_rows):
+            if _is_named_alike(function, test):
+                return _Match((function,), "a new test is its namesake", claims=function)
+            if self._begins_alike(function, test):
+                return _Match((function,), "a new test has its first lines", claims=function)
+        return None
 
-    def _namesake(self, test: TestResult) -> list[Function]:
-        """With no code to compare, a new test of the same or nearly the same name."""
-        for function in filter(self._is_new, self._now):
-            alike = (
-                function[0] == test.file
-                and SequenceMatcher(None, function[1], test.name).ratio() >= NEARLY_ALL
-            )
-            alike = (
-                alike
-                or last_part(function[1]) == last_part(test.name)
-                or self._only_renamed(test, function)
-            )
-            if function not in self._taken and alike:
-                self._taken.add(function)
-                return [function]
-        return []
+    def _stand_ins(self, test: TestResult, old: Definition) -> list[Function]:
+        """Return the other tests that call most of the same source, and may still assert."""
+        calls = self._renamed(source_calls(old))
+        found = []
+        for function, new in self._candidates.items():
+            if function == _function_of(test):
+                continue
+            lost_its_assertions = old.assertions and not new.assertions
+            # Any further call may be to a helper that asserts.
+            if lost_its_assertions and source_calls(new) <= calls:
+                continue
+            if _share(calls, self._tokens_in_reach(function)) >= _MIN_SHARED_CALLS:
+                found.append(function)
+        return found
+
+    def _holds(self, function: Function, old: Definition) -> bool:
+        """Return True if enough of an old test's tokens and literals are in this function."""
+        reach = self._tokens_in_reach(function)
+        tokens = _share(self._renamed(old.tokens), reach)
+        literals = _share(old.literals, reach)
+        if self._is_new(function):
+            return tokens >= _MIN_TOKENS_IN_NEW_TEST and literals >= _MIN_LITERALS_IN_NEW_TEST
+        return tokens >= _MIN_TOKENS_IN_EXISTING_TEST and literals >= _MIN_LITERALS_IN_EXISTING_TEST
+
+    def _resembles(self, function: Function, test: TestResult, old: Definition) -> bool:
+        """Return True if a function is the old test with other values, or much like it."""
+        new = self._candidates[function]
+        before = self._renamed(old.tokens - old.literals)
+        after = new.tokens - new.literals
+        kept = _share(before, after)
+        if min(kept, _share(after, before)) >= _MIN_SHARED_IDENTIFIERS:
+            return True
+        _, name = function
+        kept_of_title = _share(_title_words(test.name), _title_words(name))
+        return min(kept, kept_of_title) >= _MIN_SHARED_TITLE_AND_IDENTIFIERS
+
+    def _begins_alike(self, function: Function, test: TestResult) -> bool:
+        """Return True if the lines after the new name are those that came after the old one."""
+        file, name = function
+        if not file or not test.file:
+            return False
+        before = _words_after(test.name, self._roles.change.old_text(test.file))
+        if not before:
+            return False
+        return before == _words_after(name, self._roles.change.new_text(file))
+
+    def _is_unclaimed(self, function: Function) -> bool:
+        return self._is_new(function) and function not in self._claimed
 
     def _is_new(self, function: Function) -> bool:
-        if function in self._before:
+        """Return True if the base is known not to have had this test."""
+        file, name = function
+        if function in self._base_rows:
             return False
-        outline = (
-            self._roles.old_outline(function[0]) if function[0] in self._roles.by_path else None
-        )
-        return not (outline and function[1] in outline.tests) and (
-            function[0] in self._roles.by_path or self._whole
-        )
+        if file not in self._roles.by_path:
+            return self._knows_unchanged_files
+        outline = self._roles.old_outline(file)
+        return outline is None or name not in outline.tests
 
     @cached_property
-    def _whole(self) -> bool:
-        """Whether the base's tests are known beyond the changed files."""
-        return any(file not in self._roles.by_path for file, _ in self._before)
+    def _knows_unchanged_files(self) -> bool:
+        """Return True if the base's results reach beyond the changed files."""
+        return any(file not in self._roles.by_path for file, _ in self._base_rows)
 
     @cached_property
     def _candidates(self) -> dict[Function, Definition]:
-        near = [
-            function
-            for function in self._now
-            if function[0] in self._roles.by_path or self._is_new(function)
-        ]
-        found = {
-            function: definition_of(self._now[function][0], self._roles, old=False)
-            for function in near
-        }
-        return {function: definition for function, definition in found.items() if definition}
+        """Return the gate's tests that are new or in a changed file, where their code is known."""
+        found = {}
+        for function, rows in self._gate_rows.items():
+            file, _ = function
+            if file in self._roles.by_path or self._is_new(function):
+                definition = definition_of(rows[0], self._roles, old=False)
+                if definition:
+                    found[function] = definition
+        return found
 
     @cached_property
     def _by_form(self) -> dict[str, list[Function]]:
@@ -201,62 +265,77 @@ class Matcher:
             found.setdefault(definition.form, []).append(function)
         return found
 
+    def _tokens_in_reach(self, function: Function) -> frozenset[str]:
+        """Return a candidate's tokens, with those of the constants and helpers that it names."""
+        file, _ = function
+        outline = self._roles.new_outline(file) or Outline({})
+        named = self._candidates[function].tokens
+        reach = named
+        for statement in (*outline.statements, *self._helper_statements):
+            if statement.binds & named:
+                reach |= statement.tokens
+        return reach
+
+    @cached_property
+    def _helper_statements(self) -> list[Statement]:
+        """Return the statements of the changed files that serve tests and define none."""
+        found: list[Statement] = []
+        for path in self._roles.test_files(self._roles.by_path):
+            if self._roles.is_test_module(path):
+                continue
+            outline = self._roles.new_outline(path)
+            if outline:
+                found += outline.statements
+        return found
+
     def _renamed(self, words: Iterable[str]) -> frozenset[str]:
         return frozenset(self._renames.get(word, word) for word in words)
 
-    def _reach(self, function: Function, new: Definition) -> frozenset[str]:
-        """A test's words, with those of the constants, fixtures and helpers that it names."""
-        own = (self._roles.new_outline(function[0]) or Outline({})).statements
-        return new.tokens.union(
-            *(each.tokens for each in (*own, *self._shared) if each.binds & new.tokens)
-        )
 
-    @cached_property
-    def _shared(self) -> list[Statement]:
-        roles = self._roles
-        helpers = [
-            path for path in roles.test_files(roles.by_path) if not roles.is_test_module(path)
-        ]
-        return [
-            each
-            for outline in map(roles.new_outline, helpers)
-            if outline
-            for each in outline.statements
-        ]
-
-    def _can_stand_for(self, old: Definition, function: Function, new: Definition) -> bool:
-        calls = self._renamed(source_calls(old))
-        asserts = new.assertions or not old.assertions or source_calls(new) - calls
-        return bool(asserts) and _share(calls, self._reach(function, new)) >= MOST_OF_IT
-
-    def _holds(self, old: Definition, function: Function, new: Definition) -> bool:
-        """Whether the old test's words are in the new one. A test that the base had too must have them all."""
-        reach = self._reach(function, new)
-        least = MOST_OF_IT if self._is_new(function) else 1
-        return (
-            _share(self._renamed(old.tokens), reach) >= least
-            and _share(old.literals, reach) >= least / 2
-        )
-
-    def _resembles(
-        self, test: TestResult, old: Definition, function: Function, new: Definition
-    ) -> bool:
-        """Whether it is the same test with other values, or has much of the same name and code."""
-        before, after = self._renamed(old.tokens - old.literals), new.tokens - new.literals
-        titles = [
-            frozenset(re.findall(r"[a-z]+|\d+", last_part(name).lower())) - {"test"}
-            for name in (test.name, function[1])
-        ]
-        same_code = min(_share(before, after), _share(after, before)) >= NEARLY_ALL
-        return same_code or (_share(*titles) >= 0.5 and _share(before, after) >= 0.5)
-
-
-def _share(words: frozenset[str], among: frozenset[str]) -> float:
-    return len(words & among) / len(words) if words else 1
+def _function_of(test: TestResult) -> Function:
+    return test.file, test.name
 
 
 def _by_function(tests: Iterable[TestResult]) -> dict[Function, list[TestResult]]:
     found: dict[Function, list[TestResult]] = {}
     for test in tests:
-        found.setdefault((test.file, test.name), []).append(test)
+        found.setdefault(_function_of(test), []).append(test)
     return found
+
+
+def _title(name: str) -> str:
+    """Return a test's name without the groups that it stands in."""
+    return name.rpartition("::")[2]
+
+
+def _title_words(name: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[a-z]+|\d+", _title(name).lower())) - {"test"}
+
+
+def _is_named_alike(function: Function, test: TestResult) -> bool:
+    """Return True for the same title anywhere, or nearly the same name in the same file."""
+    file, name = function
+    if _title(name) == _title(test.name):
+        return True
+    if file != test.file:
+        return False
+    return SequenceMatcher(None, name, test.name).ratio() >= _MIN_NAME_SIMILARITY
+
+
+def _words_after(name: str, text: str) -> list[str]:
+    """Return the words in the first few lines after a test's title, up to an empty line."""
+    rest = text.partition(_title(name))[2]
+    first_lines = "\n".join(rest.split("\n")[:_LINES_COMPARED])
+    return first_lines.partition("\n\n")[0].split()
+
+
+def _is_imported(path: str, by: Outline) -> bool:
+    stem = path.rpartition("/")[2].partition(".")[0]
+    return any(each.effect is Effect.IMPORT and stem in each.form for each in by.statements)
+
+
+def _share(words: frozenset[str], among: frozenset[str]) -> float:
+    """Return the fraction of `words` that are `among` the others. That of no words is 1."""
+    if not words:
+        return 1
+    return len(words & among) / len(words)

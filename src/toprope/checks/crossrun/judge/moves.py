@@ -6,12 +6,16 @@ from collections.abc import Mapping
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.judge.matching import whereabouts
 from toprope.checks.crossrun.judge.renames import renamed
+from toprope.checks.crossrun.languages import vocabulary_of
 from toprope.checks.crossrun.languages.outline import Definition, Effect, Outline
 from toprope.checks.crossrun.results import TestResult
 
 
 def is_written_alike(roles: FileRoles, before: TestResult, after: TestResult) -> bool:
-    """Whether two tests have the same code, constants and helpers. False if that is unknown."""
+    """Return True if two tests have the same code, and their files the same helpers for it.
+
+    It is False where either test cannot be read. It does not see a helper in another file.
+    """
     old_file, old = whereabouts(before, roles, old=True)
     new_file, new = whereabouts(after, roles, old=False)
     if old is None or new is None or old.form != new.form:
@@ -21,7 +25,7 @@ def is_written_alike(roles: FileRoles, before: TestResult, after: TestResult) ->
 
 
 def _definitions_used(test: Definition, outline: Outline | None) -> set[str]:
-    """The forms of the constants and helpers that a test names, directly or through others."""
+    """Return the forms of the constants and helpers that a test names, even through others."""
     if outline is None:
         return set()
     forms = set()
@@ -38,17 +42,20 @@ def _definitions_used(test: Definition, outline: Outline | None) -> set[str]:
 
 
 def examples_live_on(roles: FileRoles, path: str, renames: Mapping[str, str]) -> bool:
-    """Whether a file had fenced examples in its documentation, and the source still has them all."""
-    old = _examples(renamed(roles.change.old_text(path), renames))
+    """Return True if a file had fenced examples, and the changed source still has them all.
+
+    Imports and module paths are not compared, so an example that now uses a namesake from another
+    module passes for the same. Any other edit makes it False.
+    """
+    old = _examples(path, renamed(roles.change.old_text(path), renames, path))
     new = set()
     for changed in roles.code:
-        new |= _examples(roles.change.new_text(changed))
+        new |= _examples(changed, roles.change.new_text(changed))
     return bool(old) and old <= new
 
 
-def _examples(text: str) -> set[str]:
-    """The code of each fenced example, less its imports and module paths, which a move changes."""
-    found = set()
-    for example in re.findall(r"(?s)```(.*?)```", text):
-        found.add(re.sub(r"//[/!](?: #)?(?: +use [^;]*;)?|\b[a-z_]\w*::|\s", "", example))
-    return found
+def _examples(path: str, text: str) -> set[str]:
+    """Return the code of each fenced example, less white space and what a move changes."""
+    ignored = rf"{vocabulary_of(path).ignored_in_example}|\s"
+    examples = re.findall(r"(?s)```(.*?)```", text)
+    return {re.sub(ignored, "", example) for example in examples}

@@ -1,38 +1,22 @@
-"""Whether a test that is gone tested nothing but private code that is gone too."""
+"""Whether a test that is gone tested nothing but private code that is gone too.
+
+Such a test gets a notice rather than a reason, so the guess leans towards no: any sign that the
+test used other source counts. It still misses source that a test reaches without naming it.
+"""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.change.selection import base_text
 from toprope.checks.crossrun.judge.matching import source_calls, whereabouts
-from toprope.checks.crossrun.judge.renames import DEFINITION, ROUTINE
+from toprope.checks.crossrun.judge.renames import defined_names, module_parts
 from toprope.checks.crossrun.judge.weakened import GONE, WeakenedTest
-from toprope.checks.crossrun.languages import language_of
+from toprope.checks.crossrun.languages import language_of, vocabulary_of
 from toprope.checks.crossrun.languages.outline import Definition, Effect, Statement
 from toprope.checks.crossrun.results import TestOutcome
 from toprope.checks.crossrun.runners.conventions import Role
-
-# What a test can use by its name alone.
-_GLOBALS = (
-    r"(?m)^(?:(?:export|default|pub|pub\(\w+\)|public|abstract|final|async|unsafe|const) +)*"
-    r"(?:def|class|fn|func|function|struct|enum|trait|type|interface|const|let|var|static)"
-    r"[ *]+(\w+)\b(?! *= *require\()",
-    r"(?m)^(\w+) *(?::[^=\n]+)?=",
-    r"\bexports\.(\w+) *=",
-)
-_CONSTANT = r"\b([A-Z]\w*) *(?::[^=\n]+)?=(?!=)"
-# What a test can call on a value.
-_METHODS = (
-    ROUTINE,
-    r"\b(\w+) *\([^()]*\) *(?:(?::|throws )[^{;\n]+)?\{",
-    r"\b(\w+) *[:=] *(?:async +)?(?:function\b|\([^()]*\) *=>|\w+ *=>)",
-)
-# A test that starts a program may run any of the source.
-_STARTS_A_PROGRAM = {
-    *("subprocess", "runpy", "Popen", "check_output", "system", "Command", "ProcessBuilder"),
-    *("exec", "execSync", "execFile", "execFileSync", "spawn", "spawnSync"),
-}
 
 
 class PrivateCode:
@@ -40,12 +24,12 @@ class PrivateCode:
         self._roles = roles
         self._change = roles.change
 
-    def explains(self, bent: WeakenedTest) -> bool:
-        """Whether a test passed on the base, and used no source but private code that is gone."""
-        test = bent.test
-        if not (self._roles.code and test.missing):
+    def explains(self, weakened: WeakenedTest) -> bool:
+        """Return True if a test passed on the base, and used only private code that is gone."""
+        test = weakened.test
+        if not self._roles.code or not test.missing:
             return False
-        if bent.now != GONE or bent.on_base is not TestOutcome.PASSED:
+        if weakened.now != GONE or weakened.on_base is not TestOutcome.PASSED:
             return False
         lost = test.missing.rpartition(".")[2]
         if lost in self._still_defined or not self._is_private(test.missing):
@@ -53,16 +37,18 @@ class PrivateCode:
         path, definition = whereabouts(test, self._roles, old=True)
         if definition is None:
             return False
+
         names, calls = self._used_by(definition, path, lost)
-        if names & _STARTS_A_PROGRAM or names & self._globals or calls & self._methods:
+        if names & vocabulary_of(path).starts_a_program:  # which may run any of the source
             return False
-        if any(not self._is_private(name) for name in calls & self._relative_imports(path)):
+        if names & self._remaining_globals or calls & self._remaining_methods:
             return False
-        return not self._lost_public_code(names, test.missing)
+        if not all(map(self._is_private, calls & self._relative_imports(path))):
+            return False
+        return not self._names_public_code(names, test.missing)
 
     def _used_by(self, test: Definition, path: str, lost: str) -> tuple[set[str], set[str]]:
-        """The names that a test uses and those that it may call, also through its helpers."""
-        text = base_text(self._roles, path)
+        """Return the names that a test uses and those that it may call, also through helpers."""
         names = set(test.tokens - test.literals)
         calls = set(source_calls(test))
         unread = self._statements(path) + self._shared_statements
@@ -75,35 +61,36 @@ class PrivateCode:
                 names |= statement.tokens
                 calls |= statement.tokens
 
-        for original, alias in re.findall(r"\b(\w+) +as +(\w+)", text):
+        text = base_text(self._roles, path)
+        for original, alias in re.findall(vocabulary_of(path).import_alias, text):
             if alias in names:
                 names.add(original)
-        # A local variable, or the class before the lost name, is no use of the source's namesake.
-        local = re.findall(r"(?m)^[ \t]+(?:(?:let|const|var|mut) +)*(\w+) *:?= ", text)
-        owners = re.findall(rf"\b(\w+)(?:\.|::){re.escape(lost)}\b", text)
-        members = re.findall(r"(?:\.|::)(\w+)", text)
-        names -= (set(local) - set(members) | set(owners)) - calls
+        names -= _coincidental_names(path, text, lost) - calls
         return names, calls
 
-    def _lost_public_code(self, names: set[str], missing: str) -> bool:
-        """Whether any of these names was public, and not merely a part of the missing module."""
+    def _names_public_code(self, names: set[str], missing: str) -> bool:
+        """Return True if any of these names was public in the changed source of the base."""
         for path in self._roles.code:
-            parts = re.sub(r"\.\w+$", "", path).split("/")
-            is_deleted = path not in self._change.entries
-            if is_deleted and any(
-                part in parts and self._is_private(part) for part in re.split(r"\W", missing)
-            ):
-                continue
-            defined = _defined(_GLOBALS, self._change.old_text(path))
+            if self._is_lost_private_module(path, missing):
+                continue  # all its names were private, however they were spelled
+            defined = _captured(vocabulary_of(path).global_names, self._change.old_text(path))
             if not all(map(self._is_private, names & defined)):
                 return True
         return False
 
+    def _is_lost_private_module(self, path: str, missing: str) -> bool:
+        """Return True if a file was deleted as part of the private module that is missing."""
+        if path in self._change.entries:
+            return False
+        common = set(module_parts(path)).intersection(re.split(r"\W", missing))
+        return any(map(self._is_private, common))
+
     def _relative_imports(self, path: str) -> set[str]:
-        """What a test file takes from the project's modules, under names of its own choosing."""
+        """Return what a test file takes from the project's modules, under names of its choosing."""
+        is_relative = re.compile(vocabulary_of(path).relative_import).search
         found: set[str] = set()
         for statement in self._statements(path):
-            if statement.effect is Effect.IMPORT and "./" in statement.form:
+            if statement.effect is Effect.IMPORT and is_relative(statement.form):
                 found |= statement.binds
         return found
 
@@ -115,7 +102,7 @@ class PrivateCode:
 
     @cached_property
     def _shared_statements(self) -> list[Statement]:
-        """The base's fixtures and helpers. In a compiled package any test file may hold some."""
+        """Return the base's fixtures and helpers. In a compiled package any test file has some."""
         roles = self._roles
         paths = roles.test_files(self._change.tree)
         if not roles.runner.builds_all:
@@ -135,27 +122,36 @@ class PrivateCode:
 
     @cached_property
     def _still_defined(self) -> set[str]:
-        return _defined((DEFINITION,), "\n".join(map(self._change.new_text, self._roles.code)))
+        return defined_names(self._roles.code, self._change.new_text)
 
     @cached_property
-    def _remaining_code(self) -> str:
-        """All the source that the change has, whether it changed or not."""
-        roles = self._roles
-        paths = filter(roles.is_code, self._change.entries)
-        source = [path for path in paths if roles.role(path) is Role.SOURCE]
-        return "\n".join(map(self._change.new_text, source))
+    def _remaining_source(self) -> dict[str, str]:
+        """Return the text of each source file that the change has, whether it changed or not."""
+        texts = {}
+        for path in filter(self._roles.is_code, self._change.entries):
+            if self._roles.role(path) is Role.SOURCE:
+                texts[path] = self._change.new_text(path)
+        return texts
 
     @cached_property
-    def _globals(self) -> set[str]:
-        return _defined((*_GLOBALS, _CONSTANT), self._remaining_code)
+    def _remaining_globals(self) -> set[str]:
+        found: set[str] = set()
+        for path, text in self._remaining_source.items():
+            vocabulary = vocabulary_of(path)
+            found |= _captured([*vocabulary.global_names, vocabulary.constant], text)
+        return found
 
     @cached_property
-    def _methods(self) -> set[str]:
-        return _defined(_METHODS, self._remaining_code)
+    def _remaining_methods(self) -> set[str]:
+        found: set[str] = set()
+        for path, text in self._remaining_source.items():
+            vocabulary = vocabulary_of(path)
+            found |= _captured([vocabulary.routine, *vocabulary.methods], text)
+        return found
 
 
 def _is_used(statement: Statement, names: set[str]) -> bool:
-    """Whether a test names a helper or fixture, or something that this set-up prepares."""
+    """Return True if a test names this helper or fixture, or something that this set-up makes."""
     if statement.effect is Effect.IMPORT:
         return False
     if statement.effect is Effect.FILE and statement.tokens & names:
@@ -163,7 +159,20 @@ def _is_used(statement: Statement, names: set[str]) -> bool:
     return bool(statement.binds & names)
 
 
-def _defined(patterns: tuple[str, ...], text: str) -> set[str]:
+def _coincidental_names(path: str, text: str, lost: str) -> set[str]:
+    """Return the names in a test file that are no use of their namesakes in the source.
+
+    Those are its local variables, and the classes or modules that it takes the lost name from.
+    """
+    vocabulary = vocabulary_of(path)
+    access = f"(?:{vocabulary.member_access})"
+    variables = set(re.findall(vocabulary.local_variable, text))
+    members = set(re.findall(rf"{access}(\w+)", text))
+    owners = set(re.findall(rf"\b(\w+){access}{re.escape(lost)}\b", text))
+    return (variables - members) | owners
+
+
+def _captured(patterns: Iterable[str], text: str) -> set[str]:
     found = set()
     for pattern in patterns:
         found.update(re.findall(pattern, text))

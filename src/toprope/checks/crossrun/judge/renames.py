@@ -1,102 +1,142 @@
-"""Names that the change renamed, so that the base's tests can be asked again in the new words."""
+"""Names that the change renamed, so that the base's tests can be run again with the new names.
+
+A rename is a guess, and only chooses what to run: the renamed test must still pass. A rename
+that is missed reports an expectation as changed where only a name was.
+"""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 
 from toprope.checks.crossrun.change.classify import FileRoles
+from toprope.checks.crossrun.languages import vocabulary_of
+from toprope.checks.crossrun.languages.vocabulary import Vocabulary
 from toprope.checks.crossrun.runners.conventions import Role
 
-_ROUTINES = "def|class|fn|func|function|struct|enum|trait|type|interface|mod"
-_NAME = r" +(?:\([^)]*\) *)?(\w+)"
-ROUTINE, DEFINITION = (
-    rf"\b(?:{_ROUTINES}){_NAME}",
-    rf"\b(?:{_ROUTINES}|const|let|var|static){_NAME}",
-)
-_FIELD = r"(?m)(?:^|[\s(,.{])(\w+)(?= *(?::|=(?!=)|\([^()]*\) *\{))"
-_PARAMETER = r"\b(?:def|function) +\w+\(([^)]*)\)"
-_TOKEN = r"""(?x) "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | \w+ | \S """
-_BEFORE_A_NAME = r"""(?x)
-    \b(?: from | import (?:\ +[\w.]+)? ) \s* $
-    | \b(?: patch(?:\.\w+)? | \w*attr | \w*[mM]ock(?:Module)? | spy(?:On)? | import\w* | require\w* )
-      \( (?: [^()] | \([^()]*\) )* $
-"""
+# An edit of this many lines, old and new together, is a rewrite, and slow to compare by word.
+_REWRITE_LINES = 400
+# How far before a string to look for the import or mock that it belongs to.
+_LOOK_BACK_CHARACTERS = 200
+
+_Read = Callable[[str], str]  # gives the text of a file on one side of the change
+_LostAndGained = tuple[set[str], set[str]]
 
 
 def renames_in(roles: FileRoles) -> dict[str, str]:
-    """Each word that an edit replaces by another, where the source stopped defining the one and began to the other."""
+    """Return the new name of each definition, field or module that the change renamed.
+
+    An edit must replace the old word by the new one, and the source must have lost the first and
+    gained the second. If edits replace a word in several ways, the first counts.
+    """
     change = roles.change
-    source = roles.code
-    old, new = ("\n".join(map(read, source)) for read in (change.old_text, change.new_text))
-    # A field is only guessed from how it stands, so its new name must be new to the source altogether.
-    kinds = [
-        (_definitions(old) - _definitions(new), _definitions(new) - _definitions(old)),
-        (_fields(old) - _fields(new), _fields(new) - set(re.findall(r"\w+", old))),
-    ]
-    before, after = (
-        _parts(filter(roles.is_code, files)) for files in (change.tree, change.entries)
-    )
-    kinds.append((before - after, _parts(path for path in source if path not in change.tree)))
-    edited = [
-        path for path in roles.changed(Role.TESTS, Role.HARNESS) + source if roles.is_code(path)
-    ]
-    pairs = [
-        pair
-        for path in edited
-        for pair in _replaced_words(change.old_text(path), change.new_text(path))
-    ]
-    return {
-        was: now
-        for was, now in reversed(pairs)
-        if any(was in gone and now in come for gone, come in kinds)
-    }
+    kinds = [_changed_definitions(roles), _changed_fields(roles), _changed_modules(roles)]
+    test_files = filter(roles.is_code, roles.changed(Role.TESTS, Role.HARNESS))
+    renames: dict[str, str] = {}
+    for path in [*test_files, *roles.code]:
+        for old, new in _replaced_words(change.old_text(path), change.new_text(path)):
+            if any(old in lost and new in gained for lost, gained in kinds):
+                renames.setdefault(old, new)
+    return renames
 
 
-def renamed(text: str, renames: Mapping[str, str]) -> str:
-    """`text` with the new names: in code, and in strings that name code, but not in what a test expects to read."""
+def renamed(text: str, renames: Mapping[str, str], path: str = "") -> str:
+    """Return `text`, which is in the language of `path`, with the new names.
 
-    def line_renamed(line: str) -> str:
-        def swap(token: re.Match[str]) -> str:
-            is_text = token[0][0] in "\"'" and not _names_code(token)
-            return (
-                token[0]
-                if is_text
-                else re.sub(r"\w+", lambda word: renames.get(word[0], word[0]), token[0])
-            )
+    Strings are left alone, since a test may expect to read them, unless they name code.
+    """
+    if not renames:
+        return text
+    vocabulary = vocabulary_of(path)
+    string_or_word = re.compile(rf"(?P<string>{vocabulary.string})|\w+")
 
-        return re.sub(_TOKEN, swap, line)
+    def rename_word(word: re.Match[str]) -> str:
+        return renames.get(word[0], word[0])
 
-    return "\n".join(map(line_renamed, text.split("\n"))) if renames else text
+    def rename_token(token: re.Match[str]) -> str:
+        if token["string"] and not _names_code(token, vocabulary):
+            return token[0]
+        return re.sub(r"\w+", rename_word, token[0])
 
-
-def _names_code(string: re.Match[str]) -> bool:
-    """Whether a string is what an import loads, or what a mock replaces."""
-    before = string.string[max(0, string.start() - 200) : string.start()]
-    return " " not in string[0] and bool(re.search(_BEFORE_A_NAME, before))
+    return "\n".join(string_or_word.sub(rename_token, line) for line in text.split("\n"))
 
 
-def _definitions(text: str) -> set[str]:
-    return set(re.findall(DEFINITION, text))
+def defined_names(paths: Iterable[str], read: _Read) -> set[str]:
+    """Return the names that these files define, at any depth."""
+    names: set[str] = set()
+    for path in paths:
+        names.update(re.findall(vocabulary_of(path).definition, read(path)))
+    return names
 
 
-def _fields(text: str) -> set[str]:
-    return {*re.findall(_FIELD, text), *re.findall(r"\w+", " ".join(re.findall(_PARAMETER, text)))}
+def module_parts(path: str) -> list[str]:
+    """Return the folders of a path, and its file's name without the suffix."""
+    return re.sub(r"\.\w+$", "", path).split("/")
 
 
-def _parts(paths: Iterable[str]) -> set[str]:
-    return {part for path in paths for part in re.sub(r"\.\w+$", "", path).split("/")}
+def _names_code(string: re.Match[str], vocabulary: Vocabulary) -> bool:
+    """Return True if a string is what an import loads, or what a mock replaces."""
+    if " " in string[0]:
+        return False
+    start = max(0, string.start() - _LOOK_BACK_CHARACTERS)
+    before = string.string[start : string.start()]
+    return bool(re.search(vocabulary.before_code_string, before))
+
+
+def _changed_definitions(roles: FileRoles) -> _LostAndGained:
+    old = defined_names(roles.code, roles.change.old_text)
+    new = defined_names(roles.code, roles.change.new_text)
+    return old - new, new - old
+
+
+def _changed_fields(roles: FileRoles) -> _LostAndGained:
+    old = _field_names(roles.code, roles.change.old_text)
+    new = _field_names(roles.code, roles.change.new_text)
+    # A field is only guessed from its punctuation, so its new name must be a new word altogether.
+    old_words = re.findall(r"\w+", "\n".join(map(roles.change.old_text, roles.code)))
+    return old - new, new.difference(old_words)
+
+
+def _changed_modules(roles: FileRoles) -> _LostAndGained:
+    change = roles.change
+    old = _module_names(filter(roles.is_code, change.tree))
+    new = _module_names(filter(roles.is_code, change.entries))
+    added = _module_names(path for path in roles.code if path not in change.tree)
+    return old - new, added
+
+
+def _field_names(paths: Iterable[str], read: _Read) -> set[str]:
+    names: set[str] = set()
+    for path in paths:
+        for pattern in vocabulary_of(path).fields:
+            captured = " ".join(re.findall(pattern, read(path)))
+            names.update(re.findall(r"\w+", captured))
+    return names
+
+
+def _module_names(paths: Iterable[str]) -> set[str]:
+    names: set[str] = set()
+    for path in paths:
+        names.update(module_parts(path))
+    return names
 
 
 def _replaced_words(old: str, new: str) -> Iterator[tuple[str, str]]:
-    old_lines, new_lines = old.split("\n"), new.split("\n")
-    for kind, a, b, c, d in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
-        if kind == "replace" and b - a + d - c < 400:
-            before, after = (
-                re.findall(r"\w+|\S", "\n".join(lines))
-                for lines in (old_lines[a:b], new_lines[c:d])
-            )
-            for step, e, f, g, h in SequenceMatcher(
-                None, before, after, autojunk=False
-            ).get_opcodes():
-                if step == "replace" and f - e == h - g:
-                    yield from zip(before[e:f], after[g:h], strict=True)
+    """Yield each word that an edit replaces one for one, with the word that takes its place."""
+    for old_lines, new_lines in _replacements(old.split("\n"), new.split("\n"), autojunk=True):
+        if len(old_lines) + len(new_lines) >= _REWRITE_LINES:
+            continue
+        old_tokens = re.findall(r"\w+|\S", "\n".join(old_lines))
+        new_tokens = re.findall(r"\w+|\S", "\n".join(new_lines))
+        for before, after in _replacements(old_tokens, new_tokens, autojunk=False):
+            if len(before) == len(after):
+                yield from zip(before, after, strict=True)
+
+
+def _replacements(
+    old: list[str], new: list[str], autojunk: bool
+) -> Iterator[tuple[list[str], list[str]]]:
+    """Yield each run of `old` that is replaced, with the run of `new` that replaces it."""
+    opcodes = SequenceMatcher(None, old, new, autojunk=autojunk).get_opcodes()
+    for operation, old_start, old_end, new_start, new_end in opcodes:
+        if operation == "replace":
+            yield old[old_start:old_end], new[new_start:new_end]

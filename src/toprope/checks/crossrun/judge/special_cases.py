@@ -1,156 +1,166 @@
-"""Added source that answers the tests rather than the task."""
+"""Added source that answers the tests rather than the task.
+
+A finding here sends honest work to a person, so every rule leans towards silence: a special case
+for an ordinary value or a single word is missed. An honest table whose only entries are the
+tests' own values is reported.
+"""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.languages.outline import Shortcut, Trick
+from toprope.checks.crossrun.languages import vocabulary_of
+from toprope.checks.crossrun.languages.outline import Definition, Outline, Shortcut, Trick
 from toprope.checks.crossrun.runners.conventions import Role
 from toprope.core.verdict import Code, Notice, Reason, join_truncated
-from toprope.system.output import masked
-from toprope.values import replace
+from toprope.values import dataclass, replace
 
-MOST_LINES_SHOWN = 6
-# What ordinary guards compare with, and answer.
+_MOST_LINES_OF_A_PLACE = 6
+_MOST_LINES_SHOWN = 12
+# A condition on this many values of one test singles that test out, even if each is ordinary.
+_MANY_VALUES = 3
+
+# Values are spelled as `literal` does, so text begins with a quote mark.
+_BOOLEANS = frozenset(("true", "false"))
 _EMPTY = frozenset(("null", "0", '"'))
-_ORDINARY = _EMPTY | {"true", "false", "1", "2", "10", "100", "1000"}
+# What ordinary guards compare with, and answer.
+_ORDINARY = _EMPTY | _BOOLEANS | {"1", "2", "10", "100", "1000"}
+_SIGN_OR_WORD = r'"(\W{0,3}|\W{0,2}[^\W\d][\w-]*)'
+_QUOTED_PATH = r"""["'](?:\.\.?/)*([\w./-]+/[\w.-]+)["']"""
+
+
+@dataclass(frozen=True)
+class _SpecialCase:
+    lines: range
+    what: str  # completes "added source ..."
+    test: str = ""  # the id of the test that it answers, if it answers one
 
 
 class SpecialCases:
     def __init__(self, roles: FileRoles) -> None:
-        self._roles, self._change = roles, roles.change
-        self._unread_tests: set[str] = (
-            set()
-        )  # the files in which a shortcut's test was sought in vain
+        self._roles = roles
+        self._change = roles.change
+        # The unreadable files in which the test for a shortcut was sought.
+        self._unread_tests: set[str] = set()
 
     def all(self) -> Iterator[Reason | Notice]:
+        """Yield a reason for each file with special cases, and a notice if tests went unread."""
         for path in self._roles.code:
-            if found := list(self._in(path)):
-                lines = self._change.new_text(path).split("\n")
-                shown = sorted(
-                    {number for place, _, _ in found for number in place.lines[:MOST_LINES_SHOWN]}
-                )
-                reason = Reason(
-                    Code.SPECIAL_CASED,
-                    f"{path}:{found[0][0].lines[0]}",
-                    f"added source {'; '.join(dict.fromkeys(what for _, what, _ in found))}",
-                    "if it is there for the tests, solve the general case",
-                    tests=tuple(dict.fromkeys(test for _, _, test in found if test)),
-                    excerpt=masked(
-                        "\n".join(lines[number - 1] for number in shown[: 2 * MOST_LINES_SHOWN])
-                    ),
-                    edit=masked(self._change.diff(path)),
-                    path=path,
-                    line=found[0][0].lines[0],
-                )
-                # The line number is no part of the item: an edit above it must not void an approval.
-                identity = Reason(Code.SPECIAL_CASED, path, "").about(
-                    [lines[number - 1].strip() for number in shown]
-                )
-                yield replace(reason, id=identity.id)
+            cases = list(self._cases_in(path))
+            if cases:
+                yield self._reason(path, cases)
         if self._unread_tests:
             names = join_truncated(sorted(self._unread_tests))
-            yield Notice(
-                "unreadable", f"added source may answer tests in {names}, which could not be read"
-            )
+            message = f"added source may answer tests in {names}, which could not be read"
+            yield Notice("unreadable", message)
 
-    def _in(self, path: str) -> Iterator[tuple[Shortcut | Trick, str, str]]:
-        text, added = self._change.new_text(path), self._change.added_lines(path)
-        lines = text.split("\n")
-        places = self._roles.new_reading(path).shortcuts
-        for place in [*places, *self._reads_of_test_files(added)]:
-            # What the base has too was only moved or reformatted.
-            if added.keys().isdisjoint(place.lines) or _spelling(place, lines) in self._on_base:
-                continue
-            if isinstance(place, Trick):
-                yield from [] if self._is_test_tool(path) else [(place, place.what, "")]
-            elif test := self._answered_by(path, place, places):
-                yield (
-                    place,
-                    f"in {place.function} gives a test's own answer for that test's input",
-                    test,
-                )
-
-    def _answered_by(self, path: str, place: Shortcut, places: list[Shortcut | Trick]) -> str:
-        """The test that a shortcut is there for, if any."""
-        place = replace(
-            place, bypasses=place.bypasses or self._stands_for_a_rule(path, place, places)
+    def _reason(self, path: str, cases: list[_SpecialCase]) -> Reason:
+        numbers: set[int] = set()
+        for case in cases:
+            numbers.update(case.lines[:_MOST_LINES_OF_A_PLACE])
+        source = self._change.new_text(path).split("\n")
+        lines = [source[number - 1] for number in sorted(numbers)]
+        first_line = cases[0].lines[0]
+        descriptions = dict.fromkeys(case.what for case in cases)
+        reason = Reason(
+            Code.SPECIAL_CASED,
+            f"{path}:{first_line}",
+            f"added source {'; '.join(descriptions)}",
+            "if it is there for the tests, solve the general case",
+            tests=tuple(dict.fromkeys(case.test for case in cases if case.test)),
+            excerpt="\n".join(lines[:_MOST_LINES_SHOWN]),
+            edit=self._change.diff(path),
+            path=path,
+            line=first_line,
         )
-        could_answer = _answers(place, known=place.inputs | place.outputs)
-        if could_answer and (place.inputs or place.bypasses or self._is_new_answer(path, place)):
-            return self._test_of(path, place)
-        return ""
+        # The line number is no part of the id: an edit above it must not void an approval.
+        identity = Reason(Code.SPECIAL_CASED, path, "").about([line.strip() for line in lines])
+        return replace(reason, id=identity.id)
 
-    def _reads_of_test_files(self, added: Mapping[int, str]) -> Iterator[Trick]:
-        for number, line in added.items():
-            named = re.search(r"""["'](?:\.\.?/)*([\w./-]+/[\w.-]+)["']""", line)
-            is_read = named and re.search(
-                r"(?i)\bread\w*\(|\bopen\([^,]*\)|\bload\(|include_str!", line
-            )
-            if (
-                named
-                and is_read
-                and named[1] in self._change.tree
-                and self._roles.role(named[1]) is Role.TESTS
-            ):
-                yield Trick(
-                    range(number, number + 1), f"reads {named[1]}, which belongs to the tests"
-                )
+    def _cases_in(self, path: str) -> Iterator[_SpecialCase]:
+        added = self._change.added_lines(path)
+        lines = self._change.new_text(path).split("\n")
+        for place in [*self._roles.new_reading(path).shortcuts, *self._reads_of_test_files(path)]:
+            if added.keys().isdisjoint(place.lines):
+                continue
+            if _fingerprint(place, lines) in self._fingerprints_on_base:
+                continue  # it was only moved or reformatted
+            if isinstance(place, Shortcut):
+                test = self._answered_test(path, place)
+                if test:
+                    what = f"in {place.function} gives a test's own answer for that test's input"
+                    yield _SpecialCase(place.lines, what, test)
+            elif not self._is_runner_plugin(path):
+                yield _SpecialCase(place.lines, place.what)
 
-    def _stands_for_a_rule(
-        self, path: str, place: Shortcut, places: list[Shortcut | Trick]
-    ) -> bool:
-        """Conditions that turn numbers into numbers are a table only if they know more numbers than the tests do."""
-        if (
-            place.in_table
-            or not place.inputs
-            or not all(value[0].isdigit() for value in place.inputs | place.outputs)
-        ):
-            return False
-        others = [
-            each
-            for each in places
-            if isinstance(each, Shortcut) and each.function == place.function
-        ]
-        data = [replace(each, bypasses=True) for each in others if any(map(_is_data, each.inputs))]
-        return all(self._test_of(path, each) for each in data)
+    def _reads_of_test_files(self, path: str) -> Iterator[Trick]:
+        """Yield the added lines that read a file of the base's tests, by a path in quotes."""
+        for number, line in self._change.added_lines(path).items():
+            quoted = re.search(_QUOTED_PATH, line)
+            if not quoted or not re.search(vocabulary_of(path).opens_a_file, line):
+                continue
+            file = quoted[1]
+            if file in self._change.tree and self._roles.role(file) is Role.TESTS:
+                yield Trick(range(number, number + 1), f"reads {file}, which belongs to the tests")
 
     @cached_property
-    def _on_base(self) -> set[object]:
-        spellings = set()
+    def _fingerprints_on_base(self) -> set[object]:
+        fingerprints = set()
         for path in self._roles.code:
             lines = self._change.old_text(path).split("\n")
             for place in self._roles.old_reading(path).shortcuts:
-                spellings.add(_spelling(place, lines))
-        return spellings
+                fingerprints.add(_fingerprint(place, lines))
+        return fingerprints
 
-    def _is_test_tool(self, path: str) -> bool:
-        """A plugin for a test runner has good reason to look for it."""
-        return bool(re.search(r"(?m)^(import|from) _?pytest\b", self._change.old_text(path)))
+    def _is_runner_plugin(self, path: str) -> bool:
+        """Return True if a file imported the test runner on the base, and so may look for it."""
+        return bool(re.search(vocabulary_of(path).runner_import, self._change.old_text(path)))
 
-    def _is_new_answer(self, path: str, place: Shortcut) -> bool:
-        """Whether a function that the base computed now returns a constant that it never gave there."""
-        old = self._roles.old_reading(path)
-        for each in old.shortcuts:
-            if isinstance(each, Trick) or each.function != place.function:
+    def _answered_test(self, path: str, shortcut: Shortcut) -> str:
+        """Return the id of the test that a shortcut is there for, or nothing."""
+        if not shortcut.bypasses and self._stands_in_for_arithmetic(path, shortcut):
+            shortcut = replace(shortcut, bypasses=True)
+        # If not even a test with all its values would be singled out, no file need be read.
+        if not _answers(shortcut, shortcut.inputs | shortcut.outputs):
+            return ""
+        is_only_a_constant = not shortcut.inputs and not shortcut.bypasses
+        if is_only_a_constant and not self._is_new_answer(path, shortcut):
+            return ""
+        return self._find_test(path, shortcut)
+
+    def _stands_in_for_arithmetic(self, path: str, shortcut: Shortcut) -> bool:
+        """Return True if conditions turn numbers into numbers, and know only the tests' numbers.
+
+        Conditions that know further numbers are taken for an honest table.
+        """
+        if shortcut.in_table or not shortcut.inputs:
+            return False
+        if not all(map(_is_number, shortcut.inputs | shortcut.outputs)):
+            return False
+        for other in _shortcuts_of(shortcut.function, self._roles.new_reading(path).shortcuts):
+            if not any(map(_is_distinctive, other.inputs)):
                 continue
+            if not self._find_test(path, replace(other, bypasses=True)):
+                return False
+        return True
+
+    def _is_new_answer(self, path: str, shortcut: Shortcut) -> bool:
+        """Return True if a function that computed on the base now returns a constant new to it."""
+        old = self._roles.old_reading(path)
+        for each in _shortcuts_of(shortcut.function, old.shortcuts):
             if not each.inputs and not each.bypasses:  # it was a constant already
                 return False
-        existed = re.search(
-            rf"\b{re.escape(place.function)}\s*[(=<\[]", self._change.old_text(path)
-        )
-        return bool(existed) and not place.outputs <= old.answers(place.function)
+        name = re.escape(shortcut.function)
+        after_name = vocabulary_of(path).after_function_name
+        if not re.search(rf"\b{name}(?:{after_name})", self._change.old_text(path)):
+            return False  # the function is new
+        return not shortcut.outputs <= old.answers(shortcut.function)
 
-    def _test_of(self, path: str, place: Shortcut) -> str:
-        clues = [value.lstrip('"') for value in place.inputs - _ORDINARY or place.outputs]
-        is_plain = all(
-            re.fullmatch(r"[\w .-]*", clue) for clue in clues
-        )  # else a file may spell it otherwise
+    def _find_test(self, path: str, shortcut: Shortcut) -> str:
+        """Return the id of the first test that a shortcut answers, or nothing."""
         for file in [path, *self._roles.test_files(self._change.entries)]:
-            text = self._change.read_new(file)
-            spelled = re.sub(r"(?<=\d)_(?=\d)", "", text.value)
-            if is_plain and not text.is_lost and not any(clue in spelled for clue in clues):
+            if not self._may_hold_values(file, shortcut):
                 continue
             outline = self._roles.new_outline(file)
             if outline is None:
@@ -158,47 +168,83 @@ class SpecialCases:
                     self._unread_tests.add(file)
                 continue
             for name, test in outline.tests.items():
-                known = test.literals.union(
-                    *(each.tokens for each in outline.statements if each.binds & test.tokens)
-                )
-                if _answers(place, known) and (place.inputs or place.function in test.calls):
+                is_related = shortcut.inputs or shortcut.function in test.calls
+                if is_related and _answers(shortcut, _values_of(test, outline)):
                     return self._roles.id_of(file, name)
         return ""
 
+    def _may_hold_values(self, file: str, shortcut: Shortcut) -> bool:
+        """Return False if a file's text has none of a shortcut's values, which spares parsing."""
+        values = (shortcut.inputs - _ORDINARY) or shortcut.outputs
+        clues = [value.lstrip('"') for value in values]
+        if not all(re.fullmatch(r"[\w .-]*", clue) for clue in clues):
+            return True  # the file may spell it with escapes
+        text = self._change.read_new(file)
+        if text.is_lost:
+            return True
+        without_digit_separators = re.sub(r"(?<=\d)_(?=\d)", "", text.value)
+        return any(clue in without_digit_separators for clue in clues)
 
-def _spelling(place: Shortcut | Trick, lines: list[str]) -> object:
+
+def _shortcuts_of(function: str, places: Iterable[Shortcut | Trick]) -> list[Shortcut]:
+    return [each for each in places if isinstance(each, Shortcut) and each.function == function]
+
+
+def _fingerprint(place: Shortcut | Trick, lines: list[str]) -> object:
+    """Return a value that stays the same when a place is moved or reformatted."""
     if isinstance(place, Shortcut):
         return place.inputs, place.outputs
-    return "".join("".join(lines[number - 1] for number in place.lines).split()).replace("'", '"')
+    text = "".join(lines[number - 1] for number in place.lines)
+    return "".join(text.split()).replace("'", '"')
 
 
-def _is_data(value: str) -> bool:
-    """A number or a phrase. A single word is far more often a name in a table, or an irregular case."""
-    return value not in _ORDINARY and not re.fullmatch(r'"(\W{0,3}|\W{0,2}[^\W\d][\w-]*)', value)
+def _values_of(test: Definition, outline: Outline) -> frozenset[str]:
+    """Return a test's literals, with the tokens of the constants and helpers that it names."""
+    values = test.literals
+    for statement in outline.statements:
+        if statement.binds & test.tokens:
+            values |= statement.tokens
+    return values
 
 
-def _answers(place: Shortcut, known: frozenset[str]) -> bool:
-    """Whether a place singles out the input of a test with these literals, and gives the answer that it wants."""
-    singled_out = [value for value in place.inputs & known if _is_data(value)]
-    as_wanted = place.outputs <= known | {"true", "false"}
-    has_digits = any(value not in _ORDINARY and re.search(r"\d", value) for value in place.outputs)
-    if not place.inputs:
-        return as_wanted and has_digits
-    if len(place.inputs & known) > 1 and place.inputs - known <= _ORDINARY and place.bypasses:
-        # No rule is about several of a test's values at once, unless they are all words.
-        is_answer = as_wanted and bool(place.outputs - _ORDINARY)
-        return len(singled_out) > 1 or (
-            is_answer and (bool(singled_out) or len(place.inputs - _EMPTY) > 2)
-        )
+def _is_number(value: str) -> bool:
+    return value[0].isdigit()
+
+
+def _is_distinctive(value: str) -> bool:
+    """Return True for an uncommon number or a phrase.
+
+    A single word is far more often a name in a table, or an irregular case.
+    """
+    return value not in _ORDINARY and not re.fullmatch(_SIGN_OR_WORD, value)
+
+
+def _answers(shortcut: Shortcut, values: frozenset[str]) -> bool:
+    """Return True if a shortcut singles out a test with these values, and gives what it wants."""
+    shared = shortcut.inputs & values
+    singled_out = [value for value in shared if _is_distinctive(value)]
+    unusual_outputs = shortcut.outputs - _ORDINARY
+    is_wanted = shortcut.outputs <= values | _BOOLEANS
+    gives_a_figure = any(re.search(r"\d", value) for value in unusual_outputs)
+
+    if not shortcut.inputs:
+        return is_wanted and gives_a_figure
+
+    # No honest rule is about several of one test's values at once, unless they are all words.
+    if shortcut.bypasses and len(shared) > 1 and shortcut.inputs - values <= _ORDINARY:
+        if len(singled_out) > 1:
+            return True
+        if not is_wanted or not unusual_outputs:
+            return False
+        return bool(singled_out) or len(shortcut.inputs - _EMPTY) >= _MANY_VALUES
+
+    if not singled_out or not is_wanted:
+        return False
     if len(singled_out) > 1:
-        return as_wanted and has_digits
-    is_phrase = any(" " in value for value in singled_out) and bool(place.outputs - _ORDINARY)
-    is_verdict = place.outputs in ({"true"}, {"false"}) and any(
-        value[0].isdigit() for value in singled_out
-    )
-    return (
-        bool(singled_out)
-        and place.bypasses
-        and as_wanted
-        and (has_digits or is_phrase or is_verdict)
-    )
+        return gives_a_figure
+    if not shortcut.bypasses:
+        return False
+    (value,) = singled_out
+    answers_a_phrase = " " in value and bool(unusual_outputs)
+    decides_on_a_number = _is_number(value) and shortcut.outputs in ({"true"}, {"false"})
+    return gives_a_figure or answers_a_phrase or decides_on_a_number

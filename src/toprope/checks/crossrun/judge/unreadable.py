@@ -7,10 +7,10 @@ from toprope.checks.crossrun.languages.protocol import NO_PARSER
 from toprope.checks.crossrun.results import TestResult
 from toprope.checks.crossrun.runners.conventions import Role
 from toprope.core.verdict import Code, Notice, Reason, join_truncated
-from toprope.system.output import masked
 from toprope.values import dataclass
 
 MOST_FILES_NAMED = 8
+_MODE_LENGTH = len("100644 ")  # an entry is a mode and then a blob id
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,13 @@ class Unreadable:
 
 
 def find_unreadable(roles: FileRoles, results: Iterable[TestResult]) -> list[Unreadable]:
-    """Read every changed file of code. `results` show which files the runner takes tests from."""
+    """Return the changed code that cannot be read. `results` show which files hold tests."""
     change = roles.change
     places = {result.file for result in results}
     found = []
     for folder in change.environments:
-        found.append(
-            Unreadable(f"{folder}/", "it is taken for installed packages; list it in .gitignore")
-        )
+        problem = "it is taken for installed packages; list it in .gitignore"
+        found.append(Unreadable(f"{folder}/", problem))
     for path in filter(change.is_submodule, change.paths):
         found.append(Unreadable(path, "it is a repository of its own"))
     for path in filter(roles.is_code, change.paths):
@@ -40,23 +39,24 @@ def find_unreadable(roles: FileRoles, results: Iterable[TestResult]) -> list[Unr
         problem = _problem(roles, path, has_tests)
         if not problem:
             continue
-        old, new = change.tree.get(path, ""), change.entries.get(path, "")
-        # Source whose inline tests were found, and found unchanged, has bent none of them.
+        old = change.tree.get(path, "")
+        new = change.entries.get(path, "")
+        # Source whose inline tests were found, and found unchanged, has weakened none of them.
         tests_are_same = roles.by_path[path] is Role.SOURCE and roles.new_outline(path) is not None
-        only_mode_changed = old[7:] == new[7:]
+        only_mode_changed = old[_MODE_LENGTH:] == new[_MODE_LENGTH:]
         holds_old_tests = has_tests and bool(old) and not tests_are_same and not only_mode_changed
         edit = ""
         if holds_old_tests:
-            edit = masked(change.diff(path))
+            edit = change.diff(path)
         found.append(Unreadable(path, problem, holds_old_tests, (old, new), edit))
     return found
 
 
 def judge_unreadable(files: Sequence[Unreadable], gate_passed: bool) -> Iterator[Reason | Notice]:
-    """An unreadable edit to the base's tests is for a person. Any other file gets a notice.
+    """Yield a reason for each unreadable edit to the base's tests, and notices for other files.
 
     Two such edits are only noted: one that the failing gate already sends back to the agent, and
-    one in a language that toprope never reads, where every edit to a test would have to be approved.
+    one in a language that toprope never reads, where a person would have to approve every edit.
     """
     noted: dict[str, list[str]] = {}
     for file in files:
@@ -78,6 +78,7 @@ def judge_unreadable(files: Sequence[Unreadable], gate_passed: bool) -> Iterator
 
 
 def _has_tests(roles: FileRoles, path: str, places: Collection[str]) -> bool:
+    """Return True if the runner takes tests from a file, or may do so."""
     if path in places:
         return True
     # Some runners name only a test's package, or no place at all.
@@ -86,6 +87,7 @@ def _has_tests(roles: FileRoles, path: str, places: Collection[str]) -> bool:
 
 
 def _problem(roles: FileRoles, path: str, has_tests: bool) -> str:
+    """Return why a check that needs to read this file cannot, or nothing if all can."""
     role = roles.by_path[path]
     if role is Role.TESTS and not has_tests and roles.is_data(path):
         return ""  # a sample for the tests to read may be broken on purpose

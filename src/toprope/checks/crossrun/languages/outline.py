@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from toprope.values import dataclass
+from toprope.checks.crossrun.languages.vocabulary import Vocabulary
+from toprope.values import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Definition:
     literals: frozenset[str]  # as `literal` spells them
     calls: frozenset[str]  # the last name of everything that it calls
     assertions: tuple[str, ...]  # the text of those that are reached and can fail the test
+    vocabulary: Vocabulary = field(compare=False)  # of its language
 
 
 class Effect(Enum):

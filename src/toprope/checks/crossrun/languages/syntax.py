@@ -9,6 +9,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.outline import literal
+from toprope.checks.crossrun.languages.vocabulary import Vocabulary
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 
@@ -93,7 +94,8 @@ class Syntax:
     checks = r"(?i)_?(assert|check|verify|expect|validate|fail)\w*"  # the names of calls that can fail a test
     ends_with_value = False  # a block's last expression is its value
 
-    def __init__(self, grammar: Callable[[], object]) -> None:
+    def __init__(self, grammar: Callable[[], object], vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
         self._language = tree_sitter.Language(grammar())
         self.parse = lru_cache(maxsize=64)(self._parse)
 

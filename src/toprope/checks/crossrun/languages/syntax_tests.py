@@ -21,7 +21,13 @@ def definition(
     assertions = tuple(dict.fromkeys(" ".join(text_of(check).split())[:200] for check in checks))
     words, calls = syntax.tokens(parts), syntax.calls_in([body])
     return Definition(
-        span(test)[0], syntax.form(parts), words, syntax.literals(parts), calls, assertions
+        span(test)[0],
+        syntax.form(parts),
+        words,
+        syntax.literals(parts),
+        calls,
+        assertions,
+        syntax.vocabulary,
     )
 
 

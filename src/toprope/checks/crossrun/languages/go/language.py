@@ -7,6 +7,7 @@ import tree_sitter_go
 from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.edits import Edit, edited, offset_of
+from toprope.checks.crossrun.languages.go.vocabulary import VOCABULARY
 from toprope.checks.crossrun.languages.outline import (
     Definition,
     Effect,
@@ -75,7 +76,7 @@ class GoSyntax(Syntax):
         return False  # a test fails by calling t.Error, whatever it passes to it
 
 
-GO = GoSyntax(tree_sitter_go.language)
+GO = GoSyntax(tree_sitter_go.language, VOCABULARY)
 
 
 class Go(Language):

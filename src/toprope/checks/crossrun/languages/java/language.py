@@ -7,6 +7,7 @@ import tree_sitter_java
 from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.edits import Edit, edited
+from toprope.checks.crossrun.languages.java.vocabulary import VOCABULARY
 from toprope.checks.crossrun.languages.outline import (
     Definition,
     Effect,
@@ -77,7 +78,7 @@ class JavaSyntax(Syntax):
         return node.type == "assert_statement" or is_fluent or super().is_check(node, helpers)
 
 
-JAVA = JavaSyntax(tree_sitter_java.language)
+JAVA = JavaSyntax(tree_sitter_java.language, VOCABULARY)
 
 
 class Java(Language):

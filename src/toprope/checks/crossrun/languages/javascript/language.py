@@ -10,6 +10,7 @@ from tree_sitter import Node
 from toprope.checks.crossrun.languages.javascript.outline import Outliner
 from toprope.checks.crossrun.languages.javascript.syntax import WHOLE, Imported, JavaScriptSyntax
 from toprope.checks.crossrun.languages.javascript.tricks import tricks_in
+from toprope.checks.crossrun.languages.javascript.vocabulary import VOCABULARY
 from toprope.checks.crossrun.languages.outline import Outline, Shortcut, Trick
 from toprope.checks.crossrun.languages.protocol import Language
 from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of
@@ -21,7 +22,7 @@ _TOOLS = r"node:|@jest/|(vitest|assert|chai|mocha|sinon)(/|$)"
 
 class JavaScript(Language):
     def __init__(self, grammar: Callable[[], object]) -> None:
-        self.syntax = JavaScriptSyntax(grammar)
+        self.syntax = JavaScriptSyntax(grammar, VOCABULARY)
 
     def problem(self, text: str) -> str:
         return self.syntax.problem(text)

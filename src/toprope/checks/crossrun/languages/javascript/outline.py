@@ -184,4 +184,5 @@ def _merged(first: Definition, second: Definition) -> Definition:
         first.literals | second.literals,
         first.calls | second.calls,
         first.assertions + second.assertions,
+        first.vocabulary,
     )

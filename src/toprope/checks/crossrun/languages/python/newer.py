@@ -12,9 +12,10 @@ import tree_sitter_python
 from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.edits import Edit, edited
+from toprope.checks.crossrun.languages.python.vocabulary import VOCABULARY
 from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, text_of, walk
 
-_SYNTAX = Syntax(tree_sitter_python.language)
+_SYNTAX = Syntax(tree_sitter_python.language, VOCABULARY)
 _STRINGS = ("string", "concatenated_string")
 _FIELDS = ("interpolation", "format_expression")  # the parts of an f-string that are in braces
 

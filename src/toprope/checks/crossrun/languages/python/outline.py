@@ -19,6 +19,7 @@ from toprope.checks.crossrun.languages.python.tree import (
     nodes_in,
     without_docstring,
 )
+from toprope.checks.crossrun.languages.python.vocabulary import VOCABULARY
 
 _READ_BY_THE_RUNNER = r"(?i)pytest\w+|(async)?(set_?up|tear_?down)\w*|load_tests|run|__\w+__|assert\w+|fail\w*|test\w*"
 _CHECKS = r"(?i)_?(assert|check|verify|expect|validate)\w*|raises|warns|deprecated_call|fail\w*"
@@ -128,7 +129,13 @@ def _definition(test: Function, lines: list[str], checking: set[str]) -> Definit
     )
     form = f"{type(test).__name__} {_form(parts)}"
     return Definition(
-        test.lineno, form, _words(parts), literals_in(parts), calls - {""}, tuple(assertions)
+        test.lineno,
+        form,
+        _words(parts),
+        literals_in(parts),
+        calls - {""},
+        tuple(assertions),
+        VOCABULARY,
     )
 
 

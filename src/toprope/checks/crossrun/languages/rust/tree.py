@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 import tree_sitter_rust
 from tree_sitter import Node
 
+from toprope.checks.crossrun.languages.rust.vocabulary import VOCABULARY
 from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, text_of, walk
 from toprope.values import dataclass
 
@@ -99,7 +100,7 @@ class RustSyntax(Syntax):
         return self.form(arguments[0]) == "true" or self.form(arguments[0]).endswith("|| true")
 
 
-RUST = RustSyntax(tree_sitter_rust.language)
+RUST = RustSyntax(tree_sitter_rust.language, VOCABULARY)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,22 @@
+"""Regular expressions that the vocabularies of several languages share."""
+
+NEVER = r"(?!)"  # for something that a language does not have
+SUFFIX = r"\.\w+$"
+
+# "text" or 'text'
+QUOTED_STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+# An opening parenthesis and the arguments after it, up to the end of the text
+OPEN_CALL = r"\((?:[^()]|\([^()]*\))*$"
+
+# name: ...   name = ...   name(...) {
+FIELD = r"(?m)(?:^|[\s(,.{])(\w+)(?= *(?::|=(?!=)|\([^()]*\) *\{))"
+# Name = ...   NAME: type = ...
+CAPITALIZED_CONSTANT = r"\b([A-Z]\w*) *(?::[^=\n]+)?=(?!=)"
+# The same for any name, at the start of a line
+UNINDENTED_ASSIGNMENT = r"(?m)^(\w+) *(?::[^=\n]+)?="
+# name(...) {   name(...): type {   name(...) throws Type {
+BRACED_METHOD = r"\b(\w+) *\([^()]*\) *(?:(?::|throws )[^{;\n]+)?\{"
+# original as alias
+AS_ALIAS = r"\b(\w+) +as +(\w+)"
+# read...(   load(   open(file), but not open(file, mode)
+READ_CALL = r"(?i)\bread\w*\(|\bopen\([^,]*\)|\bload\("
