@@ -43,8 +43,12 @@ def run(args: Namespace) -> int:
     history = History(
         common.open_workspace(args), args.range, args.command, args.full, args.first_parent
     )
-    results = history.remembered(list(Finding) if args.again == [] else args.again or ())
-    if jobs := [job for job in history.jobs if job.commit not in results]:
+    again = args.again or []
+    if args.again == []:  # the flag alone
+        again = list(Finding)
+    results = history.remembered(again)
+    jobs = [job for job in history.jobs if job.commit not in results]
+    if jobs:
         count = min(args.jobs or max((os.cpu_count() or 2) // 2, 1), len(jobs))
         pool = dask_workers(args.scheduler) if args.scheduler else local_workers(count)
         bar = shown.progress_bar(len(results), len(history.jobs))

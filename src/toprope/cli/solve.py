@@ -63,9 +63,13 @@ def run(args: Namespace) -> int:
     deliveries: list[Delivery] = []
 
     def workflow() -> Verdict:
-        workspace, settings = common.open_workspace(args), roles.settings(args)
+        workspace = common.open_workspace(args)
+        settings = roles.settings(args)
+        agent = args.agent or settings.worker.command
         preset = settings.worker.model.partition("/")[0]
-        if not (agent := args.agent or settings.worker.command or (preset in PRESETS and preset)):
+        if not agent and preset in PRESETS:
+            agent = preset
+        if not agent:
             raise Refusal(
                 "solve needs an agent",
                 "name one with --agent: claude, codex, gemini or mini-swe-agent",
@@ -80,7 +84,8 @@ def run(args: Namespace) -> int:
                 args.output,
                 args.apply,
             )
-        deliveries.extend(filter(None, [delivery]))
+        if delivery:
+            deliveries.append(delivery)
         return verdict
 
     with sigterm_as_ctrl_c():  # either delivers the work
@@ -113,17 +118,19 @@ def _answer(args: Namespace, verdict: Verdict, delivery: Delivery | None) -> int
             common.say_lines(_handover(delivery, verdict))
     if delivery and delivery.stopped is Stop.INTERRUPTED:
         return INTERRUPTED
-    not_applied = args.apply and delivery and delivery.files and not delivery.applied
-    return REFUSED if not_applied else verdict.verdict.exit_code
+    if args.apply and delivery and delivery.files and not delivery.applied:
+        return REFUSED
+    return verdict.verdict.exit_code
 
 
 def _handover(delivery: Delivery, verdict: Verdict) -> list[str]:
-    patch, files = shlex.quote(delivery.patch), counted(len(delivery.files), "file")
-    lines = [
-        f"Stopped after {counted(delivery.revisions, 'revision')}: {_STOPS[delivery.stopped]}. Rank: {delivery.rank}.",
-        delivery.problem and f"Problem: {delivery.problem}",
-        f"Spent: {delivery.usage}. The whole story: toprope replay {delivery.run}",
-    ]
+    patch = shlex.quote(delivery.patch)
+    files = counted(len(delivery.files), "file")
+    revisions = counted(delivery.revisions, "revision")
+    lines = [f"Stopped after {revisions}: {_STOPS[delivery.stopped]}. Rank: {delivery.rank}."]
+    if delivery.problem:
+        lines.append(f"Problem: {delivery.problem}")
+    lines.append(f"Spent: {delivery.usage}. The whole story: toprope replay {delivery.run}")
     if not delivery.files:
         lines.append("The patch is empty.")
     elif not delivery.applied:
@@ -134,4 +141,4 @@ def _handover(delivery: Delivery, verdict: Verdict) -> list[str]:
         lines.append(
             f"Applied ({files}), although the work is not READY. To undo that: git apply -R {patch}"
         )
-    return [line for line in lines if line]
+    return lines

@@ -7,7 +7,18 @@ from toprope.core.context import RuleContext
 from toprope.core.details import Note
 from toprope.core.policy.pair import PolicyPair
 from toprope.core.records import Kind, Record, Status
-from toprope.core.rules import claims, crossrun, findings, gates, plans, policy, review, rungs
+from toprope.core.rules import (
+    claims,
+    crossrun,
+    findings,
+    gates,
+    plans,
+    policy,
+    pull_request,
+    review,
+    rungs,
+    solve,
+)
 from toprope.core.state import State
 from toprope.core.verdict import Code, Notice, Outcome, Reason, Row, RowKind, Verdict
 from toprope.values import replace
@@ -22,11 +33,13 @@ RULES = (
     claims.claim_not_lowered,  # the claim is the highest that was made, or the agent has said why not
     crossrun.claim_witnessed,  # a claimed fix or feature has a test that fails without it
     crossrun.changed_lines_covered,  # tests run as many of the changed lines as the policy's floor asks
-    review.review_passed,  # no review failed, and a required one was given
+    solve.unless_barred(review.review_passed),  # no review failed, and a required one was given
     findings.findings_closed,  # no finding is open
     findings.nothing_escalated,  # no question waits for a person
     findings.unsealed_named,  # what was taken over without its seal is named
     plans.plan_complete,  # every step of the plan is verified
+    solve.attempt_sound,  # in `solve`: the agent did work that a patch can carry
+    pull_request.gaps_named,  # in a pull request: what could not be read is named
 )
 
 FOR_A_PERSON = (

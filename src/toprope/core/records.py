@@ -26,6 +26,7 @@ class Kind(StrEnum):
     FINDING = "finding"
     ESCALATION = "escalation"
     PLAN = "plan"
+    OBSERVATION = "observation"  # by `solve` or `pull-request`, only ever in a scratch ledger
     # About one item for a person, named by its id
     EXPLANATION = "explanation"
     APPROVAL = "approval"
@@ -34,7 +35,7 @@ class Kind(StrEnum):
 
 
 ABOUT_STATE = (Kind.EXECUTION, Kind.CROSSRUN, Kind.ATTESTATION, Kind.MODEL)
-ABOUT_WORK = (Kind.CLAIM, Kind.START, Kind.FINDING, Kind.ESCALATION, Kind.PLAN)
+ABOUT_WORK = (Kind.CLAIM, Kind.START, Kind.FINDING, Kind.ESCALATION, Kind.PLAN, Kind.OBSERVATION)
 ABOUT_ITEM = (Kind.EXPLANATION, Kind.APPROVAL)
 
 

@@ -1,4 +1,4 @@
-"""The Ladder's `compose`. READY needs `decide`'s verdict, and no fault in any file or row besides."""
+"""The Ladder's `compose`: `decide` judges the rows of its files, as records."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,12 +9,14 @@ from toprope.core.policy.ci import EVIDENCE_2, EVIDENCE_3
 from toprope.core.policy.model import Gates
 from toprope.core.records import Authority, Kind, Record, Status
 from toprope.core.rules.gates import gate_status
-from toprope.core.verdict import Code
+from toprope.core.verdict import Outcome
 from toprope.ladder import findings
 from toprope.ladder.baseline import PENDING, definition_changes, governing_baseline
 from toprope.ladder.checkout import Checkout
 from toprope.ladder.formats import (
+    COMPLETE,
     COMPOSITE,
+    INCOMPLETE,
     STALE,
     Evidence,
     Json,
@@ -35,6 +37,7 @@ from toprope.workflows.verify import exclusive
 
 @dataclass(frozen=True)
 class Composite:
+    verdict: str  # from `ladder_verdict`
     files: Sequence[Evidence]
     head: str
     current_state_id: str
@@ -42,7 +45,7 @@ class Composite:
     lines: Sequence[Line]
     required: Sequence[str]
     faults: Sequence[str]  # in the evidence
-    decisions: Sequence[str]  # changes of the exam that no person has approved
+    decisions: Sequence[str]  # changes of the policy that no person has approved
     definition_changed: bool
     notes: Sequence[str]
 
@@ -53,88 +56,96 @@ class Composite:
     @property
     def state_id(self) -> str | None:
         ids = {file.position.worktree_state for file in self.files}
-        return ids.pop() if len(ids) == 1 else None
+        if len(ids) > 1:
+            return None
+        return ids.pop()
 
     @property
-    def ready(self) -> bool:
-        return self.match and not self.faults and not self.decisions
-
-    @property
-    def verdict(self) -> str:
-        return "COMPLETE" if self.ready else "INCOMPLETE" if self.match else STALE
+    def governance(self) -> str:
+        if self.definition_changed:
+            return PENDING
+        return "NONE"
 
     def as_json(self) -> Json:
-        state = {
-            "head": self.head,
-            "state_id": self.state_id,
-            "current_state_id": self.current_state_id,
-        }
-        return {
+        rows = []
+        for line in self.lines:
+            rows.append({key: value for key, value in vars(line).items() if value})
+        data: Json = {
             "schema": f"{COMPOSITE}/{3 if self.v3 else 2}",
             "recorded_at": timestamp(),
-            "state": state | {"match": self.match},
+            "state": {
+                "head": self.head,
+                "state_id": self.state_id,
+                "current_state_id": self.current_state_id,
+                "match": self.match,
+            },
             "sources": [
                 {"authority": file.authority, "path": file.path.name} for file in self.files
             ],
-            "rows": [
-                {key: value for key, value in vars(line).items() if value} for line in self.lines
-            ],
+            "rows": rows,
             "findings": [*self.faults, *self.decisions],
-            **({"governance": PENDING if self.definition_changed else "NONE"} if self.v3 else {}),
-            "verdict": self.verdict,
         }
+        if self.v3:
+            data["governance"] = self.governance
+        data["verdict"] = self.verdict
+        return data
+
+
+def ladder_verdict(outcome: Outcome, match: bool, file_faults: Sequence[str]) -> str:
+    """Return the Ladder's word for `decide`'s outcome. Faults of the files can only lower it.
+
+    They are no reasons, because they are about the files that were named and not about the work:
+    a file for another state, a failed row that the policy does not require, an outdated baseline.
+    The Ladder refuses such a set of files, while `status` may rightly say READY of the same work.
+    """
+    if not match:
+        return STALE
+    if outcome is Outcome.READY and not file_faults:
+        return COMPLETE
+    return INCOMPLETE
 
 
 def compose(checkout: Checkout, paths: Sequence[Path], progress: Progress) -> Composite:
     files = _composable(checkout, paths)
-    v3, policy = files[0].v3, checkout.policy
-    changes = (
-        definition_changes(checkout, governing_baseline(checkout, files[0].path)) if v3 else []
-    )
+    v3 = files[0].v3
+    policy = checkout.policy
+    changes = []
+    if v3:
+        changes = definition_changes(checkout, governing_baseline(checkout, files[0].path))
+
     reader, entries = _confirmed(checkout, files, progress)
-    context = reader.context(
-        v3, _with_ledger(reader.ledger_context, [entry.record for entry in entries])
-    )
+    records = _with_ledger(reader.ledger_context, [entry.record for entry in entries])
+    context = reader.context(v3, records)
     verdict = decide(context.policies, context.state, context.records)
+
     faulted = [(entry, findings.fault_of(context, entry)) for entry in entries]
     lines = lines_of(faulted, v3)
     required = [name for name in policy.required_gates if name in policy.gate_names]
-    by_name = [
-        *findings.of_rows(faulted),
-        *findings.lacking(lines, required, policy.judgment_rungs, v3),
-    ]
-    faults = [
-        *findings.of_files(checkout, files),
-        *(f"{name}: {finding}" for name, finding in by_name),
-    ]
-    said = {name for name, _ in by_name}
-    others = (
-        one
-        for one in verdict.reasons
-        if one.code is not Code.POLICY_CHANGED and one.subject not in said
-    )
-    faults += map(findings.clean_note, others)
-    moved = [entry.file.path.name for entry in entries if entry.moved]
-    exam_edited = any(
-        reason.code is Code.POLICY_CHANGED for reason in verdict.reasons + verdict.approved
-    )
-    composite = Composite(
-        files,
-        checkout.position.head,
-        checkout.position.worktree_state,
-        match=all(file.is_at(checkout.position) for file in files) and not moved,
+    row_faults = list(findings.of_rows(faulted))
+    row_faults += findings.lacking(lines, required, policy.judgment_rungs, v3)
+    file_faults = list(findings.of_files(checkout, files))
+    file_faults += [f"{name}: {fault}" for name, fault in row_faults]
+    outdated = findings.outdated_baseline(verdict, changes)
+    moved = [f"{one.file.path.name}: {STALE}: {UNSEEN_CHANGE}" for one in entries if one.moved]
+    match = not moved and all(file.is_at(checkout.position) for file in files)
+
+    word = ladder_verdict(verdict.verdict, match, [*file_faults, *outdated])
+    if word == COMPLETE:
+        status(checkout.workspace)  # notes the READY, so that a pin may move past this state
+    reasons = findings.of_reasons(verdict, said={name for name, _ in row_faults})
+    return Composite(
+        verdict=word,
+        files=files,
+        head=checkout.position.head,
+        current_state_id=checkout.position.worktree_state,
+        match=match,
         lines=lines,
         required=required,
-        faults=list(
-            dict.fromkeys([*faults, *(f"{name}: {STALE}: {UNSEEN_CHANGE}" for name in moved)])
-        ),
-        decisions=findings.decisions(verdict, changes),
-        definition_changed=bool(changes) or exam_edited,
+        faults=list(dict.fromkeys([*file_faults, *reasons, *moved])),
+        decisions=[*findings.awaiting_approval(verdict), *outdated],
+        definition_changed=bool(changes) or findings.edits_policy(verdict),
         notes=list(dict.fromkeys(_notes(entries))),
     )
-    if composite.ready:
-        status(checkout.workspace)  # notes the READY, so that a pin may move past this state
-    return composite
 
 
 def _composable(checkout: Checkout, paths: Sequence[Path]) -> list[Evidence]:
@@ -145,7 +156,8 @@ def _composable(checkout: Checkout, paths: Sequence[Path]) -> list[Evidence]:
             f"{message}; completion is never reported under {EVIDENCE_2}",
             "toprope activate RECORD...",
         )
-    files, contract = load_all(paths), EVIDENCE_3 if checkout.activation else EVIDENCE_2
+    files = load_all(paths)
+    contract = EVIDENCE_3 if checkout.activation else EVIDENCE_2
     for file in files:
         refuse_shadow(file)
         if file.schema != contract:
@@ -166,46 +178,60 @@ def _composable(checkout: Checkout, paths: Sequence[Path]) -> list[Evidence]:
 def _confirmed(
     checkout: Checkout, files: Sequence[Evidence], progress: Progress
 ) -> tuple[Reader, list[Entry]]:
-    """The Ladder's own record cannot be told from one written by hand, so the gates that it says passed are run."""
+    """Return the files' rows, after running each gate that only a file says has passed.
+
+    A record that the Ladder itself wrote cannot be told from one written by hand.
+    """
     reader = Reader(checkout)
-    entries, gates = reader.entries(*files), checkout.policy.gates.local
-    claimed = {
-        entry.row.name for entry in entries if entry.unconfirmed and entry.row.status is Status.PASS
-    }
-    if due := {
-        name: gate for name, gate in gates.items() if name in claimed and not reader.has_run(name)
-    }:
-        with exclusive(checkout.workspace, progress):
-            run_gates(checkout, replace(checkout.policy, gates=Gates(due)), progress)
-        reader = Reader(checkout)
-        entries = reader.entries(*files)
-    return reader, entries
+    entries = reader.entries(*files)
+    claimed = {one.row.name for one in entries if one.unconfirmed and one.row.status is Status.PASS}
+    due = {}
+    for name, gate in checkout.policy.gates.local.items():
+        if name in claimed and not reader.has_run(name):
+            due[name] = gate
+    if not due:
+        return reader, entries
+    with exclusive(checkout.workspace, progress):
+        run_gates(checkout, replace(checkout.policy, gates=Gates(due)), progress)
+    reader = Reader(checkout)
+    return reader, reader.entries(*files)
 
 
-def _with_ledger(ledger: RuleContext, records: list[Record]) -> list[Record]:
-    """Passes come from the files alone. Leaving a file out hides no failure, finding or cross-run."""
-    gates = (gate_status(ledger, name) for name in ledger.policy.gate_names)
-    failed = [
-        now.record for now in gates if now.record and now.status in (Status.FAIL, Status.DRIFT)
-    ]
+def _with_ledger(ledger: RuleContext, from_files: list[Record]) -> list[Record]:
+    """Return the files' records with all of the ledger's but its passes.
+
+    So leaving a file out hides no failure, finding or cross-run.
+    """
+    records = [one for one in ledger.records if one.kind not in (Kind.EXECUTION, Kind.ATTESTATION)]
+    records += from_files
+    for record in _failures(ledger):
+        records.append(replace(record, source=f"{record.source} (the ledger)"))
+    return records
+
+
+def _failures(ledger: RuleContext) -> Iterator[Record]:
+    for name in ledger.policy.gate_names:
+        now = gate_status(ledger, name)
+        if now.record and now.status in (Status.FAIL, Status.DRIFT):
+            yield now.record
     # That a gate cannot run here is what excuses a pass in CI from its cross-run.
-    here = (gate_status(ledger, name, Authority.LOCAL) for name in ledger.policy.ci_steps)
-    failed += [now.record for now in here if now.record and now.status is Status.BLOCKED]
-    judged = {record.name: record for record in ledger.current(Kind.ATTESTATION)}
-    failed += [record for record in judged.values() if record.status is Status.FAIL]
-    others = [
-        record for record in ledger.records if record.kind not in (Kind.EXECUTION, Kind.ATTESTATION)
-    ]
-    return [
-        *others,
-        *records,
-        *(replace(record, source=f"{record.source} (the ledger)") for record in failed),
-    ]
+    for name in ledger.policy.ci_steps:
+        here = gate_status(ledger, name, Authority.LOCAL)
+        if here.record and here.status is Status.BLOCKED:
+            yield here.record
+    latest = {record.name: record for record in ledger.current(Kind.ATTESTATION)}
+    for record in latest.values():
+        if record.status is Status.FAIL:
+            yield record
 
 
 def _notes(entries: Sequence[Entry]) -> Iterator[str]:
     for entry in entries:
+        name = entry.file.path.name
         if entry.old and not entry.unconfirmed:
-            yield f"{entry.file.path.name} is older than this ledger, so it is taken on trust; status does not count it"
+            yield (
+                f"{name} is older than this ledger, so it is taken on trust;"
+                " status does not count it"
+            )
         elif entry.record.id and entry.record.detail.get("ci", {}).get("saved"):
-            yield f"{entry.file.path.name} was imported from a file"
+            yield f"{name} was imported from a file"

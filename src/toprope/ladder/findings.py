@@ -1,6 +1,6 @@
 """What `compose` holds against its records, in the Ladder's words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from toprope.core.admissibility import DOUBT, Rule, objection
 from toprope.core.context import RuleContext
@@ -17,20 +17,21 @@ _UNCONFIRMED = "toprope did not make this record, and the gate did not give that
 
 
 def fault_of(context: RuleContext, entry: Entry) -> str:
-    record, policy = entry.record, context.policy
+    """Return why a row is inadmissible; empty if it is not."""
+    record = entry.record
+    policy = context.policy
     can_satisfy = record.name in policy.judgment_rungs or (
         record.name in policy.gate_names and record.kind is Kind.EXECUTION
     )
     if not entry.file.v3 and not can_satisfy:
         return ""  # evidence/2 lets other rows ride along
-    fault, doubt = objection(context, record), str(record.detail.get(DOUBT, ""))
+    fault = objection(context, record)
     if entry.unconfirmed and not fault:
         return f"{Rule.SEAL}: {_UNCONFIRMED}"
-    return (
-        f"{fault}; also, {doubt}"
-        if doubt not in fault and entry.file.v3 and "record_id" in doubt
-        else fault
-    )
+    doubt = str(record.detail.get(DOUBT, ""))
+    if entry.file.v3 and "record_id" in doubt and doubt not in fault:
+        return f"{fault}; also, {doubt}"
+    return fault
 
 
 def of_rows(faulted: Sequence[tuple[Entry, str]]) -> Iterator[tuple[str, str]]:
@@ -60,34 +61,53 @@ def lacking(
 
 
 def of_files(checkout: Checkout, files: Sequence[Evidence]) -> Iterator[str]:
-    if needed := unqualified(checkout):
-        yield f"authority.json: the policy needs {', '.join(needed)}, not listed there as qualified; activate again"
+    needed = ", ".join(unqualified(checkout))
+    if needed:
+        yield (
+            f"authority.json: the policy needs {needed}, not listed there as qualified;"
+            " activate again"
+        )
     for file in files:
         if file.drift:
-            yield f"{file.path.name}: DRIFT - {', '.join(file.drift_paths) or 'the target'} changed while the gates ran"
+            moved = ", ".join(file.drift_paths) or "the target"
+            yield f"{file.path.name}: DRIFT - {moved} changed while the gates ran"
         elif file.verdict is not Status.PASS:
             yield f"{file.path.name}: record verdict is {file.verdict}"
     if len({file.position.worktree_state for file in files}) > 1:
         yield "the records describe different states"
 
 
-def decisions(verdict: Verdict, changes: Sequence[str]) -> list[str]:
-    waiting = [
-        f"{PENDING}: {clean_note(reason)}"
-        for reason in verdict.reasons
-        if reason.code is Code.POLICY_CHANGED
-    ]
-    if (
-        waiting
-        or not changes
-        or any(reason.code is Code.POLICY_CHANGED for reason in verdict.approved)
-    ):
-        return waiting
-    return [
-        f"{PENDING}: since the baseline, {'; '.join(changes)}. The base has that too, so: toprope baseline"
-    ]
+def of_reasons(verdict: Verdict, said: Collection[str]) -> Iterator[str]:
+    """Yield the verdict's reasons, less policy edits and those whose subject is in `said`."""
+    for reason in verdict.reasons:
+        if reason.code is not Code.POLICY_CHANGED and reason.subject not in said:
+            yield _described(reason)
 
 
-def clean_note(reason: Reason) -> str:
-    label = " ".join(filter(None, (reason.code, reason.id and f"[{reason.id}]")))
-    return f"{reason.subject}: {label}: {reason.message}{f'. Next: {reason.next}' if reason.next else ''}"
+def awaiting_approval(verdict: Verdict) -> Iterator[str]:
+    for reason in verdict.reasons:
+        if reason.code is Code.POLICY_CHANGED:
+            yield f"{PENDING}: {_described(reason)}"
+
+
+def edits_policy(verdict: Verdict) -> bool:
+    """Return True if the change edits the policy, with or without a person's approval."""
+    return any(one.code is Code.POLICY_CHANGED for one in (*verdict.reasons, *verdict.approved))
+
+
+def outdated_baseline(verdict: Verdict, changes: Sequence[str]) -> list[str]:
+    """Return the finding that the baseline is older than the base's policy, if it is."""
+    if not changes or edits_policy(verdict):
+        return []
+    since = f"since the baseline, {'; '.join(changes)}"
+    return [f"{PENDING}: {since}. The base has that too, so: toprope baseline"]
+
+
+def _described(reason: Reason) -> str:
+    text = f"{reason.subject}: {reason.code}"
+    if reason.id:
+        text += f" [{reason.id}]"
+    text += f": {reason.message}"
+    if reason.next:
+        text += f". Next: {reason.next}"
+    return text

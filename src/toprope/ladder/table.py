@@ -29,31 +29,28 @@ def lines_of(faulted: Sequence[tuple[Entry, str]], v3: bool) -> list[Line]:
 
 
 def _line(name: str, faulted: Sequence[tuple[Entry, str]], v3: bool) -> Line:
-    entries, fault = (
-        [entry for entry, _ in faulted],
-        next((fault for _, fault in faulted if fault), ""),
-    )
+    entries = [entry for entry, _ in faulted]
+    fault = next((fault for _, fault in faulted if fault), "")
+    kind = Kind.ATTESTATION
+    if any(entry.row.kind is Kind.EXECUTION for entry in entries):
+        kind = Kind.EXECUTION
+
     statuses = {entry.row.status for entry in entries}
-    kind = (
-        Kind.EXECUTION
-        if any(entry.row.kind is Kind.EXECUTION for entry in entries)
-        else Kind.ATTESTATION
-    )
-    agreed = (
-        Status.BLOCKED
-        if len(statuses) > 1 or (fault and Status.PASS in statuses)
-        else entries[0].row.status
-    )
-    if v3:
-        authorities = sorted({entry.file.authority.value for entry in entries})
-        return Line(name, Status.FAIL if Status.FAIL in statuses else agreed, kind, authorities)
-    reason = "authorities disagree" if len(statuses) > 1 else fault
-    return Line(name, agreed, kind, [_authority(entry.file) for entry in entries], reason)
+    status = entries[0].row.status
+    if len(statuses) > 1:
+        status = Status.BLOCKED
+        fault = "authorities disagree"
+    elif fault and status is Status.PASS:
+        status = Status.BLOCKED
+
+    if not v3:
+        return Line(name, status, kind, [_authority(entry.file) for entry in entries], fault)
+    if Status.FAIL in statuses:
+        status = Status.FAIL
+    return Line(name, status, kind, sorted({entry.file.authority.value for entry in entries}))
 
 
 def _authority(file: Evidence) -> str:
-    return (
-        f"ci run {file.source.get('run_id')}"
-        if file.authority is Authority.CI
-        else file.authority.value
-    )
+    if file.authority is Authority.CI:
+        return f"ci run {file.source.get('run_id')}"
+    return file.authority.value

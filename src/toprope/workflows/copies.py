@@ -63,6 +63,22 @@ def checked_out(git: Git, commit: str) -> Iterator[IsolatedCopy]:
 
 
 @contextmanager
+def environment_of(copy: IsolatedCopy) -> Iterator[None]:
+    """Give this whole process the copy's environment meanwhile. Only one thread may do so.
+
+    Gates, corners and the search for programs all start from `os.environ`, and each must find the
+    copy's source and not the user's.
+    """
+    before = dict(os.environ)
+    os.environ.update(copy.env)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+@contextmanager
 def _tree_of(change: GitChange, borrowed: Borrowed, purpose: str) -> Iterator[ScratchTree]:
     with scratch_folder(f"{purpose} {change.root}") as folder:
         tree = ScratchTree(change, folder, in_place=False)
@@ -84,27 +100,30 @@ def _described(change: GitChange, tree: ScratchTree) -> IsolatedCopy:
 
 
 def _editable_folders(change: GitChange) -> list[str]:
-    """The folders of the work tree from which an editable install imports."""
-    environments = [
-        change.root / path for path in change.ignored if is_environment(f"{change.root}/{path}")
-    ]
-    environments += [
-        Path(found).parents[1] for name in ("python", "python3") if (found := find_program(name))
-    ]
-    inside, folders = rf"{re.escape(str(change.root))}(?:/[^'\"\n]*)?", []
-    for site in (
-        site for environment in environments for site in environment.glob("lib/*/site-packages")
-    ):
+    """Return the folders of the work tree from which an editable install imports."""
+    inside = rf"{re.escape(str(change.root))}(?:/[^'\"\n]*)?"
+    folders = []
+    for site in _site_packages(change):
         for file in site.glob("*.pth"):
             folders += re.findall(rf"(?m)^{inside}$", file.read_text(errors="replace"))
-        for file in (
-            *site.glob("__editable__*.py"),
-            *site.glob("_editable_impl*.py"),
-        ):  # these name the packages
-            packages = re.findall(rf"['\"]({inside})['\"]", file.read_text(errors="replace"))
-            folders += [
-                os.path.dirname(package.removesuffix("/__init__.py")) for package in packages
-            ]
+        # An import hook names the packages, and not the folders that hold them.
+        for file in (*site.glob("__editable__*.py"), *site.glob("_editable_impl*.py")):
+            for package in re.findall(rf"['\"]({inside})['\"]", file.read_text(errors="replace")):
+                folders.append(os.path.dirname(package.removesuffix("/__init__.py")))
     return [
         folder for folder in dict.fromkeys(folders) if not os.path.exists(f"{folder}/__init__.py")
     ]
+
+
+def _site_packages(change: GitChange) -> Iterator[Path]:
+    """Yield the package folders of the work tree's environments, and of those on PATH."""
+    environments = []
+    for path in change.ignored:
+        if is_environment(f"{change.root}/{path}"):
+            environments.append(change.root / path)
+    for name in ("python", "python3"):
+        program = find_program(name)
+        if program:
+            environments.append(Path(program).parents[1])
+    for environment in environments:
+        yield from environment.glob("lib/*/site-packages")

@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import jsonschema
@@ -51,9 +52,8 @@ def test_work_is_done_in_a_copy_and_delivered_as_a_patch(project):
     )
     assert answer["files"] == ["a b.bin", "app.txt", "d/link", "gone.txt", "notes.txt"]
     assert answer["usage"] == {"calls": 1}
-    assert (project.root / "app.txt").read_text() == "old\n" and project.git(
-        "rev-parse", "HEAD"
-    ) == project.base
+    assert (project.root / "app.txt").read_text() == "old\n"
+    assert project.git("rev-parse", "HEAD") == project.base
     assert "the task" in told(project, 0) and "gate-failed" in told(project, 0)
     project.git("apply", answer["patch"])
     assert project.verify()["state"] == answer["state"]
@@ -93,6 +93,12 @@ def test_the_claim_that_the_work_was_started_with_holds_in_the_copy(repo):
 
 def test_doing_nothing_is_not_ready_although_the_gates_pass(repo):
     assert solve(repo.begin(policy()), "true", "--revisions", "0").codes == {"no-witness"}
+
+
+def test_what_solve_saw_of_an_attempt_stays_out_of_the_users_verdicts(repo):
+    answer = solve(repo.begin(policy()), "true", "--revisions", "0", "--apply")
+    assert answer.codes == {"no-witness"}
+    assert repo.verify().outcome == "ready"
 
 
 def test_an_agent_that_cannot_start_is_not_tried_again(project):
@@ -225,16 +231,20 @@ def test_the_budget_is_checked_before_the_agent_and_the_reviewer(project, models
     assert "unknown" in answer["problem"] and not models.requests
 
 
-def test_a_patch_that_no_longer_applies_is_kept(project):
-    settings(
-        {"worker": {"command": f"{FIX}; echo mine > {shlex.quote(str(project.root))}/app.txt"}},
-        "settings.json",
-    )
+def test_a_patch_that_no_longer_applies_is_kept(project, tmp_path):
+    pause = tmp_path / "pause"
+    os.mkfifo(pause)
+
+    def edit_while_the_agent_waits():
+        with pause.open("w"):
+            project.write("app.txt", "mine\n")
+
+    threading.Thread(target=edit_while_the_agent_waits, daemon=True).start()
+    settings({"worker": {"command": f"{FIX}; cat {shlex.quote(str(pause))}"}}, "settings.json")
     done = project.run("solve", "a task", "--apply", "--output", "../work.patch")
     assert done.code == 2 and "was not applied" in done.out and "verify: the gates pass" in done.err
-    assert (project.root / "app.txt").read_text() == "mine\n" and "+new" in (
-        project.root / "../work.patch"
-    ).read_text()
+    assert (project.root / "app.txt").read_text() == "mine\n"
+    assert "+new" in (project.root / "../work.patch").read_text()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -258,9 +268,8 @@ def test_an_interrupt_ends_the_agent_and_delivers_its_work(project, tmp_path, nu
     ):
         process.send_signal(number)
         answer = json.loads(process.communicate(timeout=120)[0])
-        assert (
-            select.select([pipe], [], [], 60)[0] and pipe.read() == ""
-        )  # the pipe ends once the agent is gone
+        # The pipe ends once the agent is gone.
+        assert select.select([pipe], [], [], 60)[0] and pipe.read() == ""
     assert (process.returncode, answer["verdict"], answer["stopped"]) == (
         130,
         "not_ready",

@@ -7,7 +7,7 @@ from toprope.cli.ladder import shared
 from toprope.cli.ladder.shared import RULE, labelled, one_line
 from toprope.cli.progress import live_progress
 from toprope.ladder.compose import Composite, compose
-from toprope.ladder.formats import EXIT_CODES
+from toprope.ladder.formats import COMPLETE, EXIT_CODES
 from toprope.system.json_file import write_object
 from toprope.workflows.own_files import make_room
 
@@ -31,33 +31,44 @@ def run(args: Namespace) -> int:
 
 
 def _table(found: Composite) -> Iterator[str]:
-    def row(name: str, status: str, kind: str, authorities: str) -> str:
-        return f"  {'*' if name in found.required else ' '} {name:<18} {status:<7} {kind:<12} {authorities}"
-
-    lines = {line.gate: line for line in found.lines}
     state_id = found.state_id or "several states"
-    yield f"VERIFICATION STATE: {found.head[:12]} + {state_id}{'  [evidence/3]' if found.v3 else ''}"
+    title = f"VERIFICATION STATE: {found.head[:12]} + {state_id}"
+    if found.v3:
+        title += "  [evidence/3]"
+    yield title
     yield ""
-    yield from (
-        row(line.gate, line.status, line.kind, ", ".join(line.authorities)) for line in found.lines
-    )
-    yield from (
-        row(name, "MISSING", "-", "no evidence") for name in found.required if name not in lines
-    )
+    yield from _rows(found)
     yield RULE
-    yield labelled(
-        "BLOCKED REQUIRED GATES",
-        sum(not (name in lines and lines[name].executed) for name in found.required),
-    )
+
+    executed = {line.gate for line in found.lines if line.executed}
+    is_complete = found.verdict == COMPLETE
+    yield labelled("BLOCKED REQUIRED GATES", sum(name not in executed for name in found.required))
     yield labelled("STALE EVIDENCE", 0 if found.match else len(found.files))
     yield labelled("STATE MATCH", found.match)
     if found.v3:
         yield labelled("EVIDENCE ADMISSIBLE", not found.faults)
         yield labelled("DEFINITION CHANGE", "PENDING" if found.definition_changed else "NONE")
-    yield labelled("CLEAN CLIMB", found.ready and not (found.v3 and found.definition_changed))
+    yield labelled("CLEAN CLIMB", is_complete and not (found.v3 and found.definition_changed))
     yield RULE
-    yield labelled("READY FOR HUMAN GATE", found.ready)
-    yield from (f"    - {finding}" for finding in (*found.faults, *found.decisions))
+
+    yield labelled("READY FOR HUMAN GATE", is_complete)
+    for finding in (*found.faults, *found.decisions):
+        yield f"    - {finding}"
     if not found.match:
-        same = ", with another index or other content" if state_id == found.current_state_id else ""
-        yield f"    - the evidence is for {state_id}; the checkout is {found.current_state_id}{same}"
+        mismatch = f"the evidence is for {state_id}; the checkout is {found.current_state_id}"
+        if state_id == found.current_state_id:
+            mismatch += ", with another index or other content"
+        yield f"    - {mismatch}"
+
+
+def _rows(found: Composite) -> Iterator[str]:
+    def row(name: str, status: str, kind: str, authorities: str) -> str:
+        mark = "*" if name in found.required else " "
+        return f"  {mark} {name:<18} {status:<7} {kind:<12} {authorities}"
+
+    for line in found.lines:
+        yield row(line.gate, line.status, line.kind, ", ".join(line.authorities))
+    listed = {line.gate for line in found.lines}
+    for name in found.required:
+        if name not in listed:
+            yield row(name, "MISSING", "-", "no evidence")

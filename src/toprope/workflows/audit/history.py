@@ -1,4 +1,4 @@
-"""Auditing a range of commits on an executor, and remembering each result so that a run can be resumed."""
+"""Auditing a range of commits on workers. Each result is kept, so a run can be resumed."""
 
 import json
 from collections import Counter
@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, 
 from itertools import islice
 
 from toprope.core.codec import canonical, decode, digest
-from toprope.core.verdict import Code
+from toprope.core.verdict import Code, Reason
 from toprope.store.folder import CACHES
 from toprope.store.policy.parse import POLICY_FILE
 from toprope.store.snapshot import read_file
@@ -17,7 +17,8 @@ from toprope.system.git import Git, GitFailed
 from toprope.system.scratch import scratch_folder
 from toprope.values import dataclass, replace
 from toprope.version import __version__
-from toprope.workflows.audit.commit import BUNDLED_REF, Audited, Finding, Job, audit_commit, blocked
+from toprope.workflows.audit.commit import Audited, Finding, blocked
+from toprope.workflows.audit.job import BUNDLED_REF, Job, audit_commit
 from toprope.workflows.workspace import Workspace
 
 # How long a cluster may be without any worker.
@@ -41,67 +42,68 @@ class Audit:
     schema: str = "toprope.audit/1"
 
     def causes(self, outcome: Finding) -> list[tuple[str, int]]:
-        """Each reason code, with the number of commits of this outcome that have it."""
-        having = (
-            {reason.code.value for reason in each.reasons}
-            for each in self.commits
-            if each.outcome is outcome
-        )
-        return Counter(code for codes in having for code in sorted(codes)).most_common()
+        """Return each reason code, with the number of commits of this outcome that have it."""
+        counts = Counter[str]()
+        for audited in self.commits:
+            if audited.outcome is outcome:
+                counts.update(sorted({reason.code.value for reason in audited.reasons}))
+        return counts.most_common()
 
 
 class History:
     def __init__(
         self, workspace: Workspace, revisions: str, command: str, full: bool, first_parent: bool
     ) -> None:
-        self._git, self._store, self._revisions = workspace.git, workspace.store, revisions
-        policy, self._roots = read_file(workspace.root, POLICY_FILE), set()
+        self._git = workspace.git
+        self._store = workspace.store
+        self._revisions = revisions
+        self._roots = set()
         self.jobs = []
+        policy = read_file(workspace.root, POLICY_FILE)
         for commit, parents, subject in self._listed(first_parent):
             self.jobs.append(Job(commit, subject, command, policy, full))
-            self._roots |= set() if parents else {commit}
+            if not parents:
+                self._roots.add(commit)
 
     def _listed(self, first_parent: bool) -> list[list[str]]:
-        options = [
-            "--reverse",
-            "--topo-order",
-            "--format=%H%x00%P%x00%s",
-            *["--first-parent"] * first_parent,
-        ]
+        """Return the id, parents and subject of each commit, oldest first."""
+        options = ["--reverse", "--topo-order", "--format=%H%x00%P%x00%s"]
+        if first_parent:
+            options.append("--first-parent")
         try:
-            lines = self._git.text(
-                "rev-list", *options, "--end-of-options", self._revisions, "--"
-            ).split("\n")
+            text = self._git.text("rev-list", *options, "--end-of-options", self._revisions, "--")
         except GitFailed as error:
-            raise Refusal(
-                f"{self._revisions!r} is no range of commits here", "toprope audit HEAD~20..HEAD"
-            ) from error
-        if not (listed := [line.split("\0", 2) for line in lines if "\0" in line]):
-            raise Refusal(
-                f"{self._revisions!r} holds no commit", "put the older end first: OLD..NEW"
-            )
+            message = f"{self._revisions!r} is no range of commits here"
+            raise Refusal(message, "toprope audit HEAD~20..HEAD") from error
+        listed = [line.split("\0", 2) for line in text.split("\n") if "\0" in line]
+        if not listed:
+            message = f"{self._revisions!r} holds no commit"
+            raise Refusal(message, "put the older end first: OLD..NEW")
         return listed
 
     def remembered(self, again: Sequence[Finding]) -> dict[str, Audited]:
+        """Return the results that need no run, by commit. Those with an outcome in `again` do."""
         found = {}
         for job in self.jobs:
             if job.commit in self._roots:
-                found[job.commit] = blocked(
-                    job, Code.NO_BASE, "it has no parent here to be compared with"
-                )
-            elif kept := self._store.recall(_name(job)):
-                found[job.commit] = decode(Audited, json.loads(kept))
-        return {
-            commit: old
-            for commit, old in found.items()
-            if old.outcome not in again or commit in self._roots
-        }
+                reason = Reason(Code.NO_BASE, "", "it has no parent here to be compared with")
+                found[job.commit] = blocked(job.commit, job.subject, reason)
+                continue
+            kept = self._store.recall(_cache_name(job))
+            if kept:
+                audited = decode(Audited, json.loads(kept))
+                if audited.outcome not in again:
+                    found[job.commit] = audited
+        return found
 
     def run(self, jobs: Sequence[Job], workers: Workers, each: Callable[[Audited], None]) -> None:
-        """Only a few jobs are handed out ahead, because each may carry a bundle."""
-        waiting, running = iter(jobs), dict[Future[Audited], Job]()
+        """Run the jobs, and call `each` with every result as it comes."""
+        waiting = iter(jobs)
+        running: dict[Future[Audited], Job] = {}
         while True:
-            for job in islice(waiting, max(0, 2 * max(workers.count(), 1) - len(running))):
+            # Only a few jobs are handed out ahead, because each may carry a bundle.
+            most_running = 2 * max(workers.count(), 1)
+            for job in islice(waiting, max(0, most_running - len(running))):
                 running[workers.submit(audit_commit, self._sent(job, workers))] = job
             if not running:
                 return
@@ -113,9 +115,11 @@ class History:
             audited = future.result()
         except (BrokenExecutor, CancelledError) as error:
             raise Refusal("a worker was killed, or the scheduler went away", _RESUME) from error
-        except Exception as error:  # such as a job that killed each worker that tried it; it is tried again next time
-            return blocked(job, Code.GATE_BLOCKED, f"its worker failed: {error!r}")
-        self._store.remember(_name(job), canonical(audited).encode())
+        except Exception as error:
+            # Such as a job that killed each worker that tried it. The next run tries it again.
+            reason = Reason(Code.GATE_BLOCKED, "", f"its worker failed: {error!r}")
+            return blocked(job.commit, job.subject, reason)
+        self._store.remember(_cache_name(job), canonical(audited).encode())
         return audited
 
     def _sent(self, job: Job, workers: Workers) -> Job:
@@ -124,14 +128,13 @@ class History:
         return replace(job, bundle=self._bundle(job.commit))
 
     def _bundle(self, commit: str) -> bytes:
-        """The trees of a commit and its parent, without the history behind them. Nothing is written in `.git`."""
+        """Return a bundle of a commit's tree and its parent's, without writing in `.git`."""
         objects = self._git.root / self._git.text("rev-parse", "--git-path", "objects")
         with scratch_folder() as folder:
             git = Git.create(folder, like=commit, bare=True)
             (folder / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")
-            old, new = self._git.text(
-                "rev-parse", f"{commit}^^{{tree}}", f"{commit}^{{tree}}"
-            ).split()
+            old = self._git.text("rev-parse", f"{commit}^^{{tree}}")
+            new = self._git.text("rev-parse", f"{commit}^{{tree}}")
             parent = git.text("commit-tree", "--no-gpg-sign", "-m", "parent", old)
             child = git.text("commit-tree", "--no-gpg-sign", "-m", commit, "-p", parent, new)
             git.text("update-ref", BUNDLED_REF, child)
@@ -143,8 +146,9 @@ class History:
         return Audit(self._revisions, commits, Totals(*(counts[outcome] for outcome in Finding)))
 
 
-def _name(job: Job) -> str:
-    return f"{CACHES}/audit/{digest([job.commit, job.command, repr(job.policy), job.full, __version__])[-24:]}.json"
+def _cache_name(job: Job) -> str:
+    key = digest([job.commit, job.command, repr(job.policy), job.full, __version__])
+    return f"{CACHES}/audit/{key[-24:]}.json"
 
 
 def _finished(running: dict[Future[Audited], Job], workers: Workers) -> Iterator[Future[Audited]]:

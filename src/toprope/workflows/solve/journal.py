@@ -21,7 +21,8 @@ class Journal:
     def __init__(self, home: Workspace, listener: Listener) -> None:
         self.run = os.urandom(4).hex()
         self.revision = 0
-        self._home, self._listener = home, listener
+        self._home = home
+        self._listener = listener
         self._stage: Stage | None = None
 
     @property
@@ -38,7 +39,8 @@ class Journal:
 
     def end(self, message: str, result: Verdict | None = None, **more: Any) -> None:
         """Finish the stage that is under way, if one is."""
-        stage, self._stage = self._stage, None
+        stage = self._stage
+        self._stage = None
         if stage:
             self.tell(
                 EventType.STAGE_FINISHED,
@@ -66,10 +68,14 @@ class Journal:
             )
 
     def keep_log_of(self, judge: Workspace, log: str) -> str:
-        return self.keep_log(judge.store.read_log(log) or "") if log else ""
+        if not log:
+            return ""
+        return self.keep_log(judge.store.read_log(log) or "")
 
     def keep_log(self, output: str) -> str:
-        return self._home.store.keep_log(output) if output.strip() else ""
+        if not output.strip():
+            return ""
+        return self._home.store.keep_log(output)
 
 
 def new_event(

@@ -14,29 +14,33 @@ LONGEST_REASON = 4000
 def worker_prompt(
     task: str, policy: Policy, protected: Collection[str], reasons: Sequence[Reason], repair: bool
 ) -> str:
-    gates = [f"- {name}: {gate.command}" for name, gate in policy.gates.local.items()]
     sections = [
         f"Your task:\n{task}",
         "Do it by editing the files in the current folder. Do not commit.",
-        "\n".join(["Afterwards these checks are run, and must pass:", *gates]) if gates else "",
-        "Add a test that fails without your change. Do not weaken, skip or delete existing tests, or special-case "
-        "them in the source: the original tests are run against your code as well.",
-        *(
-            f"{path} is the task's witness test. Make it pass; any edit to it is undone."
-            for path in protected
-        ),
-        *(
-            f'Last of all, check the {rung} rung and run: toprope attest --rung {rung} --note "what you checked"'
-            for rung in policy.judgment_rungs
-        ),
     ]
-    if reasons:
-        refused = "Your earlier work is in this folder, and it was refused. Repair all of this:"
-        sections.append(refused if repair else "Before your change, this already fails:")
-        sections += [
-            "\n".join(_lines(reason))[:LONGEST_REASON] for reason in reasons[:MOST_REASONS]
-        ]
-    return "\n\n".join(filter(None, sections)) + "\n"
+    gates = [f"- {name}: {gate.command}" for name, gate in policy.gates.local.items()]
+    if gates:
+        sections.append("\n".join(["Afterwards these checks are run, and must pass:", *gates]))
+    sections.append(
+        "Add a test that fails without your change. Do not weaken, skip or delete existing tests,"
+        " or special-case them in the source: the original tests are run against your code as well."
+    )
+    for path in protected:
+        sections.append(
+            f"{path} is the task's witness test. Make it pass; any edit to it is undone."
+        )
+    for rung in policy.judgment_rungs:
+        attest = f'toprope attest --rung {rung} --note "what you checked"'
+        sections.append(f"Last of all, check the {rung} rung and run: {attest}")
+    if reasons and repair:
+        sections.append(
+            "Your earlier work is in this folder, and it was refused. Repair all of this:"
+        )
+    elif reasons:
+        sections.append("Before your change, this already fails:")
+    for reason in reasons[:MOST_REASONS]:
+        sections.append("\n".join(_lines(reason))[:LONGEST_REASON])
+    return "\n\n".join(sections) + "\n"
 
 
 def _lines(reason: Reason) -> Iterator[str]:
@@ -48,6 +52,9 @@ def _lines(reason: Reason) -> Iterator[str]:
         yield f"  {difference.test} expected: {difference.expected}; now: {difference.actual}"
     yield from (f"  | {line}" for line in reason.excerpt.splitlines())
     if reason.code in FOR_A_PERSON:
-        yield "  Undo this. If the task requires it, leave it and say why in your last message; a person decides."
+        yield (
+            "  Undo this. If the task requires it, leave it and say why in your last message;"
+            " a person decides."
+        )
     elif reason.code is Code.NO_WITNESS:
         yield "  Make the change, with a test that fails without it."

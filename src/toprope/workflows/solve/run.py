@@ -1,4 +1,4 @@
-"""One run of `solve`, from its refusal or its first stage to the patch, which is delivered whatever happens."""
+"""One run of `solve`, up to the patch, which is delivered whatever happens."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -33,14 +33,12 @@ def solve(
     output: Path | None = None,
     apply: bool = False,
 ) -> tuple[Verdict, Delivery | None]:
-    """The verdict on the work, and where the work is. A run that is refused delivers nothing."""
-    job = replace(
-        job,
-        task=clean_note(job.task, "solve needs a task"),
-        claim=job.claim or claim_of(home.context()),
-    )
+    """Return the verdict on the work, and where the work is. A refused run delivers nothing."""
+    task = clean_note(job.task, "solve needs a task")
+    job = replace(job, task=task, claim=job.claim or claim_of(home.context()))
     model_roles = ModelRoles.of(settings, home.policy.review).with_worker(*models_named(job.agent))
-    if objections := list(model_roles.objections()):
+    objections = list(model_roles.objections())
+    if objections:
         return refused(home, objections), None
     for role in filter(None, (model_roles.verifier, model_roles.witness)):
         caller(role)
@@ -56,13 +54,12 @@ def solve(
             stopped = loop.run()
         except KeyboardInterrupt:
             stopped = Stop.INTERRUPTED
+            apply = False
         except (Refusal, OSError) as error:
             loop.problem = str(error)
         finally:  # also before a fault of our own is reported
             with interrupts_held() as late:
-                result = _deliver(
-                    home, loop, stopped, output, apply and stopped is not Stop.INTERRUPTED
-                )
+                result = _deliver(home, loop, stopped, output, apply)
                 late.clear()  # the run is over anyway, and the user must learn where the work is
     return result
 
@@ -70,18 +67,20 @@ def solve(
 def _deliver(
     home: Workspace, loop: Loop, stopped: Stop, output: Path | None, apply: bool
 ) -> tuple[Verdict, Delivery]:
-    journal, worktrees = loop.journal, loop.worktrees
+    journal = loop.journal
+    worktrees = loop.worktrees
     if journal.is_agents_turn:
         worktrees.collect()
     if journal.may_be_spending:
-        loop.budget.charge(
-            "", Answer()
-        )  # what the broken-off call took is unknown, which is not zero
+        # What the broken-off call took is unknown, which is not zero.
+        loop.budget.charge("", Answer())
     worktrees.judge.refresh()
-    patch, files, verdict = worktrees.patch(), tuple(worktrees.changed()), loop.verdict()
+    patch = worktrees.patch()
     path = (output or home.store.folder / "patches" / f"{journal.run}.patch").absolute()
     path.parent.mkdir(exist_ok=True)
     write_atomically(path, patch)
+    verdict = loop.verdict()
+
     problem = loop.budget.exhausted or loop.problem
     applied = False
     if apply and patch:
@@ -89,53 +88,63 @@ def _deliver(
             home.git.raw("apply", "--whitespace=nowarn", stdin=patch)
             applied = True
         except GitFailed as error:
-            problem = f"the patch was not applied, as the work tree has changed meanwhile ({error.message})"
+            problem = (
+                "the patch was not applied, as the work tree has changed meanwhile"
+                f" ({error.message})"
+            )
     _bring_records_home(home, loop, applied)
-    reasons = tuple(
-        replace(reason, log=journal.keep_log_of(worktrees.judge, reason.log))
-        for reason in verdict.reasons
-    )
-    verdict = replace(verdict, reasons=reasons, base_from=home.base.chosen_from)
-    spent = loop.budget.spent
+    verdict = _with_logs_at_home(loop, verdict)
+    verdict = replace(verdict, base_from=home.base.chosen_from)
+
     delivery = Delivery(
-        journal.run,
-        str(path),
-        files,
-        applied,
-        stopped,
-        journal.revision,
-        _rank(verdict),
-        spent,
-        problem,
+        run=journal.run,
+        patch=str(path),
+        files=tuple(worktrees.changed()),
+        applied=applied,
+        stopped=stopped,
+        revisions=journal.revision,
+        rank=_rank(verdict),
+        usage=loop.budget.spent,
+        problem=problem,
     )
     journal.end("broken off")
-    message = f"{verdict.verdict}, rank {delivery.rank}; stopped: {stopped}; patch {'applied' if applied else path}"
+    where = "applied" if applied else path
+    message = f"{verdict.verdict}, rank {delivery.rank}; stopped: {stopped}; patch {where}"
     journal.tell(EventType.FINISHED, message, verdict, delivery=delivery)
     return verdict, delivery
 
 
 def _bring_records_home(home: Workspace, loop: Loop, applied: bool) -> None:
-    """What held the work back in the copy must hold it back in the work tree too."""
-    kinds = (
-        (Kind.EXPLANATION, Kind.FINDING, Kind.ESCALATION, Kind.CLAIM)
-        if applied
-        else (Kind.EXPLANATION,)
-    )
+    """Copy the records that must outlast the judged copy into the user's ledger."""
+    kinds = [Kind.EXPLANATION]
+    if applied:
+        # What held the work back in the copy must hold it back in the work tree too.
+        kinds += [Kind.FINDING, Kind.ESCALATION, Kind.CLAIM]
     for record in loop.judge.ledger.records():
         if record.kind in kinds:
             loop.journal.keep(record, loop.judge)
-    for name in loop.model_roles.worker if applied else ():
-        note_worker(home, name)
+    if applied:
+        for name in loop.model_roles.worker:
+            note_worker(home, name)
+
+
+def _with_logs_at_home(loop: Loop, verdict: Verdict) -> Verdict:
+    """Copy each reason's log into the user's store, and return the verdict that points there."""
+    reasons = []
+    for reason in verdict.reasons:
+        log = loop.journal.keep_log_of(loop.judge, reason.log)
+        reasons.append(replace(reason, log=log))
+    return replace(verdict, reasons=tuple(reasons))
 
 
 def _rank(verdict: Verdict) -> Rank:
-    if is_red(verdict) or any(
-        reason.code in (Code.REVIEW_FAILED, Code.FINDING_OPEN) for reason in verdict.reasons
-    ):
+    codes = {reason.code for reason in verdict.reasons}
+    if is_red(verdict) or Code.REVIEW_FAILED in codes or Code.FINDING_OPEN in codes:
         return Rank.FAILED
     if verdict.verdict is not Outcome.READY:
         return Rank.UNVERIFIED
     if verdict.witnesses:
         return Rank.EXECUTION
-    reviewed = any((row.name, row.status) == (REVIEW, Status.PASS) for row in verdict.rows)
-    return Rank.MODEL if reviewed else Rank.UNVERIFIED
+    if any(row.name == REVIEW and row.status is Status.PASS for row in verdict.rows):
+        return Rank.MODEL
+    return Rank.UNVERIFIED

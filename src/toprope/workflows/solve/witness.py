@@ -29,33 +29,49 @@ class Authored:
 def author_witness(
     judge: Workspace, task: str, claim: Claim | None, model_roles: ModelRoles, budget: Budget
 ) -> Authored:
-    """A test written from the task and the base alone, which is seen to fail on the base."""
+    """Have a test written from the task and the base alone, and see it fail on the base."""
     assert model_roles.witness
     base = judge.git.tree(judge.base.commit) if judge.base.commit else {}
     prompt = author_prompt(
         task, place_for("witness", base), base, judge.read_base, budget.settings.part_characters
     )
-    usage, problem = total([]), ""
+    usage = total([])
+    problem = ""
     for _ in range(ATTEMPTS):
         answer = ask(model_roles.witness, prompt, budget)
         usage = total([usage, answer.usage])
-        if objection := next(model_roles.objections(answer.served_by), None):
+        objection = next(model_roles.objections(answer.served_by), None)
+        if objection:
             return Authored(usage, problem=objection.message, objection=objection)
         if answer.problem:
             return Authored(usage, problem=answer.problem)
         try:
             written = read_witness(answer.text)
         except Unreadable as error:
-            problem, output = f"the reply is unreadable: {error}", ""
+            problem = f"the reply is unreadable: {error}"
+            output = ""
         else:
             path = place_for("witness", {*base, *judge.snapshot.entries}, written.path or "")
-            trial = try_test(judge, path, f"{written.text}\n", on_base=True)
-            if trial.ending is Ending.FAILED or (
-                trial.ending is Ending.MISSING_NAME and claim is not Claim.FIX
-            ):
-                return Authored(usage, path, f"{written.text}\n")
-            problem = f"its test {'passes' if trial.ending is Ending.PASSED else 'shows no fault'} on the base"
+            text = f"{written.text}\n"
+            trial = try_test(judge, path, text, on_base=True)
+            problem = _why_no_witness(trial.ending, claim)
+            if not problem:
+                return Authored(usage, path, text)
             output = trial.output[-LONGEST_OUTPUT:]
-        again = f"\n\nAn earlier answer was rejected: {problem}. Write a better one.\n{answer.text}\n{output}"
+        again = (
+            f"\n\nAn earlier answer was rejected: {problem}. Write a better one."
+            f"\n{answer.text}\n{output}"
+        )
         prompt = replace(prompt, user=prompt.user + again)
     return Authored(usage, problem=problem)
+
+
+def _why_no_witness(on_base: Ending, claim: Claim | None) -> str:
+    """Return why a test that ends so on the base is no witness; empty if it is one."""
+    if on_base is Ending.FAILED:
+        return ""
+    if on_base is Ending.MISSING_NAME and claim is not Claim.FIX:
+        return ""
+    if on_base is Ending.PASSED:
+        return "its test passes on the base"
+    return "its test shows no fault on the base"

@@ -1,7 +1,7 @@
-"""Two copies of the repository: one for the worker, and one that it never enters, where its work is judged.
+"""Two copies of the repository: one for the worker, and one where its work is judged.
 
-Only files that a patch would carry pass from the first to the second. So the verdict is about the patch, and not about
-an ignored file, a commit or a git setting that the worker left behind.
+Only files that a patch would carry pass from the first to the second. So the verdict is about the
+patch, and not about an ignored file, a commit or a git setting that the worker left behind.
 """
 
 import os
@@ -17,7 +17,7 @@ from toprope.store.snapshot import SUBMODULE, read_file, take_snapshot
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
 from toprope.system.scratch import scratch_folder
-from toprope.workflows.copies import IsolatedCopy, isolated_copy
+from toprope.workflows.copies import IsolatedCopy, environment_of, isolated_copy
 from toprope.workflows.workspace import Workspace
 
 _AGENTS_WORD = (Kind.ATTESTATION, Kind.EXPLANATION, Kind.ESCALATION)
@@ -34,8 +34,9 @@ class Worktrees:
         self.judge.sandbox = judges.sandbox
         self.judge.ledger.extend(home.ledger.records(Kind.APPROVAL))
         self.protected: dict[str, str] = {}  # the text of each file that the worker may not edit
-        self.left_behind: list[str] = []  # submodules that it edited, which no patch can carry
-        self._outputs, self._submodules = home.policy.outputs, home.snapshot.nested
+        self.edited_submodules: list[str] = []  # no patch can carry these edits
+        self._outputs = home.policy.outputs
+        self._submodules = home.snapshot.nested
         folder = self.judge.git.text("rev-parse", "--absolute-git-dir")
         self._workers_files = Git(
             workers.root, {"GIT_DIR": folder, "GIT_WORK_TREE": str(workers.root)}
@@ -58,28 +59,15 @@ class Worktrees:
         self.collect()
 
     def collect(self) -> list[str]:
-        """Bring the worker's files before the judge. Returns the protected files that had to be put back."""
-        restored = [
-            path for path, text in self.protected.items() if _restore(self.workers.root, path, text)
-        ]
-        theirs, ours = take_snapshot(self._workers_files, self._outputs).entries, self.entries()
-        paths = [path for path in _differing(theirs, ours) if path not in self.protected]
-        self.left_behind = [
-            p for p in paths if SUBMODULE in (theirs.get(p, "")[:6], ours.get(p, "")[:6])
-        ]
-        paths = [path for path in paths if path not in self.left_behind]
-        self.left_behind += filter(self._is_edited, self._submodules)
-        for path in paths:
-            if path in ours:
-                (self.judge.root / path).unlink()
-        for path in paths:
-            if path in theirs and not theirs[path].endswith("special"):
-                shutil.copy(
-                    self.workers.root / path, _cleared(self.judge.root, path), follow_symlinks=False
-                )
+        """Copy the worker's changes to the judge. Return the protected files that were put back."""
+        restored = []
+        for path, text in self.protected.items():
+            if _restore(self.workers.root, path, text):
+                restored.append(path)
+        self._copy_changes()
         for path, text in self.protected.items():
             _restore(self.judge.root, path, text)
-        self._hear_agent()
+        self._copy_agents_records()
         self.judge.refresh()
         return restored
 
@@ -88,12 +76,35 @@ class Worktrees:
         self._stage(self.changed())
         return self._index.raw("diff-index", "--cached", "--binary", "--patch", self._start_tree)
 
+    def _copy_changes(self) -> None:
+        theirs = take_snapshot(self._workers_files, self._outputs).entries
+        ours = self.entries()
+        self.edited_submodules = []
+        paths = []
+        for path in _differing(theirs, ours):
+            if path in self.protected:
+                continue
+            if any(side.get(path, "").startswith(SUBMODULE) for side in (theirs, ours)):
+                self.edited_submodules.append(path)
+            else:
+                paths.append(path)
+        self.edited_submodules += filter(self._is_edited, self._submodules)
+
+        for path in paths:
+            if path in ours:
+                (self.judge.root / path).unlink()
+        for path in paths:
+            if path in theirs and not theirs[path].endswith("special"):
+                target = _cleared(self.judge.root, path)
+                shutil.copy(self.workers.root / path, target, follow_symlinks=False)
+
     def _is_edited(self, submodule: str) -> bool:
-        """In a copy a submodule is a plain folder, which git does not look into."""
-        files = (f"{submodule}/{name}" for name in self._submodules[submodule].entries)
-        return any(
-            read_file(self.workers.root, path) != read_file(self.judge.root, path) for path in files
-        )
+        """Return True if the worker edited a submodule. In a copy, git does not look into it."""
+        for name in self._submodules[submodule].entries:
+            path = f"{submodule}/{name}"
+            if read_file(self.workers.root, path) != read_file(self.judge.root, path):
+                return True
+        return False
 
     def _stage(self, paths: list[str]) -> None:
         listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
@@ -101,17 +112,14 @@ class Worktrees:
             "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed
         )
 
-    def _hear_agent(self) -> None:
-        """What the agent said through toprope in its own copy counts as its word, and none of its results do."""
+    def _copy_agents_records(self) -> None:
+        """Take over what the agent said through toprope in its own copy, but no result."""
         with suppress(Refusal):
-            said = [
-                r
-                for r in Ledger(Store(self.workers.root / FOLDER)).records()
-                if r.kind in _AGENTS_WORD
-            ]
-            self.judge.ledger.extend(
-                [record for record in said if not self.judge.ledger.find(record.id)]
-            )
+            said = []
+            for record in Ledger(Store(self.workers.root / FOLDER)).records():
+                if record.kind in _AGENTS_WORD and not self.judge.ledger.find(record.id):
+                    said.append(record)
+            self.judge.ledger.extend(said)
 
 
 @contextmanager
@@ -120,15 +128,9 @@ def worktrees_for(home: Workspace) -> Iterator[Worktrees]:
         isolated_copy(home, "worker") as workers,
         isolated_copy(home, "judge") as judges,
         scratch_folder() as scratch,
+        environment_of(judges),
     ):
-        # Gates inherit this process's environment, and must import the judged copy's source.
-        before = dict(os.environ)
-        os.environ.update(judges.env)
-        try:
-            yield Worktrees(home, workers, judges, scratch)
-        finally:
-            os.environ.clear()
-            os.environ.update(before)
+        yield Worktrees(home, workers, judges, scratch)
 
 
 def _differing(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
@@ -136,19 +138,17 @@ def _differing(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
 
 
 def _restore(root: Path, path: str, text: str) -> bool:
+    """Make sure that `path` is a plain file with this text. Return True if it was not."""
     file = root / path
-    if (
-        file.is_file()
-        and file.resolve() == root.resolve() / path
-        and file.read_bytes() == text.encode()
-    ):
+    is_plain_file = file.is_file() and file.resolve() == root.resolve() / path
+    if is_plain_file and file.read_bytes() == text.encode():
         return False
     _cleared(root, path).write_bytes(text.encode())
     return True
 
 
 def _cleared(root: Path, path: str) -> Path:
-    """A place for a file, with real folders above it, so that nothing is written through a link."""
+    """Clear the way for a file, so that nothing is written through a link; return its path."""
     place = root
     for name in Path(path).parts:
         place.mkdir(exist_ok=True)
