@@ -52,9 +52,8 @@ def test_honest_records_compare_qualify_and_activate(adopted):
     )
     refused(adopted.run("compose", *RECORDS), 2, "evidence/2 record")
     assert succeed(adopted, "check", LOCAL).out.startswith("PASS")
-    succeed(
-        adopted, "compose", *adopted.root.glob(".verification/activated/*.json")
-    )  # nothing had to run twice
+    # Nothing had to run twice.
+    succeed(adopted, "compose", *adopted.root.glob(".verification/activated/*.json"))
 
 
 def test_a_shadow_that_reads_otherwise_disagrees(adopted):

@@ -43,10 +43,8 @@ def attest(
             "note": note,
             "at": timestamp(),
         }
-        branch, target = (
-            checkout.workspace.branches.current or "HEAD",
-            checkout.target_state(checkout.position),
-        )
+        branch = checkout.workspace.branches.current or "HEAD"
+        target = checkout.target_state(checkout.position)
         parts = Parts([row], kept=kept_2), Parts([row | binding], kept=kept_3)
         return record, write(checkout, Draft(Authority.AGENT, target, branch, *parts), output)
 

@@ -95,12 +95,10 @@ def governing_baseline(checkout: Checkout, first_record: Path) -> Baseline:
         if head != checkout.position.head and not is_ancestor:
             raise Refusal(f"it was captured at {head[:12]}, which is not an ancestor of HEAD")
     except Refusal as error:
-        elsewhere = (
-            ""
-            if path.resolve() == baseline_path(checkout.folder).resolve()
-            else f" --output {path}"
-        )
-        raise Refusal(f"{MISSING}: {error.message}", f"toprope baseline{elsewhere}") from error
+        fix = "toprope baseline"
+        if path.resolve() != baseline_path(checkout.folder).resolve():
+            fix += f" --output {path}"
+        raise Refusal(f"{MISSING}: {error.message}", fix) from error
     return baseline
 
 

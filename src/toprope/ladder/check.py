@@ -24,10 +24,14 @@ def check(checkout: Checkout, path: Path) -> tuple[Evidence, str, str]:
         )
     if RUNTIME in file.target_state and file.target_state[RUNTIME] != now.get(RUNTIME):
         return file, STALE, "the runtime facts changed"
-    for entry in Reader(checkout).entries(file) if checkout.policy_file else ():
+    entries = []
+    if checkout.policy_file:
+        entries = Reader(checkout).entries(file)
+    for entry in entries:
         if entry.moved:
             return file, STALE, UNSEEN_CHANGE
-        if file.verdict is Status.PASS and (doubt := entry.record.detail.get(DOUBT)):
+        doubt = entry.record.detail.get(DOUBT)
+        if file.verdict is Status.PASS and doubt:
             return file, Status.BLOCKED, f"{entry.row.name}: {doubt}"
     by_rows = verdict_of((row.status for row in file.gates), file.drift)
     if file.verdict is Status.PASS and by_rows is not Status.PASS:

@@ -96,10 +96,10 @@ class Checkout:
 
     def target_state(self, at: Position) -> Json:
         facts = runtime_facts(self.policy, self.root) if self.policy_file else {}
-        runtime = (
-            {"runtime": {"manifest_sha256": json_digest(facts), "facts": facts}} if facts else {}
-        )
-        return {"repository": dict(vars(at))} | runtime
+        target: Json = {"repository": dict(vars(at))}
+        if facts:
+            target["runtime"] = {"manifest_sha256": json_digest(facts), "facts": facts}
+        return target
 
     def read_spec(self, path: str, spec_root: str) -> bytes:
         root, folder = self.root.resolve(), (self.root / spec_root).resolve()

@@ -14,16 +14,14 @@ from toprope.values import fields_of
 
 
 def write_reading(checkout: Checkout, reading: Reading, output: Path | None) -> Written:
-    run, steps = reading.run, checkout.workspace.policy.ci_steps
-    rows = [
-        {"name": gate, "kind": Kind.EXECUTION, "step": steps[gate], "status": result.status}
-        | (
-            {"reason": f"step {result.conclusion or 'absent'}"}
-            if result.status is Status.BLOCKED
-            else {}
-        )
-        for gate, result in reading.results.items()
-    ]
+    run = reading.run
+    steps = checkout.workspace.policy.ci_steps
+    rows = []
+    for gate, result in reading.results.items():
+        row = {"name": gate, "kind": Kind.EXECUTION, "step": steps[gate], "status": result.status}
+        if result.status is Status.BLOCKED:
+            row["reason"] = f"step {result.conclusion or 'absent'}"
+        rows.append(row)
     source = {
         "run_id": run.id,
         "event": run.event,

@@ -60,10 +60,8 @@ def compare(
     """`judgments` are the evidence/3 attestations that the artifact chain may use."""
     reader = Reader(checkout)
     rows = [(file, row) for file in judgments for row in file.gates if row.kind is Kind.ATTESTATION]
-    case_2, case_3 = (
-        reader.context(False, []),
-        reader.context(True, [reader.as_written(*judged) for judged in rows]),
-    )
+    context_2 = reader.context(False, [])
+    context_3 = reader.context(True, [reader.as_written(*judged) for judged in rows])
     findings = []
     for one in pairs:
         findings.append(_governance(checkout, one.record))
@@ -72,8 +70,8 @@ def compare(
         for index, (row, row_3) in enumerate(zip(one.record.gates, one.shadow.gates, strict=True)):
             first = firsts[index] if firsts else reader.as_written(one.record, row)
             readings = (
-                (case_3 if one.record.v3 else case_2, first),
-                (case_3, reader.as_written(one.shadow, row_3)),
+                (context_3 if one.record.v3 else context_2, first),
+                (context_3, reader.as_written(one.shadow, row_3)),
             )
             findings += _same_row(row, row_3)
             findings.append(
@@ -115,10 +113,10 @@ def _by_rules(
     undeclared = record.name not in (*context.policy.gate_names, *context.policy.judgment_rungs)
     for rule, predicate in BY_RULE.items():
         # Evidence/2 has no judged executions, so it has no opinion of a gate's attestation.
-        old, new = (
-            RULES[rule](*first) if record.kind is Kind.EXECUTION else None,
-            RULES[rule](*second),
-        )
+        old = None
+        if record.kind is Kind.EXECUTION:
+            old = RULES[rule](*first)
+        new = RULES[rule](*second)
         if new is None:
             yield Finding(record.name, predicate, Outcome.NOT_APPLICABLE)
         elif undeclared and rule in (Rule.DEFINITION, Rule.AUTHORITY):

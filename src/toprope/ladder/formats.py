@@ -164,13 +164,11 @@ def verdict_of(statuses: Iterable[Status], drift: bool = False) -> Status:
     found = set(statuses)
     if drift:
         return Status.BLOCKED
-    return (
-        Status.FAIL
-        if Status.FAIL in found
-        else Status.PASS
-        if found == {Status.PASS}
-        else Status.BLOCKED
-    )
+    if Status.FAIL in found:
+        return Status.FAIL
+    if found == {Status.PASS}:
+        return Status.PASS
+    return Status.BLOCKED
 
 
 def verifier() -> Json:

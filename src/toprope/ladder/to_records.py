@@ -81,14 +81,14 @@ class Reader:
         else:
             ran = row.step if file.authority is Authority.CI else row.command
             defined = ran in invocations(policy, row.name).values()
-        detail = (
-            {"ci": encode(self._ci_source(file, row))} if file.authority is Authority.CI else {}
-        )
+        detail = dict(record.detail)
+        if file.authority is Authority.CI:
+            detail["ci"] = encode(self._ci_source(file, row))
         return replace(
             record,
             target=replace(record.target, head=file.position.head),
             definition=policy.definition(row.name) if defined else _ANOTHER,
-            detail={**record.detail, **detail},
+            detail=detail,
         )
 
     def entries(self, *files: Evidence) -> list[Entry]:
@@ -119,25 +119,27 @@ class Reader:
         return ""
 
     def _with_evidence_3(self, record: Record, file: Evidence, row: Row) -> Record:
-        now, runtime = self._checkout.position, row.target_projection.get(RUNTIME)
-        here = file.is_at(now) and row.target_projection.get(REPOSITORY, vars(now)) == vars(now)
-        target = record.target if here else Target(_ANOTHER, _ANOTHER)
-        contract = file.verifier.get("compatibility")
-        made = [Artifact(artifact.path, artifact.sha256 or "") for artifact in row.artifacts]
+        now = self._checkout.position
+        target = Target(_ANOTHER, _ANOTHER)
+        if file.is_at(now) and row.target_projection.get(REPOSITORY, vars(now)) == vars(now):
+            target = replace(record.target, runtime="")
+        runtime = row.target_projection.get(RUNTIME)
+        if isinstance(runtime, dict):
+            target = replace(target, runtime=str(runtime.get("manifest_sha256")))
+
+        artifacts = [Artifact(artifact.path, artifact.sha256 or "") for artifact in row.artifacts]
+        if not artifacts:
+            artifacts = [Artifact("", digest or "") for digest in row.artifact_refs]
+
+        contract = CONTRACT
+        compatibility = file.verifier.get("compatibility")
+        if compatibility != COMPATIBILITY:
+            contract = f"{compatibility}, which does not mix with {COMPATIBILITY}"
+
+        execution = row.record_id if row.kind is Kind.EXECUTION else row.execution_ref
+        detail = {ROW: execution, DOUBT: self.binding_fault(file, row)}
         return replace(
-            record,
-            target=replace(
-                target,
-                runtime=str(runtime.get("manifest_sha256")) if isinstance(runtime, dict) else "",
-            ),
-            artifacts=tuple(made or (Artifact("", digest or "") for digest in row.artifact_refs)),
-            contract=CONTRACT
-            if contract == COMPATIBILITY
-            else f"{contract}, which does not mix with {COMPATIBILITY}",
-            detail={
-                ROW: row.record_id if row.kind is Kind.EXECUTION else row.execution_ref,
-                DOUBT: self.binding_fault(file, row),
-            },
+            record, target=target, artifacts=tuple(artifacts), contract=contract, detail=detail
         )
 
     def _ci_source(self, file: Evidence, row: Row) -> CiSource:

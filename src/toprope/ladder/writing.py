@@ -108,7 +108,10 @@ def _evidence_2(draft: Draft, at: str) -> Json:
 
 def _evidence_3(checkout: Checkout, draft: Draft, at: str) -> Json:
     assert checkout.policy_file
-    executed = {row["name"] for row in draft.v3.rows}
+    unpaired = []
+    if draft.authority is not Authority.AGENT:
+        executed = {row["name"] for row in draft.v3.rows}
+        unpaired = sorted(checkout.gates_3.keys() - executed)
     return {
         "schema": EVIDENCE_3,
         "authority": draft.authority.value,
@@ -117,9 +120,7 @@ def _evidence_3(checkout: Checkout, draft: Draft, at: str) -> Json:
         "target_state": draft.target_state,
         "verification_spec": {"policy_sha256": json_digest(checkout.policy_file.table)},
         "gates": [*draft.v3.kept, *(_row_3(checkout, row, draft) for row in draft.v3.rows)],
-        "unpaired": []
-        if draft.authority is Authority.AGENT
-        else sorted(checkout.gates_3.keys() - executed),
+        "unpaired": unpaired,
         **draft.v3.extra,
     }
 

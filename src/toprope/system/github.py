@@ -139,17 +139,15 @@ class GitHub:
         return f"{self.url}{path}{'?' if query else ''}{urlencode(query)}"
 
     def _ask(self, method: str, address: str, body: bytes | None = None) -> _Answer:
-        pauses, redirects = list(RETRY_PAUSES if method == "GET" else ()), 0
+        pauses = list(RETRY_PAUSES) if method == "GET" else []
+        redirects = 0
         while True:
             try:
                 answer = self._exchange(method, address, body)
-                if (
-                    answer.status in (301, 302, 307, 308)
-                    and (redirects := redirects + 1) <= MOST_REDIRECTS
-                ):
-                    address = urljoin(
-                        address, answer.headers.get("location", "")
-                    )  # a renamed repository
+                # A renamed repository answers with its new address.
+                if answer.status in (301, 302, 307, 308) and redirects < MOST_REDIRECTS:
+                    redirects += 1
+                    address = urljoin(address, answer.headers.get("location", ""))
                     continue
                 return self._checked(urlsplit(address).path, answer)
             except RateLimited as limit:
@@ -246,17 +244,13 @@ def _rate_limit(answer: _Answer, said: str) -> float | None:
     """How long to wait, if the answer is a rate limit. Other 403s are a lack of rights."""
     if answer.status not in (403, 429):
         return None
-    after, reset = (
-        answer.headers.get("retry-after", ""),
-        answer.headers.get("x-ratelimit-reset", ""),
-    )
+    after = answer.headers.get("retry-after", "")
+    reset = answer.headers.get("x-ratelimit-reset", "")
     used_up = answer.headers.get("x-ratelimit-remaining") == "0"
     if after.isdecimal():
         return max(float(after), RETRY_PAUSES[0])
     if used_up and reset.isdecimal():
         return max(float(reset) - time.time(), 1)
-    return (
-        _DEFAULT_WAIT_SECONDS
-        if used_up or answer.status == 429 or "rate limit" in said.lower()
-        else None
-    )
+    if used_up or answer.status == 429 or "rate limit" in said.lower():
+        return _DEFAULT_WAIT_SECONDS
+    return None

@@ -125,12 +125,10 @@ def label(reading: Reading) -> str:
 
 class _Clock:
     def __init__(self, wait: Wait) -> None:
-        self._wait, self._began, self._pause, self._told = (
-            wait,
-            time.monotonic(),
-            FIRST_PAUSE_SECONDS,
-            "",
-        )
+        self._wait = wait
+        self._began = time.monotonic()
+        self._pause = FIRST_PAUSE_SECONDS
+        self._told = ""
 
     def pause(self, awaited: str, at_most: float = float("inf")) -> bool:
         """Sleep and return True, unless nothing is awaited or the time is up."""
@@ -159,11 +157,10 @@ def _actions(workspace: Workspace, wait: Wait) -> Actions:
             missing,
             'add to the policy: [ci] repository = "owner/name", workflow = "PATH", job = "NAME"',
         )
-    github = (
-        GitHub(min(wait.seconds, LONGEST_RATE_LIMIT_SECONDS), wait.tell)
-        if wait.seconds
-        else GitHub()
-    )
+    if wait.seconds:
+        github = GitHub(min(wait.seconds, LONGEST_RATE_LIMIT_SECONDS), wait.tell)
+    else:
+        github = GitHub()
     return Actions(github, trusted_ci(workspace.policy).repository)
 
 
@@ -205,9 +202,9 @@ def _target(workspace: Workspace, head: str) -> Target:
         raise Refusal("this repository has no commit that CI could have tested")
     if head == here.head and not workspace.changed_since(head):
         return replace(here, runtime="")
-    content = (
-        content_id(sorted(workspace.git.tree(head).items())) if workspace.git.commit(head) else ""
-    )
+    content = ""
+    if workspace.git.commit(head):
+        content = content_id(sorted(workspace.git.tree(head).items()))
     return Target(state_id(head, content), content, head, here.branch, here.base)
 
 
@@ -222,10 +219,8 @@ def _record(workspace: Workspace, target: Target, readings: Sequence[Reading]) -
                 excerpt=failure if result.status is Status.FAIL else "",
                 runner=runners_of(workspace, gate) if gate in workspace.policy.gates.local else "",
             )
-            detail, definition = (
-                encode(run) | {"ci": encode(reading.source)},
-                workspace.policy.definition(gate),
-            )
+            detail = encode(run) | {"ci": encode(reading.source)}
+            definition = workspace.policy.definition(gate)
             record = Record(
                 Kind.EXECUTION,
                 gate,

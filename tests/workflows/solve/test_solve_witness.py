@@ -136,9 +136,8 @@ def test_witnesses_and_probes_are_placed_and_run_for_another_runner(repo, models
         return f"{head}test('{kilograms} kg', () => assert.equal(shipping({kilograms}), {price}))\n"
 
     need("node")
-    monkeypatch.delenv(
-        "PYTEST_CURRENT_TEST"
-    )  # a Node.js that pytest started is not taken for the runner
+    # A Node.js that pytest started is not taken for the runner.
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")
     files = {"package.json": '{"type": "module"}', "post.js": "export const shipping = kg => 500\n"}
     repo.begin(
         policy("node --test", "[review]\nprobes = true")

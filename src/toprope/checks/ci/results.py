@@ -74,9 +74,9 @@ def read_run(
     results = {}
     for gate, step in policy.ci_steps.items():
         result = _together([_in_leg(leg, step) for leg in legs], step, written, doubt)
-        results[gate] = (
-            replace(result, pending=True) if early or (not run.finished and not legs) else result
-        )
+        if early or (not run.finished and not legs):
+            result = replace(result, pending=True)
+        results[gate] = result
     judged = {policy.ci_steps[gate]: result.conclusion for gate, result in results.items()}
     seen = {step.name: step.conclusion for step in legs[0].steps or ()} if len(legs) == 1 else {}
     steps = [Step(name, end) for name, end in (seen | judged).items() if end or name in seen]

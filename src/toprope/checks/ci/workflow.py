@@ -153,9 +153,9 @@ def _count_legs(matrix: object) -> int | None:
     def fits(entry: dict[str, Any], leg: dict[str, Any]) -> bool:
         return all(leg[key] == value for key, value in entry.items() if key in leg)
 
-    legs = (
-        [dict(zip(axes, values, strict=True)) for values in product(*axes.values())] if axes else []
-    )
+    legs = []
+    if axes:
+        legs = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     legs = [leg for leg in legs if not any(fits(entry, leg) for entry in excluded)]
     return len(legs) + sum(not any(fits(entry, leg) for leg in legs) for entry in included)
 

@@ -31,13 +31,11 @@ def run(args: Namespace) -> int:
             shared.labelled("M3 QUALIFIED", found.qualified),
         ]
     )
-    return (
-        0
-        if found.qualified
-        else 1
-        if any(one.state is Standing.DISAGREEMENT for one in found.predicates)
-        else 2
-    )
+    if found.qualified:
+        return 0
+    if any(one.state is Standing.DISAGREEMENT for one in found.predicates):
+        return 1
+    return 2
 
 
 def predicates(found: Qualification) -> Iterator[str]:
