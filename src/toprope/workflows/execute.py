@@ -1,10 +1,10 @@
-"""Running a gate in the work tree, with its cross-run, and recording each result as it comes."""
+"""One gate's turn: run it, record the result, make its cross-run, and record that."""
 
 import time
-from functools import partial
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from toprope.checks.crossrun.detection import detect_tools
+from toprope.checks.crossrun.detection import DetectedTools, detect_tools
 from toprope.checks.crossrun.options import Options
 from toprope.checks.gates.bytecode import drop_stale_bytecode
 from toprope.checks.gates.drift import DriftWatch
@@ -14,21 +14,21 @@ from toprope.core.details import Execution
 from toprope.core.policy.model import Policy
 from toprope.core.records import Authority, Kind, Record, Status
 from toprope.store.runtime_inputs import artifacts_made
-from toprope.store.snapshot import Snapshot
 from toprope.system.output import masked, printable
-from toprope.system.process import project_environment
+from toprope.system.process import Finished, project_environment, side_by_side
 from toprope.values import replace
 from toprope.workflows.progress import Progress, silent, stage
 from toprope.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
     from toprope.checks.crossrun.run import CrossRunner
+    from toprope.checks.crossrun.scheduler import EarlyRun
 
 MOST_MOVED_PATHS = 100
 
 
 def runners_of(workspace: Workspace, name: str) -> str:
-    """The test runners and checkers that a local gate is recognised to start, as `Execution.runner` names them."""
+    """Return the runners and checkers that a local gate starts, as `Execution.runner` names them."""
     return detect_tools(workspace.policy.gates.local[name], workspace.git).names
 
 
@@ -36,97 +36,148 @@ def execute(
     workspace: Workspace,
     policy: Policy,
     name: str,
-    depth: Options | None = None,
+    options: Options | None = None,
     progress: Progress = silent,
 ) -> Record:
-    """Run one gate as `policy` defines it and record the result. With a `depth`, its cross-run follows."""
-    found = detect_tools(policy.gates.local[name], workspace.git)
-    if depth is None or not (found.suites or found.checkers):
-        return _execute(workspace, policy, name, progress, found.names)[0]
+    """Run one gate as `policy` defines it, and record it. With `options` its cross-run follows."""
+    tools = detect_tools(policy.gates.local[name], workspace.git)
+    if options is not None and (tools.suites or tools.checkers):
+        return _with_cross_run(_GateRun(workspace, policy, name, progress), tools, options)
+    gate = _GateRun(workspace, policy, name, progress)
+    finished = gate.run(tools.gate.command, project_environment())
+    return gate.record(finished, gate.execution(finished, tools.names))
 
+
+class _GateRun:
+    """One run of a gate in the work tree, and what changed there meanwhile."""
+
+    def __init__(self, workspace: Workspace, policy: Policy, name: str, progress: Progress) -> None:
+        self.workspace = workspace
+        self.policy = policy
+        self.name = name
+        self.progress = progress
+        self.before = workspace.snapshot
+        self.after = workspace.snapshot
+        self.began_ns = 0
+        self.moved: tuple[str, ...] = ()  # the files that were touched while it ran
+        self._gate = policy.gates.local[name]
+        self._runtime = workspace.state.runtime
+
+    def run(self, command: str, env: Mapping[str, str]) -> Finished:
+        """Run the gate, with `command` in place of its own."""
+        workspace = self.workspace
+        self.progress(self.name, None)
+        drop_stale_bytecode(self.before)
+        watch = DriftWatch(self.before)
+        self.began_ns = time.time_ns()
+        gate = replace(self._gate, command=command)
+        finished = run_gate(gate, workspace.root, env, workspace.sandbox)
+        self.after = workspace.take_snapshot()
+        self.moved = watch.moved(self.after, workspace.outputs)
+        return finished
+
+    def execution(self, finished: Finished, runner: str = "") -> Execution:
+        seconds = round(finished.seconds, 3)
+        return Execution(masked(self._gate.command), finished.exit_code, seconds, runner=runner)
+
+    def record(self, finished: Finished, execution: Execution) -> Record:
+        workspace = self.workspace
+        state = workspace.state_of(self.after)
+        moved = self.moved
+        if state.runtime != self._runtime:
+            moved += (self.policy.shadow.runtime.facts_file,)
+        execution = replace(execution, moved=moved[:MOST_MOVED_PATHS])
+        status, problem = self._status(finished, execution)
+        execution = replace(execution, problem=problem)
+        if status is not Status.PASS:
+            execution = replace(execution, excerpt=useful_lines(printable(finished.output)))
+        record = Record(
+            Kind.EXECUTION,
+            self.name,
+            Authority.LOCAL,
+            state.target(self.name),
+            status,
+            source="local",
+            definition=self.policy.definition(self.name),
+            artifacts=artifacts_made(self.policy, self.name, workspace.root, self.began_ns),
+            log=workspace.store.keep_log(finished.output),
+            detail=encode(execution),
+        )
+        self.progress(self.name, status)
+        return workspace.ledger.append(record)
+
+    def _status(self, finished: Finished, execution: Execution) -> tuple[Status, str]:
+        """Return what the run established, and for BLOCKED the cause."""
+        if execution.moved:
+            return Status.DRIFT, ""
+        status, problem = judge(self._gate, finished)
+        if status is Status.BLOCKED:
+            return status, problem
+        if status is Status.PASS and not execution.failed_tests:  # the runner's word counts too
+            return status, ""
+        obstacle = obstacle_to(finished, self.workspace.sandbox)
+        if obstacle:
+            return Status.BLOCKED, obstacle
+        return Status.FAIL, ""
+
+
+def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> Record:
+    # A gate without tests, and a `verify` that has nothing to run, start without these.
     from toprope.checks.crossrun.change.git_change import GitChange
-    from toprope.checks.crossrun.run import CrossRunner
+    from toprope.checks.crossrun.gate_results import instrument_gate, read_gate
+    from toprope.checks.crossrun.run import CrossRunner, FinishedGate
+    from toprope.checks.crossrun.scratch.executor import Executor
     from toprope.system.scratch import scratch_folder
 
-    with scratch_folder(f"gate {name} {workspace.root}") as folder:
-        change = GitChange(workspace.git, workspace.snapshot, workspace.base.commit)
-        examination = CrossRunner(
-            found, change, policy.crossrun, depth, workspace.store, folder, workspace.protected
-        )
-        record, after = _execute(workspace, policy, name, progress, examination=examination)
-        if record.status in (Status.PASS, Status.FAIL) and record.read(Execution).runner:
-            with stage(progress, f"{name}: cross-run"):
-                _cross_run(workspace, examination, record, after)
+    workspace = gate.workspace
+    with scratch_folder(f"gate {gate.name} {workspace.root}") as folder:
+        change = GitChange(workspace.git, gate.before, workspace.base.commit)
+        executor = Executor(change, tools, folder, workspace.protected)
+        runner = CrossRunner(tools, executor, gate.policy.crossrun, options, workspace.store)
+
+        launch = instrument_gate(tools, executor)
+        finished, early = _run_with_early_corners(gate, launch.command, launch.env, runner)
+        results = read_gate(tools, launch, finished)
+        executor.follow_gate(results.tools.suites, finished.seconds)
+
+        rewritten: tuple[str, ...] = ()
+        was_put_back = gate.moved and gate.after.id == gate.before.id
+        if was_put_back and runner.tests_rewrite(gate.moved, results):
+            rewritten, gate.moved = gate.moved, ()
+        record = gate.record(finished, results.added_to(gate.execution(finished)))
+        if record.status not in (Status.PASS, Status.FAIL) or not results.tools.names:
+            return record
+
+        passed = record.status is Status.PASS
+        watch = DriftWatch(gate.after)
+        with stage(gate.progress, f"{gate.name}: cross-run"):
+            run = runner.run(
+                FinishedGate(record.id, passed, gate.began_ns, results, early, rewritten)
+            )
+        # The corners read the work tree. If it changed meanwhile, they establish nothing.
+        if not watch.moved(workspace.take_snapshot(), workspace.outputs):
+            detail = encode(run)
+            workspace.ledger.append(
+                Record(
+                    Kind.CROSSRUN,
+                    gate.name,
+                    Authority.LOCAL,
+                    record.target,
+                    source="local",
+                    detail=detail,
+                )
+            )
         return record
 
 
-def _execute(
-    workspace: Workspace,
-    policy: Policy,
-    name: str,
-    progress: Progress,
-    runner: str = "",
-    examination: "CrossRunner | None" = None,
-) -> tuple[Record, Snapshot]:
-    gate, before, runtime = policy.gates.local[name], workspace.snapshot, workspace.state.runtime
-    progress(name, None)
-    drop_stale_bytecode(before)
-    watch, began = DriftWatch(before), time.time_ns()
-    in_work_tree = partial(run_gate, root=workspace.root, sandbox=workspace.sandbox)
-    finished = (
-        examination.run_gate(in_work_tree)
-        if examination
-        else in_work_tree(gate, env=project_environment())
-    )
-    after = workspace.take_snapshot()
-    state = workspace.state_of(after)
-    moved = watch.moved(after, workspace.outputs)
-    if moved and examination and after.id == before.id and examination.rewrites(moved):
-        moved = ()
-    moved += (policy.shadow.runtime.facts_file,) * (state.runtime != runtime)
-    status, problem = (Status.DRIFT, "") if moved else judge(gate, finished)
-    run = Execution(
-        masked(gate.command), finished.exit_code, round(finished.seconds, 3), problem, runner=runner
-    )
-    run = examination.describe(run) if examination else run
-    if status is Status.PASS and run.failed_tests:  # the runner's word counts, not the exit code
-        status = Status.FAIL
-    if status is Status.FAIL and (
-        obstacle := obstacle_to(finished, workspace.root, workspace.sandbox)
-    ):
-        status = Status.BLOCKED
-        run = replace(run, problem=obstacle)
-    excerpt = "" if status is Status.PASS else useful_lines(printable(finished.output))
-    record = Record(
-        Kind.EXECUTION,
-        name,
-        Authority.LOCAL,
-        state.target(name),
-        status,
-        source="local",
-        definition=policy.definition(name),
-        artifacts=artifacts_made(policy, name, workspace.root, began),
-        log=workspace.store.keep_log(finished.output),
-        detail=encode(replace(run, excerpt=excerpt, moved=moved[:MOST_MOVED_PATHS])),
-    )
-    progress(name, status)
-    return workspace.ledger.append(record), after
-
-
-def _cross_run(
-    workspace: Workspace, examination: "CrossRunner", execution: Record, tree: Snapshot
-) -> None:
-    watch = DriftWatch(tree)
-    run = examination.conclude(execution.id, execution.status is Status.PASS)
-    # The corners read the work tree. If it moved meanwhile they establish nothing, and the gate still lacks them.
-    if not watch.moved(workspace.take_snapshot(), workspace.outputs):
-        workspace.ledger.append(
-            Record(
-                Kind.CROSSRUN,
-                execution.name,
-                Authority.LOCAL,
-                execution.target,
-                source="local",
-                detail=encode(run),
-            )
-        )
+def _run_with_early_corners(
+    gate: _GateRun, command: str, env: Mapping[str, str], runner: "CrossRunner"
+) -> "tuple[Finished, dict[str, list[EarlyRun]]]":
+    """Run the gate, and its first corners beside it if the policy allows that."""
+    finished: list[Finished] = []
+    early: dict[str, list[EarlyRun]] = {}
+    jobs = [lambda: finished.append(gate.run(command, env))]
+    if runner.policy.parallel:
+        jobs.append(lambda: early.update(runner.run_beside_gate()))
+    side_by_side(jobs)
+    return finished[0], early

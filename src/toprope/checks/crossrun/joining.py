@@ -1,53 +1,66 @@
-"""Putting the findings of several steps and runners into the one record of a gate."""
+"""Joining what several judges and runners found into the one record of a gate."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import TypeVar
 
+from toprope.checks.crossrun.masking import masked_reason
 from toprope.core.coverage import joined_coverage
 from toprope.core.details import CornerCounts, CrossRun
 from toprope.core.verdict import Notice, Reason
 from toprope.values import replace
 
-
-def saying(statements: Sequence[Reason | Notice]) -> CrossRun:
-    reasons = tuple(each for each in statements if isinstance(each, Reason))
-    return CrossRun(
-        "",
-        searched_all=True,
-        reasons=reasons,
-        notices=tuple(s for s in statements if isinstance(s, Notice)),
-    )
+T = TypeVar("T")
 
 
-def joined(first: CrossRun, second: CrossRun) -> CrossRun:
-    lists = ("hidden", "witnesses", "name_witnesses", "failed_on_base", "reasons", "notices")
-    both: dict[str, Any] = {
-        name: tuple(dict.fromkeys(getattr(first, name) + getattr(second, name))) for name in lists
-    }
-    coverages = [run.coverage for run in (first, second) if run.coverage]
+def from_findings(findings: Iterable[Reason | Notice]) -> CrossRun:
+    """Return a part of a record that holds just these findings, with their secrets masked."""
+    reasons = []
+    notices = []
+    for finding in findings:
+        if isinstance(finding, Reason):
+            reasons.append(masked_reason(finding))
+        else:
+            notices.append(finding)
+    return CrossRun("", searched_all=True, reasons=tuple(reasons), notices=tuple(notices))
+
+
+def joined(parts: Sequence[CrossRun]) -> CrossRun:
+    """Return the first part, with all that the others hold added to it."""
+    coverages = [part.coverage for part in parts if part.coverage]
+    problems = [part.witness_problem for part in parts if part.witness_problem]
     return replace(
-        first,
-        **both,
-        source_changed=first.source_changed or second.source_changed,
-        searched_all=first.searched_all and second.searched_all,
-        witness_problem=first.witness_problem or second.witness_problem,
-        corners=tuple(_summed([*first.corners, *second.corners])),
+        parts[0],
+        hidden=_distinct(part.hidden for part in parts),
+        witnesses=_distinct(part.witnesses for part in parts),
+        name_witnesses=_distinct(part.name_witnesses for part in parts),
+        failed_on_base=_distinct(part.failed_on_base for part in parts),
+        reasons=_distinct(part.reasons for part in parts),
+        notices=_distinct(part.notices for part in parts),
+        source_changed=any(part.source_changed for part in parts),
+        searched_all=all(part.searched_all for part in parts),
+        witness_problem=problems[0] if problems else "",
+        corners=_summed(chain.from_iterable(part.corners for part in parts)),
         coverage=joined_coverage(coverages) if coverages else None,
     )
 
 
-def _summed(corners: Sequence[CornerCounts]) -> Iterator[CornerCounts]:
-    for name in dict.fromkeys(corner.name for corner in corners):
-        same = [corner for corner in corners if corner.name == name]
-        counts = (
-            sum(getattr(corner, field) for corner in same)
-            for field in ("passed", "failed", "skipped")
-        )
-        passed, failed, skipped = counts
-        yield CornerCounts(
-            name,
-            passed,
-            failed,
-            skipped,
-            same[0].not_run if all(each.not_run for each in same) else "",
-        )
+def _distinct(lists: Iterable[Sequence[T]]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(chain.from_iterable(lists)))
+
+
+def _summed(counts: Iterable[CornerCounts]) -> tuple[CornerCounts, ...]:
+    """Return one count for each corner. A corner was not run only if no runner ran it."""
+    by_name: dict[str, CornerCounts] = {}
+    for each in counts:
+        earlier = by_name.get(each.name)
+        if earlier:
+            each = CornerCounts(
+                each.name,
+                earlier.passed + each.passed,
+                earlier.failed + each.failed,
+                earlier.skipped + each.skipped,
+                each.not_run and earlier.not_run,
+            )
+        by_name[each.name] = each
+    return tuple(by_name.values())

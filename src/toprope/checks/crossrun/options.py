@@ -6,11 +6,9 @@ from toprope.values import dataclass
 
 @dataclass(frozen=True)
 class Options:
-    """How much the cross-run does beyond what the change implies."""
+    """How much the cross-run does beyond what the change calls for."""
 
     full: bool = False
     cover: bool = False
-    claim: Claim | None = (
-        None  # for a fix or feature, a witness is sought among all tests if need be
-    )
+    claim: Claim | None = None  # a fix or feature has its witness sought among all tests if need be
     afresh: bool = False  # nothing that is remembered of the base is used

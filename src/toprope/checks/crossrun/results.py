@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 
 from toprope.shell.invocation import Invocation
-from toprope.system.output import masker
 from toprope.values import dataclass, field, replace
 
 
@@ -16,7 +15,7 @@ class TestOutcome(StrEnum):
     FAILED = "failed"
     SKIPPED = "skipped"
     EXPECTED_FAILURE = "expected to fail"
-    CUT_OFF = "cut off"  # by a timeout or a crash, which is no observation
+    CUT_OFF = "cut off"  # by a timeout, a crash or a refused write, which is no observation
 
 
 _BEST_FIRST = (
@@ -30,16 +29,20 @@ _BEST_FIRST = (
 
 @dataclass(frozen=True)
 class TestResult:
-    """One test's result. Without a name, that of a file or folder that did not load or was skipped.
+    """One test's result, or without a name that of a file or folder that did not load.
 
-    In a `Report`, known secrets are masked in `id`, `message` and `expected`. The other fields
-    select and match tests, so they stay exact: do not show or store `name`, `row` or `key`.
+    The scheduler masks known secrets in `id`, `message` and `expected`. The other fields select
+    and match tests, so they stay exact: do not show or store `name`, `params` or `key`.
     """
+
+    __test__ = False
 
     id: str  # as the runner spells it
     outcome: TestOutcome
-    file: str = ""  # from the repository's root; a package's folder where the runner cannot say; empty for everything
-    name: str = ""  # the test's key in its file's outline: groups and title joined by "::", without parameters
+    # From the repository's root. A package's folder if the runner cannot say; empty for everything.
+    file: str = ""
+    # The test's key in its file's outline: groups and title joined by "::", without parameters.
+    name: str = ""
     params: str = ""  # what tells the runs of one parametrised test apart
     message: str = ""  # what the code gave
     expected: str = ""  # the assertion that failed
@@ -48,19 +51,47 @@ class TestResult:
 
     @property
     def key(self) -> str:
-        """The same in every corner, wherever the runner thinks that its root is."""
+        """What identifies the test in every corner, wherever the runner thinks that its root is."""
         return f"{self.file}::{self.name}{self.params}"
 
 
-# Which tests to run: each file with the names of its tests, or with none for all of them. A runner may run more.
+# Which tests to run: each file with the names of its tests, or with none for all of them.
+# A runner may run more.
 Selection = Mapping[str, frozenset[str]]
 
 
 def selecting(results: Iterable[TestResult]) -> Selection:
+    """Return the selection of just these tests. A result without a name selects its whole file."""
     names: dict[str, set[str]] = {}
     for result in results:
         names.setdefault(result.file, set()).add(result.name)
-    return {file: frozenset(() if "" in wanted else wanted) for file, wanted in names.items()}
+    selection: dict[str, frozenset[str]] = {}
+    for file, wanted in names.items():
+        if "" in wanted:
+            selection[file] = frozenset()
+        else:
+            selection[file] = frozenset(wanted)
+    return selection
+
+
+def whole_files(results: Iterable[TestResult]) -> Selection:
+    return {result.file: frozenset() for result in results}
+
+
+def with_files_of(selection: Selection | None, tests: Iterable[TestResult]) -> Selection | None:
+    """Return the selection, with the whole files of these tests added."""
+    if selection is None:
+        return None
+    return {**selection, **whole_files(tests)}
+
+
+def is_selected(test: TestResult, selection: Selection | None) -> bool:
+    if selection is None:
+        return True
+    if test.file not in selection:
+        return False
+    names = selection[test.file]
+    return not names or test.name in names
 
 
 def worst_of(results: Iterable[TestResult]) -> list[TestResult]:
@@ -85,7 +116,7 @@ def numbered(result: TestResult, ordinal: int) -> TestResult:
     suffix = f" #{ordinal}"
     if result.params:
         return replace(result, id=result.id + suffix, params=result.params + suffix)
-    # As a row, it would pass for one that was folded into its test when it is removed.
+    # As a parameter, it would pass for one that was folded into its test when it is removed.
     return replace(result, id=result.id + suffix, name=result.name + suffix)
 
 
@@ -102,30 +133,10 @@ def told_apart(results: Iterable[TestResult]) -> list[TestResult]:
     return distinct
 
 
-def _without_secrets(results: list[TestResult]) -> dict[str, TestResult]:
-    """Return the results by key, with secrets masked. Ids that then look alike are numbered."""
-    mask = masker()
-    by_key = {result.key: result for result in results}
-    counts: Counter[str] = Counter()
-    for key, result in sorted(by_key.items()):  # the order of running may differ between corners
-        test_id = mask(result.id)
-        if test_id != result.id:
-            counts[test_id] += 1
-            if counts[test_id] > 1:
-                test_id += f" #{counts[test_id]}"
-        message = mask(result.message)
-        expected = mask(result.expected)
-        if (test_id, message, expected) != (result.id, result.message, result.expected):
-            by_key[key] = replace(result, id=test_id, message=message, expected=expected)
-    return by_key
-
-
-def whole_files(results: Iterable[TestResult]) -> Selection:
-    return {result.file: frozenset() for result in results}
-
-
 @dataclass(frozen=True)
 class Report:
+    """All that one run of a command showed of one runner."""
+
     results: Mapping[str, TestResult] = field(default_factory=dict)  # by key
     started: bool = False  # the runner was seen to start
     problem: str = ""  # why the results are not all there
@@ -136,7 +147,7 @@ class Report:
     @classmethod
     def of(cls, results: Iterable[TestResult], problem: str = "") -> "Report":
         """Make the report of a runner that started. The worst result of each test stands."""
-        return cls(_without_secrets(worst_of(results)), True, masker()(problem))
+        return cls({result.key: result for result in worst_of(results)}, True, problem)
 
     @classmethod
     def of_runs(cls, runs: Sequence[Sequence[TestResult]], problems: Iterable[str]) -> "Report":
@@ -158,35 +169,41 @@ class Report:
             results = [r for r in results if r.key not in hidden or r.outcome is TestOutcome.FAILED]
         return cls.of(results, problem)
 
-    def tests(self, *outcome: TestOutcome) -> list[TestResult]:
-        """The results of single tests: all, or those that ended in one of these ways."""
-        return [
-            result
-            for result in self.results.values()
-            if result.name and (not outcome or result.outcome in outcome)
-        ]
+    def tests(self, *outcomes: TestOutcome) -> list[TestResult]:
+        """Return the results of single tests: all, or those with one of these outcomes."""
+        return [result for result in self.having(*outcomes or TestOutcome) if result.name]
 
-    def having(self, *outcome: TestOutcome) -> list[TestResult]:
-        """The results of tests and of whole files that ended in one of these ways."""
-        return [result for result in self.results.values() if result.outcome in outcome]
+    def having(self, *outcomes: TestOutcome) -> list[TestResult]:
+        """Return the results of tests and of whole files that have one of these outcomes."""
+        return [result for result in self.results.values() if result.outcome in outcomes]
 
     def about(self, test: TestResult) -> TestResult | None:
-        """This run's result for a test of another run: its own, or that of the file or folder that did not load."""
-        if own := self.results.get(test.key):
-            return own
+        """Return this run's result for a test: its own, or else that of its file or folder."""
+        if test.key in self.results:
+            return self.results[test.key]
         place = test.file
-        while not (whole := self.results.get(f"{place}::")) and place:
+        while place and f"{place}::" not in self.results:
             place = place.rpartition("/")[0]
-        return whole and replace(
-            whole, id=test.id, file=test.file, name=test.name, params=test.params
-        )
+        whole = self.results.get(f"{place}::")
+        if not whole:
+            return None
+        return replace(whole, id=test.id, file=test.file, name=test.name, params=test.params)
 
     def outcome(self, test: TestResult) -> TestOutcome | None:
         found = self.about(test)
         return found.outcome if found else None
 
+    def passed(self, test: TestResult) -> bool:
+        return self.outcome(test) is TestOutcome.PASSED
+
+    def failed(self, test: TestResult) -> bool:
+        return self.outcome(test) is TestOutcome.FAILED
+
     def loads(self, test: TestResult) -> bool:
-        """False where the test's file or folder failed as a whole."""
-        return (bool(test.name) and test.key in self.results) or self.outcome(
-            test
-        ) is not TestOutcome.FAILED
+        """Return False if the test's file or folder failed as a whole."""
+        has_own_result = bool(test.name) and test.key in self.results
+        return has_own_result or not self.failed(test)
+
+
+def ids_of(tests: Iterable[TestResult]) -> tuple[str, ...]:
+    return tuple(test.id for test in tests)

@@ -1,194 +1,206 @@
-"""Running the corners of one runner."""
+"""The one place that runs a runner's tests for the cross-run. It observes, and judges nothing."""
 
 import re
-from collections.abc import Mapping, Sequence
-from enum import Enum
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from posixpath import basename
+from typing import TypeVar
 
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.change.files import Content
+from toprope.checks.crossrun.change.files import Content, Overlay
+from toprope.checks.crossrun.languages import vocabulary_of
+from toprope.checks.crossrun.masking import masked_report
+from toprope.checks.crossrun.matrix import Corner, Matrix, Run, RunRequest
 from toprope.checks.crossrun.results import Report, Selection, TestOutcome, TestResult
 from toprope.checks.crossrun.runners import Suite
 from toprope.checks.crossrun.runners.protocol import Launch
 from toprope.checks.crossrun.scratch.commands import can_be_repeated, directly, with_builds
 from toprope.checks.crossrun.scratch.executor import Executor
-from toprope.core.details import CornerCounts
+from toprope.checks.crossrun.scratch.overlays import orphaned_in, overlay_for
+from toprope.system.debug_log import debug
 from toprope.system.output import printable
-from toprope.system.process import project_environment
-from toprope.values import replace
+from toprope.system.process import Finished, project_environment
+from toprope.values import dataclass, replace
+
+T = TypeVar("T")
+
+_LONGEST_LAST_WORDS = 200
 
 
-class Corner(Enum):
-    """Whether a corner has the base's source, and whether it has the base's tests and harness."""
+@dataclass(frozen=True)
+class EarlyRun:
+    """A run that was made beside the gate, before the gate's results could say what is needed."""
 
-    BASELINE = True, True
-    WITNESS = True, False
-    HELD = False, True
-    CONTROL = (
-        False,
-        False,
-    )  # the gate again, in the copy: it shows what the copy itself does to a test
+    run: Run
+    overlay: Overlay
 
 
 class Scheduler:
-    def __init__(self, executor: Executor, suite: Suite, roles: FileRoles, gate: Report) -> None:
-        self.executor, self.suite, self.roles, self.gate = executor, suite, roles, gate
-        self.last_launch: Launch | None = None
-        # A command that starts the runner in a loop may stop at the first run that fails.
-        self._whole_command = (
-            can_be_repeated(executor.calls, suite.calls, len(executor.suites))
-            and len(gate.calls) <= 1
-        )
-        self._seen: dict[Corner, dict[str, TestResult]] = {}
-        self._early: dict[Corner, tuple[object, Selection | None, Report]] = {}
-
-    def run(
+    def __init__(
         self,
-        place: Corner,
-        selection: Selection | None,
-        rewritten: Mapping[str, str] | None = None,
-        like: Corner | None = None,
-        cover: Sequence[str] = (),
-    ) -> Report:
-        """Run tests in a corner. A run that checks another corner, `like`, lacks the products that that one did."""
-        if selection is not None and not selection:
-            return Report(started=True)
-        overlay = self.roles.overlay(*place.value)
-        early, ran, report = self._early.pop(place, (None, None, Report()))
-        if rewritten or early != overlay or not _covers(ran, selection) or report.problem:
-            withheld = self.executor.built_from(
-                self.roles.overlay(*(like or place).value), self.roles.source
-            )
-            files = {path: Content(text.encode()) for path, text in (rewritten or {}).items()}
-            self.executor.arrange({**overlay, **files}, withheld)
-            report = self._start(
-                selection, as_on_base=place.value[1], cover=tuple(cover), rewritten=tuple(files)
-            )
-        report = replace(report, results={**report.results, **self._orphaned(place, selection)})
-        self._seen.setdefault(place, {}).update(report.results)
-        return report
+        executor: Executor,
+        suite: Suite,
+        roles: FileRoles,
+        gate: Report,
+        early: Sequence[EarlyRun] = (),
+        bypass_gate_command: bool = False,
+    ) -> None:
+        """`bypass_gate_command` is for a runner that reports nothing through the gate's command."""
+        self.roles = roles
+        self._executor = executor
+        self._suite = suite
+        self._gate = gate
+        self._early = {each.run.request.corner: each for each in early}
+        # A command that starts the runner in a loop may stop at the first run that fails.
+        self.repeats_gate_command = (
+            not bypass_gate_command
+            and len(gate.calls) <= 1
+            and can_be_repeated(executor.calls, suite.calls, len(executor.suites))
+        )
 
-    def run_early(self, place: Corner, selection: Selection | None) -> None:
-        """Run a corner while the gate runs, for `run` to find."""
-        if self._whole_command:
-            self._early[place] = (
-                self.roles.overlay(*place.value),
-                selection,
-                self.run(place, selection),
-            )
+    def complete(
+        self, judge: Callable[[Matrix], T | RunRequest], matrix: Matrix
+    ) -> tuple[T, Matrix]:
+        """Make the runs that a judge asks for, and return its answer with the matrix they fill."""
+        while True:
+            answer = judge(matrix)
+            if not isinstance(answer, RunRequest):
+                return answer, replace(matrix, known_baseline=matrix.learned_baseline())
+            matrix = matrix.with_run(self.run(answer))
 
-    def take_early(self, other: "Scheduler") -> None:
-        self._early = other._early
+    def run(self, request: RunRequest) -> Run:
+        debug("%s corner, %s: %s", request.corner, _described(request.selection), request.purpose)
+        if request.corner is Corner.GATE:
+            report, _ = self._start(request)
+            return Run(request, report)
+        overlay = self._overlay(request.corner)
+        early = self._early.pop(request.corner, None)
+        if early and early.overlay == overlay and _answers(early.run, request):
+            debug("the run that was made beside the gate answers that")
+            return Run(request, early.run.report, beside_gate=True)
+        self._arrange(request, overlay)
+        report, _ = self._start(request)
+        return Run(request, replace(report, results={**report.results, **self._orphans(request)}))
 
-    def ran_beside_gate(self, place: Corner) -> bool:
-        return place in self._early
+    def run_early(self, request: RunRequest) -> EarlyRun:
+        return EarlyRun(self.run(request), self._overlay(request.corner))
 
-    def run_in_work_tree(self, selection: Selection) -> Report:
-        """A part of the gate again, where the gate runs."""
-        return self._start(selection, in_work_tree=True)
+    def measure_coverage(self, files: Sequence[str]) -> tuple[list[Path], str]:
+        """Run the suite on the change in the copy; return its LCOV files, or why there are none."""
+        request = RunRequest(Corner.CONTROL, None, "which changed lines do the tests run?")
+        self._arrange(request, self._overlay(request.corner))
+        report, launch = self._start(request, tuple(files))
+        if report.problem or not launch:
+            return [], report.problem
+        return list(launch.reports.rglob("*.lcov")), ""
 
-    def start_directly(self) -> None:
-        """From now on start the runner itself, because through the gate's command it cannot be heard."""
-        self._whole_command = False
+    def _overlay(self, corner: Corner) -> Overlay:
+        return overlay_for(corner, self.roles, self._executor.change)
 
-    def counts(self) -> list[CornerCounts]:
-        found = []
-        for name, results in (
-            *((place.name.lower(), self._seen.get(place)) for place in list(Corner)[:3]),
-            ("gate", self.gate.results),
-        ):
-            outcome = [result.outcome for result in (results or {}).values()]
-            skipped = outcome.count(TestOutcome.SKIPPED) + outcome.count(
-                TestOutcome.EXPECTED_FAILURE
-            )
-            not_run = "" if results is not None else "nothing in the change called for it"
-            found.append(
-                CornerCounts(
-                    name,
-                    outcome.count(TestOutcome.PASSED),
-                    outcome.count(TestOutcome.FAILED),
-                    skipped,
-                    not_run,
-                )
-            )
-        return found
+    def _arrange(self, request: RunRequest, overlay: Overlay) -> None:
+        differing = self._overlay(request.control_for or request.corner)
+        withheld = self._executor.built_from(differing, self.roles.source)
+        rewritten = {path: Content(text.encode()) for path, text in request.rewritten.items()}
+        self._executor.arrange({**overlay, **rewritten}, withheld)
 
-    def _orphaned(self, place: Corner, selection: Selection | None) -> dict[str, TestResult]:
-        found = {}
-        for home in self.roles.orphaned(*place.value):
-            if selection is None or any(f"{file}/".startswith(f"{home}/") for file in selection):
-                name = re.sub(r"(/(mod|lib|main))?\.\w+$", "", home).rpartition("/")[2]
+    def _orphans(self, request: RunRequest) -> dict[str, TestResult]:
+        """Return a failure for each file or package whose tests the corner has no source for."""
+        results = {}
+        for place in orphaned_in(request.corner, self.roles):
+            wanted = [place] if request.selection is None else list(request.selection)
+            if any(f"{file}/".startswith(f"{place}/") for file in wanted):
+                module = re.sub(vocabulary_of(place).module_file, "", place)
+                message = f"there is no {place}"
                 result = TestResult(
-                    home, TestOutcome.FAILED, home, message=f"there is no {home}", missing=name
+                    place, TestOutcome.FAILED, place, message=message, missing=basename(module)
                 )
-                found[result.key] = result
-        return found
+                results[result.key] = result
+        return results
 
     def _start(
-        self,
-        selection: Selection | None,
-        as_on_base: bool = False,
-        in_work_tree: bool = False,
-        cover: tuple[str, ...] = (),
-        rewritten: tuple[str, ...] = (),
-    ) -> Report:
-        env = project_environment()
-        for name in self.roles.hidden_variables if as_on_base else ():
-            del env[name]
-        # Poetry and its like look for a project's environment by the project's path, unless one is active.
-        env.update(
-            item
-            for call in self.gate.calls
-            for item in call.variables.items()
-            if item[0] == "VIRTUAL_ENV"
-        )
-        prepare = (
-            self.executor.launch_in_work_tree if in_work_tree else self.executor.launch_in_copy
-        )
-        commands = (
-            [self.executor.gate.command]
-            if in_work_tree or (self._whole_command and not cover)
-            else []
-        )
-        if self.suite.calls or self.gate.calls:
-            commands.append(
-                directly(with_builds(self.executor.calls, self.suite.calls), self.gate.calls)
-            )
+        self, request: RunRequest, cover: tuple[str, ...] = ()
+    ) -> tuple[Report, Launch | None]:
+        """Try each command that can start the runner, until one does."""
+        prepare = self._executor.launch_in_copy
+        if request.corner is Corner.GATE:
+            prepare = self._executor.launch_in_work_tree
         report = Report(problem="its tests do not run on this machine")
-        for command in commands or [self.executor.gate.command] * (not self.suite.elsewhere):
+        launch = None
+        for command in self._commands(request.corner, bool(cover)):
             launch = replace(
-                prepare(self.suite, command, env),
+                prepare(self._suite, command, self._environment(request.corner)),
                 in_corner=True,
-                selection=selection,
+                selection=request.selection,
                 cover=cover,
-                rewritten=rewritten,
+                rewritten=tuple(request.rewritten),
             )
-            report, timed_out = self._listen(launch)
-            if report.started or timed_out:
+            launch = self._suite.runner.instrument(launch)
+            finished = self._executor.run(launch, self._suite.runner.builds_all)
+            report = self._collect(launch, finished)
+            if report.started or finished.exit_code is None:
                 break
-        return report
+        return report, launch
 
-    def _listen(self, launch: Launch) -> tuple[Report, bool]:
-        runner = self.suite.runner
-        self.last_launch = launch = runner.instrument(launch)
-        finished = self.executor.run(launch, runner.builds_all)
-        report = runner.collect(launch, finished)
+    def _commands(self, corner: Corner, measures_coverage: bool) -> list[str]:
+        """Return the gate's own command where it may be repeated, then the runner's alone."""
+        own = self._executor.gate.command
+        commands = []
+        if corner is Corner.GATE or (self.repeats_gate_command and not measures_coverage):
+            commands.append(own)
+        if self._suite.calls or self._gate.calls:
+            written = with_builds(self._executor.calls, self._suite.calls)
+            commands.append(directly(written, self._gate.calls))
+        if not commands and not self._suite.elsewhere:
+            commands.append(own)
+        return commands
+
+    def _environment(self, corner: Corner) -> dict[str, str]:
+        env = project_environment()
+        if corner.has_base_tests:
+            for name in self.roles.hidden_variables:
+                del env[name]
+        for call in self._gate.calls:
+            for name in call.variables.keys() & {"VIRTUAL_ENV"}:
+                env[name] = call.variables[name]
+        return env
+
+    def _collect(self, launch: Launch, finished: Finished) -> Report:
+        runner = self._suite.runner
+        report = masked_report(runner.collect(launch, finished))
         if launch.in_copy:
-            report = self.executor.without_obstructed(report, finished.output)
+            report = self._executor.without_obstructed(report, finished.output)
         if finished.exit_code is None:
-            return replace(
-                report, problem=f"it did not finish in {finished.seconds:.0f} seconds"
-            ), True
-        if report.problem or not report.started:
-            last_words = " ".join(printable(finished.output).strip().splitlines()[-2:])[-200:]
-            problem = report.problem or f"{runner.name} did not start"
-            report = replace(report, problem=f"{problem} ({last_words})" if last_words else problem)
-        return report, False
+            return replace(report, problem=f"it did not finish in {finished.seconds:.0f} seconds")
+        if report.started and not report.problem:
+            return report
+        problem = report.problem or f"{runner.name} did not start"
+        last_words = " ".join(printable(finished.output).strip().splitlines()[-2:])
+        if last_words:
+            problem += f" ({last_words[-_LONGEST_LAST_WORDS:]})"
+        return replace(report, problem=problem)
 
 
-def _covers(ran: Selection | None, wanted: Selection | None) -> bool:
-    if ran is None or wanted is None:
-        return ran is None
-    return all(
-        file in ran and (not ran[file] or (names and names <= ran[file]))
-        for file, names in wanted.items()
-    )
+def _answers(run: Run, request: RunRequest) -> bool:
+    """Return True if a run went well and had all the tests that a request is for."""
+    if request.rewritten or run.report.problem:
+        return False
+    ran = run.request.selection
+    if ran is None:
+        return True
+    if request.selection is None:
+        return False
+    for file, names in request.selection.items():
+        if file not in ran:
+            return False
+        if ran[file] and not (names and names <= ran[file]):
+            return False
+    return True
+
+
+def _described(selection: Selection | None) -> str:
+    if selection is None:
+        return "all tests"
+    parts = []
+    for file, names in selection.items():
+        parts.append(f"{file} ({len(names) or 'all'} of its tests)")
+    return ", ".join(parts)

@@ -71,7 +71,7 @@ def judge(gate: Gate, finished: Finished) -> tuple[Status, str]:
     return Status.FAIL, ""
 
 
-def obstacle_to(finished: Finished, root: Path, sandbox: "Sandbox | None") -> str:
+def obstacle_to(finished: Finished, sandbox: "Sandbox | None") -> str:
     """Return why a failure says nothing of the code, if so: a full disk, or a write that we refused."""
     needed = LEAST_ROOM_BYTES
     if re.search(r"(?i)No space left on device|ENOSPC|disk is full", finished.output):
@@ -79,8 +79,6 @@ def obstacle_to(finished: Finished, root: Path, sandbox: "Sandbox | None") -> st
     temporary = os.environ.get("TMPDIR") or "/tmp"
     if _room_in(temporary) < needed:
         return f"the temporary folder {temporary} is full; free some space, or set TMPDIR"
-    if _room_in(str(root)) < needed:
-        return "the disk that holds the work tree is full"
     if sandbox:
         from toprope.system.isolation.refusals import shows_refused_write
 

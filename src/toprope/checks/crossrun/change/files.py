@@ -4,9 +4,8 @@ Nothing here does I/O. `git_change.py` reads a real repository.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import SequenceMatcher
 
-from toprope.core.diff import unified_diff
+from toprope.core.diff import opcodes, unified_diff
 from toprope.values import dataclass
 
 LARGEST_TEXT_BYTES = 8 << 20
@@ -74,7 +73,7 @@ class Change:
             old = self.old_text(path).split("\n")
             new = self.new_text(path).split("\n")
             added: dict[int, str] = {}
-            for operation, _, _, first, end in SequenceMatcher(None, old, new).get_opcodes():
+            for operation, _, _, first, end in opcodes(old, new):
                 if operation != "equal":
                     added.update(enumerate(new[first:end], first + 1))
             self._added_lines[path] = added

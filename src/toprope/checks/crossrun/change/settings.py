@@ -1,35 +1,52 @@
 """The part of a shared file, such as pyproject.toml or package.json, that belongs to one tool."""
 
+import configparser
 import json
-import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from posixpath import basename
 from typing import Any
 
 
 def settings_in(path: str, text: str, keys: Sequence[str]) -> object:
-    """The values of dotted `keys` in TOML or JSON; else the INI sections whose names begin with one of them."""
-    if not path.endswith((".toml", ".json")):
-        sections = re.findall(r"(?ms)^\[([^\]\n]+)\](.*?)(?=^\[|\Z)", text)
-        return [
-            (name, re.sub(r"(?m)^\s*[#;].*", "", body).split())
-            for name, body in sections
-            if name.startswith(tuple(keys))
-        ]
-    with suppress(ValueError, RecursionError):
-        data = tomllib.loads(text) if path.endswith(".toml") else json.loads(text or "{}")
-        return [value for key in keys if (value := _value(data, key)) is not None]
-    return text
+    """Return the values of dotted `keys` in TOML or JSON, or the INI sections that they begin.
+
+    A file that does not parse counts as a whole.
+    """
+    try:
+        if path.endswith(".toml"):
+            return _values(tomllib.loads(text), keys)
+        if path.endswith(".json"):
+            return _values(json.loads(text or "{}"), keys)
+        return _sections(text, keys)
+    except (ValueError, RecursionError, configparser.Error):
+        return text
 
 
 def differs_in(settings: Mapping[str, Sequence[str]], path: str, old: str, new: str) -> bool:
-    """Whether two versions of a file differ in the part that `settings` names for files of its name."""
-    keys = settings.get(path.rpartition("/")[2])
-    return keys is not None and settings_in(path, old, keys) != settings_in(path, new, keys)
+    """Return True if two versions of a file differ in the part that `settings` names for it."""
+    keys = settings.get(basename(path))
+    if keys is None:
+        return False
+    return settings_in(path, old, keys) != settings_in(path, new, keys)
 
 
-def _value(data: Any, key: str) -> object:
-    for part in key.split("."):
-        data = data.get(part) if isinstance(data, dict) else None
-    return data
+def _values(data: Any, keys: Sequence[str]) -> list[object]:
+    values = []
+    for key in keys:
+        value = data
+        for part in key.split("."):
+            value = value.get(part) if isinstance(value, dict) else None
+        if value is not None:
+            values.append(value)
+    return values
+
+
+def _sections(text: str, prefixes: Sequence[str]) -> list[tuple[str, dict[str, list[str]]]]:
+    parser = configparser.RawConfigParser(strict=False)
+    parser.read_string(text)
+    sections = []
+    for name in parser.sections():
+        if name.startswith(tuple(prefixes)):
+            sections.append((name, {key: value.split() for key, value in parser.items(name)}))
+    return sections

@@ -1,4 +1,4 @@
-"""Harness that is no part of the state: ignored files, and options in the environment."""
+"""Telling whether the harness outside the state has changed: ignored files, and variables."""
 
 import os
 from collections.abc import Sequence
@@ -9,9 +9,13 @@ from toprope.store.snapshot import read_file
 
 
 def untracked_config_digest(root: Path, hidden: Sequence[str]) -> str:
-    """Of the named files and `$VARIABLES` as they are now. A cross-run that met others is made again."""
-    values = [
-        os.environ.get(name[1:]) if name[0] == "$" else repr(read_file(root, name))
-        for name in hidden
-    ]
-    return digest(values) if hidden else ""
+    """Return a digest of the named files and `$VARIABLES` as they are now."""
+    if not hidden:
+        return ""
+    values = []
+    for name in hidden:
+        if name.startswith("$"):
+            values.append(os.environ.get(name[1:]))
+        else:
+            values.append(repr(read_file(root, name)))
+    return digest(values)

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.change.selection import edit_of, harness_of, support_of
+from toprope.checks.crossrun.change.edits import edit_of, harness_of, support_of
 from toprope.checks.crossrun.judge.matching import definition_of, whereabouts
 from toprope.checks.crossrun.judge.renames import module_parts
 from toprope.checks.crossrun.judge.weakened import WeakenedTest

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.change.selection import base_text
+from toprope.checks.crossrun.change.edits import base_text
 from toprope.checks.crossrun.judge.matching import source_calls, whereabouts
 from toprope.checks.crossrun.judge.renames import defined_names, module_parts
 from toprope.checks.crossrun.judge.weakened import GONE, WeakenedTest

@@ -1,238 +1,204 @@
-"""Witnesses: tests that fail on the base's source and pass, confirmed alone, on the change."""
+"""Finding witnesses: tests that fail on the base's source and pass, alone, on the change."""
 
-import re
-from functools import cached_property
-
-from toprope.checks.crossrun.baseline_cache import Baseline
+from toprope.checks.crossrun.change.classify import FileRoles
+from toprope.checks.crossrun.change.edits import remembered
 from toprope.checks.crossrun.change.selection import for_witness
-from toprope.checks.crossrun.judge.matching import definition_of, source_calls
+from toprope.checks.crossrun.judge.on_base import run_on_base
+from toprope.checks.crossrun.judge.witness_kinds import classified, is_new_name
 from toprope.checks.crossrun.languages import language_of
-from toprope.checks.crossrun.languages.outline import Definition
+from toprope.checks.crossrun.matrix import Corner, Matrix, RunRequest, judge
 from toprope.checks.crossrun.results import (
     Report,
     Selection,
     TestOutcome,
     TestResult,
+    ids_of,
+    is_selected,
     selecting,
     whole_files,
 )
-from toprope.checks.crossrun.scheduler import Corner, Scheduler
+from toprope.core.advice import VERIFY_AGAIN
 from toprope.core.records import Claim
-from toprope.core.verdict import Code, Notice, Reason, counted, join_truncated
-from toprope.values import replace
-
-_READS = {
-    "read",
-    "read_text",
-    "readlines",
-    "readFileSync",
-    "readFile",
-    "read_to_string",
-    "ReadFile",
-}
-_ASKS = {
-    "hasattr",
-    "getattr",
-    "dir",
-    "vars",
-    "callable",
-    "find_spec",
-    "import_module",
-    "signature",
-    "hasOwn",
-    "keys",
-}
+from toprope.core.verdict import Code, Notice, NoticeCode, Reason, counted, join_truncated
+from toprope.values import dataclass, field, replace
 
 
-class Witnesses:
-    def __init__(self, corners: Scheduler, baseline: Baseline) -> None:
-        self._corners, self._baseline, self._gate, self._roles = (
-            corners,
-            baseline,
-            corners.gate,
-            corners.roles,
+@dataclass(frozen=True)
+class WitnessJudgment:
+    witnesses: list[TestResult] = field(default_factory=list)  # as they end on the base's source
+    findings: list[Reason | Notice] = field(default_factory=list)
+    searched_all: bool = True  # no further search could find one
+    problem: str = ""  # why one may have gone unseen
+    explanations: list[str] = field(default_factory=list)  # for the debug log
+
+
+@judge
+def judge_witnesses(
+    matrix: Matrix, roles: FileRoles, demand: Claim | None, full: bool
+) -> WitnessJudgment:
+    """Seek witnesses among new and edited tests, and among the others if `demand` needs it."""
+    if not roles.source:
+        return WitnessJudgment()
+    return _WitnessJudge(matrix, roles).judgment(demand, full)
+
+
+class _WitnessJudge:
+    """One pass over the matrix. It is begun anew whenever a run had to be added."""
+
+    def __init__(self, matrix: Matrix, roles: FileRoles) -> None:
+        self._matrix = matrix
+        self._roles = roles
+        self._untried = matrix.gate.tests(TestOutcome.PASSED)
+        self._witnesses: list[TestResult] = []
+        self._findings: list[Reason | Notice] = []
+        self._problem = ""
+        self._explanations: list[str] = []
+
+    def judgment(self, demand: Claim | None, full: bool) -> WitnessJudgment:
+        selected = for_witness(self._roles, self._matrix.gate, full)
+        self._explanations += [f"witness selects {reason}" for reason in selected.reasons]
+        self._try(selected.tests)
+        searched_all = selected.tests is None or self._try_unchanged_tests(demand)
+        searched_all = searched_all or not self._roles.needs_witness or bool(self._problem)
+        submodules = list(filter(self._roles.change.is_submodule, self._roles.source))
+        if submodules:
+            names = join_truncated(submodules)
+            self._note(f"the base's version of the submodule {names} cannot be put in a copy")
+        return WitnessJudgment(
+            self._witnesses, self._findings, searched_all, self._problem, self._explanations
         )
-        self._tried: set[str] = set()
-        self.found: list[TestResult] = []  # as they end on the base's source
-        self.statements: list[Reason | Notice] = []
-        self.searched_all = False
-        self.problem = ""  # why a witness may have gone unseen
 
-    def seek(self, demand: Claim | None, full: bool) -> None:
-        """Among new and edited tests first. The rest of the suite is run on the base only where a claim needs it."""
-        if not self._roles.source:
-            self.searched_all = True
-            return
-        selection = None if full else for_witness(self._roles, self._gate)
-        self._try(selection)
-        self.searched_all = selection is None
-        has_enough = any(demand is not Claim.FIX or not test.missing for test in self.found)
-        is_wanted = demand and self._roles.needs_witness and not (has_enough or self.problem)
-        if is_wanted and not self.searched_all and not self._baseline.is_whole:
-            self.problem = self._baseline.observe(None).problem
-        if not self.searched_all and self._baseline.is_whole:
-            base = self._baseline.remembered
-            passing = [
-                test for test in self._gate.tests(TestOutcome.PASSED) if test.key not in self._tried
-            ]
-            self._try(
-                selecting(test for test in passing if base.outcome(test) is TestOutcome.FAILED)
-            )
-            self.searched_all = True
-        self.searched_all = self.searched_all or not self._roles.needs_witness or bool(self.problem)
-        if modules := [
-            path for path in self._roles.source if self._roles.change.is_submodule(path)
-        ]:
-            self.problem = (
-                self.problem
-                or f"the base's version of the submodule {join_truncated(modules)} cannot be put in a copy"
-            )
+    def _try_unchanged_tests(self, demand: Claim | None) -> bool:
+        """Try the tests that failed on the base, and return True if all of those are known."""
+        known = self._matrix.known_baseline
+        if not known.whole and self._still_needs_one(demand):
+            report = run_on_base(self._matrix, None, "did an unchanged test fail on the base?")
+            self._note(report.problem)
+            known = known.after_whole_run(report)
+        if known.whole:
+            base = known.report
+            self._try(selecting(test for test in self._untried if base.failed(test)))
+        return known.whole
+
+    def _still_needs_one(self, demand: Claim | None) -> bool:
+        if not demand or not self._roles.needs_witness or self._problem:
+            return False
+        if demand is Claim.FIX:
+            return all(test.missing for test in self._witnesses)
+        return not self._witnesses
 
     def _try(self, selection: Selection | None) -> None:
-        beside_gate = self._corners.ran_beside_gate(Corner.WITNESS)
-        failing = self._failing(selection)
-        if beside_gate and failing:  # it may only have met the gate on a port or a lock
-            failing = self._failing(selecting(failing))
-        self._tried |= {test.key for test in failing}
-        self.found += self._confirmed(failing)
+        request = RunRequest(Corner.WITNESS, selection, "do these tests fail without the change?")
+        failing = self._failing(request)
+        if failing and self._matrix.run(request).beside_gate:
+            purpose = "did they only meet the gate on a port or a lock?"
+            failing = self._failing(
+                RunRequest(Corner.WITNESS, selecting(failing), purpose, attempt=2)
+            )
+        tried = {test.key for test in failing}
+        self._untried = [test for test in self._untried if test.key not in tried]
+        self._confirm(failing)
 
-    def _failing(self, selection: Selection | None) -> list[TestResult]:
-        report = self._loaded(self._corners.run(Corner.WITNESS, selection))
-        self.problem = self.problem or _why_unobserved(report, selection)
-        asked = [
-            test for test in self._gate.tests(TestOutcome.PASSED) if test.key not in self._tried
-        ]
-        on_base = [
-            (test.id, report.about(test))
-            for test in asked
-            if report.loads(test) or _is_among(test, selection)
-        ]
-        # An example in documentation has its line in its id, which is another in a corner.
-        return [
-            self._classified(replace(test, id=now))
-            for now, test in on_base
-            if test and test.outcome is TestOutcome.FAILED
-        ]
+    def _failing(self, request: RunRequest) -> list[TestResult]:
+        """Return the tests that pass the gate and fail in this run, with their ids in the gate."""
+        report = self._made_to_load(self._matrix.report(request), request.attempt)
+        self._note(_why_unobserved(report, request.selection))
+        failing = []
+        for test in self._untried:
+            if not report.loads(test) and not is_selected(test, request.selection):
+                continue
+            on_base = report.about(test)
+            if on_base and on_base.outcome is TestOutcome.FAILED:
+                # An example in documentation has its line in its id, which differs in a corner.
+                failing.append(classified(replace(on_base, id=test.id), self._roles))
+        return failing
 
-    def _loaded(self, report: Report) -> Report:
-        """One new name in a file's imports fails all its tests. Made to load, the file shows which really do."""
-        broken = [
-            each
-            for each in report.having(TestOutcome.FAILED)
-            if not each.name and self._is_introduced(each.missing)
-        ]
-        change, rewritten = self._roles.change, {}
-        for path in self._roles.test_files(self._roles.by_path) if broken else ():
-            if (text := change.new_text(path)) != (
-                loose := language_of(path).make_imports_optional(text)
-            ):
-                rewritten[path] = loose
-        again = (
-            self._corners.run(Corner.WITNESS, selecting(broken), rewritten)
-            if rewritten
-            else Report()
-        )
+    def _made_to_load(self, report: Report, attempt: int) -> Report:
+        """Return the report, with a result for each test of the files that import a new name."""
+        unloaded = [each for each in report.having(TestOutcome.FAILED) if not each.name]
+        broken = [each for each in unloaded if is_new_name(each.missing, self._roles)]
+        if not broken or not _with_optional_imports(self._roles):
+            return report
+        purpose = "which tests fail once their files are made to load?"
+        rewritten = _with_optional_imports(self._roles)
+        request = RunRequest(Corner.WITNESS, selecting(broken), purpose, rewritten, attempt=attempt)
+        again = self._matrix.report(request)
         if again.problem or not again.results:
             return report
-        name = broken[0].missing
-        # A name that an import would have bound is missing by its short name now, which the source may not have.
-        retried = {
-            k: replace(r, missing=name) if r.missing or not r.name else r
-            for k, r in again.results.items()
-        }
-        return replace(
-            report,
-            results={**{k: r for k, r in report.results.items() if r not in broken}, **retried},
-        )
+        results = {key: each for key, each in report.results.items() if each not in broken}
+        for key, result in again.results.items():
+            # It now misses the short name that the import would have bound. The source may lack it.
+            if result.missing or not result.name:
+                result = replace(result, missing=broken[0].missing)
+            results[key] = result
+        return replace(report, results=results)
 
-    def _classified(self, test: TestResult) -> TestResult:
-        """A name that the change does not introduce is not merely missing: its absence is the wrong behaviour."""
-        written = (
-            definition_of(test, self._roles, old=False)
-            if test.file in self._roles.by_path
-            else None
-        )
-        if written and (asked := self._asks_for(written)):
-            return replace(test, missing=asked)
-        is_unloaded = not test.message or self._roles.runner.builds_all
-        return (
-            test if is_unloaded or self._is_introduced(test.missing) else replace(test, missing="")
-        )
-
-    def _asks_for(self, test: Definition) -> str:
-        """What a test only asks about, which shows no behaviour: the source's text, or whether a new name exists."""
-        texts = {word.rpartition("/")[2].lstrip('"') for word in test.literals}
-        files = {path.rpartition("/")[2] for path in self._roles.code}
-        if "getsource" in test.calls or (texts & files and test.calls & _READS):
-            return "the text of the source"
-        only_asks = test.calls & _ASKS and not source_calls(test) - _ASKS
-        return min(
-            ({text.rpartition(".")[2] for text in texts} & self._new_words) if only_asks else (),
-            default="",
-        )
-
-    def _is_introduced(self, missing: str) -> bool:
-        return bool(missing) and not self._new_words.isdisjoint(
-            re.findall(r"\w+", missing)[-2 if "/" in missing else -1 :]
-        )
-
-    @cached_property
-    def _new_words(self) -> set[str]:
-        change, source = self._roles.change, self._roles.source
-        lines = [line for path in source for line in change.added_lines(path).values()]
-        return set(
-            re.findall(
-                r"\w+", " ".join([*lines, *(path for path in source if path not in change.tree)])
-            )
-        )
-
-    def _confirmed(self, failing: list[TestResult]) -> list[TestResult]:
-        """Those that pass alone on the change, in the very copy in which they failed on the base."""
-
-        def still_failing(tests: list[TestResult], report: Report) -> list[TestResult]:
-            return [test for test in tests if report.outcome(test) is not TestOutcome.PASSED]
-
-        def in_copy(selection: Selection) -> Report:
-            return self._corners.run(Corner.CONTROL, selection, like=Corner.WITNESS)
-
-        first = in_copy(selecting(failing))
-        once = still_failing(failing, first)
-        twice = still_failing(once, in_copy(selecting(once)))
-        with_their_files = still_failing(twice, in_copy(whole_files(twice)))
-        in_work_tree = (
-            self._corners.run_in_work_tree(whole_files(with_their_files))
-            if with_their_files
-            else Report()
-        )
-        for_good = [
-            test for test in with_their_files if in_work_tree.outcome(test) is TestOutcome.FAILED
-        ]
-        if len(for_good) < len(with_their_files):
-            self.problem = (
-                self.problem or f"{with_their_files[0].id} does not pass in a copy of the work tree"
-            )
-        if dependent := [test.id for test in twice if test not in with_their_files]:
-            message = f"no witness, because it passes only together with other tests: {join_truncated(dependent)}"
-            self.statements.append(Notice("order-dependent", message, tuple(dependent)))
-        flaky = [test for test in once if test not in twice or test in for_good]
+    def _confirm(self, failing: list[TestResult]) -> None:
+        """Keep those that pass alone on the change, in the copy where they failed on the base."""
+        alone = self._control(selecting(failing), 1, "do they pass alone on the change?")
+        unconfirmed = [test for test in failing if not alone.passed(test)]
+        flaky = self._flaky_among(unconfirmed)
         self._state_flaky(flaky, "passed in the gate and failed when run again on the same code")
-        retried = [test for test in failing if _was_retried(test, self._gate, first)]
+        retried = [test for test in failing if _was_retried(test, self._matrix.gate, alone)]
         only_retried = [test for test in retried if test not in flaky]
         self._state_flaky(only_retried, "passed only on the runner's retry")
-        unconfirmed = {*once, *retried}
-        return [test for test in failing if test not in unconfirmed]
+        rejected = {*unconfirmed, *retried}
+        for test in failing:
+            if test in rejected:
+                self._explanations.append(f"{test.id} is no witness: it does not pass alone")
+            else:
+                how = f"for want of {test.missing}" if test.missing else "at run time"
+                self._explanations.append(f"{test.id} is a witness: it fails on the base {how}")
+                self._witnesses.append(test)
 
-    def _state_flaky(self, tests: list[TestResult], what: str) -> None:
-        if not tests:
-            return
-        message = f"{counted(len(tests), 'test')} {what}"
-        fix = "make it pass every time, then: toprope verify --again"
-        ids = tuple(test.id for test in tests)
-        self.statements.append(Reason(Code.FLAKY, tests[0].file, message, fix, tests=ids))
+    def _flaky_among(self, unconfirmed: list[TestResult]) -> list[TestResult]:
+        """Return the tests whose failure neither other tests nor the copy can account for."""
+        second = self._control(selecting(unconfirmed), 2, "do they fail alone a second time?")
+        never_alone = [test for test in unconfirmed if not second.passed(test)]
+        in_files = self._control(whole_files(never_alone), 3, "do they pass with their files?")
+        never_in_copy = [test for test in never_alone if not in_files.passed(test)]
+        purpose = "do they still pass in the work tree?"
+        in_tree = self._matrix.report(RunRequest(Corner.GATE, whole_files(never_in_copy), purpose))
+        if not all(map(in_tree.failed, never_in_copy)):
+            self._note(f"{never_in_copy[0].id} does not pass in a copy of the work tree")
+        dependent = ids_of(filter(in_files.passed, never_alone))
+        if dependent:
+            names = join_truncated(dependent)
+            message = f"no witness, because it passes only together with other tests: {names}"
+            self._findings.append(Notice(NoticeCode.ORDER_DEPENDENT, message, dependent))
+        fail_everywhere = list(filter(in_tree.failed, never_in_copy))
+        return [test for test in unconfirmed if second.passed(test) or test in fail_everywhere]
+
+    def _control(self, selection: Selection, attempt: int, purpose: str) -> Report:
+        request = RunRequest(
+            Corner.CONTROL, selection, purpose, control_for=Corner.WITNESS, attempt=attempt
+        )
+        return self._matrix.report(request)
+
+    def _state_flaky(self, tests: list[TestResult], fact: str) -> None:
+        if tests:
+            message = f"{counted(len(tests), 'test')} {fact}"
+            reason = Reason(Code.FLAKY, tests[0].file, message, tests=ids_of(tests))
+            self._findings.append(reason.advised(VERIFY_AGAIN.after("make it pass every time")))
+
+    def _note(self, problem: str) -> None:
+        self._problem = self._problem or problem
+
+
+@remembered
+def _with_optional_imports(roles: FileRoles) -> dict[str, str]:
+    """Return the changed test code, rewritten to load where a name that it imports is absent."""
+    files = {}
+    for path in roles.test_files(roles.by_path):
+        text = roles.change.new_text(path)
+        loadable = language_of(path).make_imports_optional(text)
+        if loadable != text:
+            files[path] = loadable
+    return files
 
 
 def _why_unobserved(report: Report, selection: Selection | None) -> str:
-    """Why a run on the base's source may have missed a witness; empty if it cannot have."""
+    """Return why a run on the base's source may have missed a witness; empty if it cannot have."""
     if report.problem:
         return report.problem
     if report.having(TestOutcome.CUT_OFF):
@@ -243,14 +209,5 @@ def _why_unobserved(report: Report, selection: Selection | None) -> str:
 
 
 def _was_retried(test: TestResult, *reports: Report) -> bool:
-    for report in reports:
-        own = report.about(test)
-        if own and own.retried:
-            return True
-    return False
-
-
-def _is_among(test: TestResult, selection: Selection | None) -> bool:
-    return selection is None or (
-        test.file in selection and (not selection[test.file] or test.name in selection[test.file])
-    )
+    results = [report.about(test) for report in reports]
+    return any(result and result.retried for result in results)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from toprope.checks.crossrun.change.files import Overlay
 from toprope.checks.crossrun.change.git_change import GitChange
+from toprope.checks.crossrun.detection import DetectedTools
 from toprope.checks.crossrun.results import Report, TestOutcome
 from toprope.checks.crossrun.runners import Suite
 from toprope.checks.crossrun.runners.protocol import Launch
@@ -21,10 +22,8 @@ from toprope.checks.crossrun.scratch.artifacts import (
 )
 from toprope.checks.crossrun.scratch.tree import ScratchTree
 from toprope.core.globs import matcher
-from toprope.core.policy.model import Gate
 from toprope.core.test_paths import DATA_FOLDERS, TEST_FOLDERS
 from toprope.core.verdict import join_truncated
-from toprope.shell.invocation import Invocation
 from toprope.store.folder import BUILDS, FOLDER
 from toprope.system.isolation.refusals import shows_refused_write
 from toprope.system.process import Finished, project_environment
@@ -41,22 +40,21 @@ class Executor:
     """The one copy that all corners of a gate take turns in. It is made when first needed."""
 
     def __init__(
-        self,
-        change: GitChange,
-        gate: Gate,
-        calls: Sequence[Invocation],
-        suites: Sequence[Suite],
-        folder: Path,
-        protected: Sequence[str] = (),
+        self, change: GitChange, tools: DetectedTools, folder: Path, protected: Sequence[str] = ()
     ) -> None:
         self.change = change
-        self.gate = gate
-        self.calls = calls
-        self.suites = suites
-        self.gate_seconds = gate.timeout_seconds
+        self.gate = tools.gate
+        self.calls = tools.calls
+        self.suites = tools.suites
+        self._gate_seconds = tools.gate.timeout_seconds
         self._folder = folder
         self._protected = protected
         self._numbers = count()
+
+    def follow_gate(self, suites: Sequence[Suite], seconds: float) -> None:
+        """Take note of which runners the gate started, and of how long it took."""
+        self.suites = suites
+        self._gate_seconds = seconds
 
     @cached_property
     def tree(self) -> ScratchTree:
@@ -114,7 +112,7 @@ class Executor:
     def run(self, launch: Launch, builds: bool = False) -> Finished:
         timeout = self.gate.timeout_seconds
         if not builds:
-            timeout = min(timeout, PATIENCE_SECONDS + PATIENCE_FACTOR * self.gate_seconds)
+            timeout = min(timeout, PATIENCE_SECONDS + PATIENCE_FACTOR * self._gate_seconds)
         return launch.run(timeout)
 
     def check(self, command: str, overlay: Overlay) -> Finished:

@@ -15,7 +15,7 @@ from toprope.checks.crossrun.scratch.artifacts import Borrowed, is_environment
 from toprope.checks.crossrun.scratch.folder import Layout, ScratchFolder, Whiteout
 from toprope.checks.crossrun.scratch.protection import paths_to_protect, strongest_sandbox
 from toprope.checks.crossrun.scratch.repository import make_repository
-from toprope.core.verdict import Notice, join_truncated
+from toprope.core.verdict import Notice, NoticeCode, join_truncated
 from toprope.store.snapshot import LINK
 from toprope.system.isolation.sandbox import Protection
 
@@ -107,7 +107,7 @@ def left_out_notices(paths: Sequence[str]) -> list[Notice]:
         f"the copy lacks {join_truncated(paths)}: too large to copy, and this system cannot guard a link"
         " against writes (toprope doctor)"
     )
-    return [Notice("left-out", message)]
+    return [Notice(NoticeCode.LEFT_OUT, message)]
 
 
 def _targets_of_old_links(change: GitChange) -> list[str]:

@@ -17,9 +17,7 @@ _EMPTY_BLOB = b"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
 def newly_hidden(change: GitChange, patterns: Sequence[str]) -> list[str]:
-    """The files of the state that match `patterns`, are ignored now, and are not by the base's
-    ignore files.
-    """
+    """Return the state's files that match `patterns`, and that only the change has ignored."""
     is_checked = matcher(patterns)
     # Git's own answer covers .git/info/exclude and the user's global file, which no commit holds.
     listed = change.git.fields("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
@@ -27,8 +25,12 @@ def newly_hidden(change: GitChange, patterns: Sequence[str]) -> list[str]:
     hidden = by_git - _ignored(change, sorted(by_git), [GITIGNORE], change.old_text)
 
     # Git does not read .ignore, and so cannot say what that hides.
-    edited = [path for path in (*change.paths, *change.ignored) if _name(path) in IGNORE_FILES]
-    if edited and any(_name(path) == ".ignore" for path in _ignore_files(change)):
+    edited = [
+        path
+        for path in (*change.paths, *change.ignored)
+        if posixpath.basename(path) in IGNORE_FILES
+    ]
+    if edited and any(posixpath.basename(path) == ".ignore" for path in _ignore_files(change)):
         paths = list(filter(is_checked, change.entries))
         now = _ignored(change, paths, IGNORE_FILES, change.new_text)
         hidden |= now - _ignored(change, sorted(now), IGNORE_FILES, change.old_text)
@@ -36,13 +38,14 @@ def newly_hidden(change: GitChange, patterns: Sequence[str]) -> list[str]:
 
 
 def revealing(change: GitChange, hidden: Sequence[str]) -> Overlay:
-    """The ignore files with exceptions for `hidden`. The base's own would also reveal the
-    user's build products.
+    """Return the ignore files with exceptions for `hidden`.
+
+    The base's own ignore files would also reveal the user's build products.
     """
     existing = {GITIGNORE, *_ignore_files(change)}
     overlay = {}
     for file in existing:
-        folder = file.removesuffix(_name(file))
+        folder = file.removesuffix(posixpath.basename(file))
         below = [path.removeprefix(folder) for path in hidden if path.startswith(folder)]
         if not below:
             continue
@@ -56,24 +59,21 @@ def revealing(change: GitChange, hidden: Sequence[str]) -> Overlay:
 
 
 def _ignore_files(change: GitChange) -> list[str]:
-    """On either side of the change."""
+    """Return the ignore files on either side of the change."""
     paths = {*change.entries, *change.ignored, *change.paths}
-    return sorted(path for path in paths if _name(path) in IGNORE_FILES)
+    return sorted(path for path in paths if posixpath.basename(path) in IGNORE_FILES)
 
 
 def _ignored(
     change: GitChange, paths: Sequence[str], names: Sequence[str], text: Callable[[str], str]
 ) -> set[str]:
-    """Those of `paths` that git would ignore, given only the ignore files with these names and
-    this text.
-    """
+    """Return the paths that git would ignore, given only ignore files of these names and text."""
     if not paths:
         return set()
     with scratch_folder() as scratch:
-        git = Git(scratch)
-        git.raw("init", "--quiet", "--template=")
+        git = Git.create(scratch)
         for file in _ignore_files(change):  # sorted, so .ignore follows .gitignore
-            if _name(file) in names:
+            if posixpath.basename(file) in names:
                 folder = scratch / posixpath.dirname(file)
                 folder.mkdir(parents=True, exist_ok=True)
                 with open(folder / GITIGNORE, "ab") as rules:
@@ -85,10 +85,6 @@ def _ignored(
                 "ls-files", "-z", "--cached", "--ignored", f"--exclude-per-directory={GITIGNORE}"
             )
         )
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
 
 
 def _escaped(path: str) -> str:
