@@ -135,7 +135,7 @@ class Scheduler:
                 rewritten=tuple(request.rewritten),
             )
             launch = self._suite.runner.instrument(launch)
-            finished = self._executor.run(launch, self._suite.runner.builds_all)
+            finished = self._executor.run(launch, self._suite.runner.compiles)
             report = self._collect(launch, finished)
             if report.started or finished.exit_code is None:
                 break

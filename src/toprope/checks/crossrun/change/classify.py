@@ -209,7 +209,7 @@ class FileRoles:
 
     def _has_tests_by_content(self, path: str) -> bool:
         """Return True if the runner collects a file as tests, although it is named like source."""
-        if self.runner.builds_all:
+        if self.runner.source_may_hold_tests:
             return False
         if path in self.files_with_results:
             outline = self.new_outline(path)
@@ -225,7 +225,7 @@ class FileRoles:
         # A merge of two versions, one of which cannot be read, would leave it out of a corner.
         if not self.is_code(path) or self._is_lost(path):
             return False
-        if not self.runner.builds_all and not self._runs_tests_from_source:
+        if not self.runner.source_may_hold_tests and not self._runs_tests_from_source:
             return False
         inline_tests = language_of(path).inline_tests
         return inline_tests(self.change.old_text(path)) != inline_tests(self.change.new_text(path))

@@ -203,9 +203,8 @@ def _used_by_other_files(roles: FileRoles, modules: list[str]) -> list[str]:
     if not modules:
         return []
     by_stem = {_stem(path): path for path in modules}
-    # In a compiled package, files share their names without importing them.
     edited_names: dict[str, set[str]] = {}
-    if roles.runner.builds_all:
+    if roles.runner.tests_share_names:
         for module in modules:
             definitions = edited_definitions(roles, module)
             edited_names[module] = {name for each in definitions for name in each.binds}

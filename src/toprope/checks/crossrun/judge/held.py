@@ -261,6 +261,6 @@ def _base_has_tests(roles: FileRoles) -> bool:
     tree = roles.change.tree
     if any(path in tree for path in roles.changed(Role.MIXED, Role.TESTS)):
         return True
-    if roles.runner.builds_all:  # any of its source may hold some
+    if roles.runner.source_may_hold_tests:
         return any(map(roles.is_code, tree))
     return any(roles.is_test_module(path) or roles.role(path) is Role.TESTS for path in tree)

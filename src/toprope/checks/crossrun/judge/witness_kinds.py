@@ -16,7 +16,7 @@ def classified(test: TestResult, roles: FileRoles) -> TestResult:
     asked_about = _only_asks_about(test, roles)
     if asked_about:
         return replace(test, missing=asked_about)
-    did_not_load = not test.message or roles.runner.builds_all
+    did_not_load = not test.message or roles.runner.compiles
     if did_not_load or is_new_name(test.missing, roles):
         return test
     # The absence of a name that the change does not introduce is the wrong behaviour itself.
