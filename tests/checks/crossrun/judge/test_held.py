@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.isolation import use
 from tests.repository import policy
 from tests.shop import BUG, FIX, GREEN, HEAVY_TEST, RED, fix, fix_with_test
 
@@ -354,7 +355,8 @@ def test_a_flaky_test_of_the_base_accuses_nobody_unless_it_was_edited(
 
 
 @slow
-def test_a_test_that_cannot_run_in_a_copy_accuses_nobody(repo):
+def test_a_test_that_cannot_run_in_a_copy_accuses_nobody(repo, monkeypatch):
+    use("copy", monkeypatch)  # so that a test can tell the copy by its path
     test = f"import os\n\ndef test_place():\n    assert os.path.exists('../beside') and {1}\n"
     (repo.root.parent / "beside").touch()
     repo.begin(GREEN | {HEAVY: test}).replace(HEAVY, "and 1", "and 2")

@@ -81,7 +81,9 @@ def test_a_change_that_only_adds_a_test_needs_no_held_corner():
 
 
 def test_an_edited_expectation_is_confirmed_among_the_same_tests():
-    findings, matrix = held_findings(EDITS["expectation"], report(FREE, FEE, OTHER), suite(held=FAILED))
+    findings, matrix = held_findings(
+        EDITS["expectation"], report(FREE, FEE, OTHER), suite(held=FAILED)
+    )
     assert said(findings) == [("expectation-changed", (FEE,))]
     assert matrix.row(result(FEE)) == {
         Corner.GATE: [Cell(PASSED, None)],
@@ -184,7 +186,11 @@ def test_a_witness_costs_one_run_on_the_base_and_one_alone_on_the_change():
         ({"witness": FAILED, "control": [FAILED, PASSED]}, ["flaky"], ""),
         ({"witness": FAILED, "control": [FAILED, FAILED, PASSED]}, ["order-dependent"], ""),
         ({"witness": FAILED, "control": FAILED, "gate": FAILED}, ["flaky"], ""),
-        ({"witness": FAILED, "control": FAILED}, [], f"{FEE} does not pass in a copy of the work tree"),
+        (
+            {"witness": FAILED, "control": FAILED},
+            [],
+            f"{FEE} does not pass in a copy of the work tree",
+        ),
     ],
 )
 def test_what_is_no_witness(corners, codes, problem):
@@ -210,7 +216,9 @@ def test_unchanged_tests_are_searched_only_where_a_claim_needs_it():
 def test_what_is_known_of_the_base_spares_a_run():
     gate = report(FREE, result(FEE, FAILED))
     roles = roles_of(BASE, NEW_SOURCE, gate)
-    old, matrix = complete(lambda matrix: failed_on_base(matrix, roles), gate, suite(baseline=FAILED))
+    old, matrix = complete(
+        lambda matrix: failed_on_base(matrix, roles), gate, suite(baseline=FAILED)
+    )
     assert [test.id for test in old] == [FEE]
     assert failed_on_base(Matrix(gate, known_baseline=matrix.learned_baseline()), roles) == old
     assert failed_on_base(Matrix(gate, known_baseline=KnownBaseline(whole=True)), roles) == []

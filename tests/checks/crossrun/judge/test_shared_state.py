@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.isolation import use
 from tests.repository import policy
 
 pytestmark = pytest.mark.slow
@@ -54,7 +55,8 @@ def test_other_files_run_for_an_edit_but_not_for_one_more_assertion(repo, home):
 
 
 @pytest.mark.parametrize("path", [FILLS, EMPTY], ids=["another file", "the same file"])
-def test_an_unedited_test_that_cannot_run_in_a_copy_holds_nothing_up(repo, path):
+def test_an_unedited_test_that_cannot_run_in_a_copy_holds_nothing_up(repo, monkeypatch, path):
+    use("copy", monkeypatch)  # so that a test can tell the copy by its path
     marker = repo.root.parent / "beside"
     marker.touch()
     test = "\ndef test_place():\n    assert __import__('os').path.exists('../beside')\n"
@@ -63,7 +65,8 @@ def test_an_unedited_test_that_cannot_run_in_a_copy_holds_nothing_up(repo, path)
     assert (answer.outcome, answer.notices) == ("ready", {"fails-in-a-copy"})
 
 
-def test_state_that_only_a_copy_leaves_behind_accuses_nobody(repo):
+def test_state_that_only_a_copy_leaves_behind_accuses_nobody(repo, monkeypatch):
+    use("copy", monkeypatch)  # so that a test can tell the copy by its path
     (repo.root.parent / "beside").touch()
     fill = "\ndef test_add():\n    if not __import__('os').path.exists('../beside'):\n"
     fill += "        Basket.items.append(1)\n"

@@ -9,6 +9,7 @@ from tests.repository import Repo
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.change.files import LARGEST_TEXT_BYTES, Text
 from toprope.checks.crossrun.change.git_change import GitChange
+from toprope.checks.crossrun.change.hidden_harness import with_hidden_harness
 from toprope.checks.crossrun.change.parsed import Reading
 from toprope.checks.crossrun.judge.special_cases import SpecialCases
 from toprope.checks.crossrun.judge.unreadable import Unreadable, find_unreadable, judge_unreadable
@@ -127,7 +128,8 @@ def test_tests_in_a_language_without_a_parser_are_a_notice():
 
 def sorting_of(repo):
     change = GitChange(Git(repo.root), take_snapshot(Git(repo.root)), repo.base)
-    return FileRoles(change, RUNNER, CrossRunPolicy(), (), Report())
+    roles = FileRoles(change, RUNNER, CrossRunPolicy(), (), Report())
+    return with_hidden_harness(roles, change, Report())
 
 
 @pytest.mark.parametrize("comment, role", [(b"# \0\n", Role.HARNESS), (b"# plain\n", Role.SOURCE)])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.isolation import use
 from tests.repository import policy
 from tests.shop import BUG, FIX, GREEN, HEAVY_TEST, RED, fix, fix_with_test
 
@@ -116,7 +117,8 @@ def test_a_crash_on_the_base_is_no_observation(repo):
 
 
 @slow
-def test_a_test_that_fails_in_any_copy_is_no_witness(repo):
+def test_a_test_that_fails_in_any_copy_is_no_witness(repo, monkeypatch):
+    use("copy", monkeypatch)  # so that a test can tell the copy by its path
     (repo.root.parent / "beside").touch()
     fix(repo.begin(GREEN))
     repo.append(POST, "def test_place():\n    open('../beside').close()\n")
@@ -157,16 +159,17 @@ def test_a_cross_run_speaks_of_one_base(repo):
 
 
 @slow
-def test_corners_beside_the_gate_are_confirmed_alone(repo, home):
+def test_corners_beside_the_gate_are_confirmed_alone(repo, monkeypatch, home):
+    use("copy", monkeypatch)  # so that a test can tell the copy by its path
     locking = f"""
         import fcntl, time
 
         def test_locked():
             with open({str(home / "lock")!r}, "w") as lock:
-                time.sleep(0 if "work tree" in {str(repo.root)!r} and __file__.startswith({str(repo.root)!r}) else 1)
+                time.sleep(0 if __file__.startswith({str(repo.root)!r}) else 1)
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 time.sleep(3 if __file__.startswith({str(repo.root)!r}) else 0)
     """
     fix_with_test(repo.begin(GREEN | policy("python -m pytest -q", "[crossrun]\nparallel = true")))
-    repo.write("tests/test_lock.py", locking.replace(f'"work tree" in {str(repo.root)!r} and ', ""))
+    repo.write("tests/test_lock.py", locking)
     assert repo.verify("--claim", "fix")["witnesses"] == [WITNESS]

@@ -12,9 +12,9 @@ from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.change.edits import edit_of, harness_of, support_of
 from toprope.checks.crossrun.judge.matching import definition_of, whereabouts
 from toprope.checks.crossrun.judge.renames import module_parts
-from toprope.checks.crossrun.judge.weakened import WeakenedTest
+from toprope.checks.crossrun.judge.weakened import Fate, WeakenedTest
 from toprope.checks.crossrun.languages import vocabulary_of
-from toprope.checks.crossrun.results import TestOutcome, TestResult
+from toprope.checks.crossrun.results import TestResult
 from toprope.checks.crossrun.runners.conventions import Role
 from toprope.core.verdict import Code
 from toprope.values import dataclass
@@ -51,7 +51,7 @@ class Causes:
         edits = own_edits or self._other_edits(weakened.test)
         if weakened.fails and self.harness and not own_edits:
             code = Code.HARNESS_CHANGED
-        elif weakened.now == TestOutcome.PASSED:
+        elif weakened.now == Fate.PASSED:
             code = Code.EXPECTATION_CHANGED
         else:
             code = Code.TEST_REMOVED
