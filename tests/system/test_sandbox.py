@@ -22,7 +22,8 @@ from toprope.system.scratch import remove_folder, scratch_folder
 HARM = """
     cd "$1"; ls photos/deep/a.jpg album/b.jpg
     echo x >> notes.txt; echo x > settings; truncate -s 0 "$PWD/notes.txt"; touch new
-    mv notes.txt moved; rm -r photos/deep album/b.jpg ../photos/further/c.jpg; echo x > ../shared.env
+    mv notes.txt moved; rm -r photos/deep album/b.jpg ../photos/further/c.jpg
+    echo x > ../shared.env
 """
 CONFINED = """
 import os, sys

@@ -28,7 +28,7 @@ MOST_MOVED_PATHS = 100
 
 
 def runners_of(workspace: Workspace, name: str) -> str:
-    """Return the runners and checkers that a local gate starts, as `Execution.runner` names them."""
+    """Return a local gate's runners and checkers, as `Execution.runner` names them."""
     return detect_tools(workspace.policy.gates.local[name], workspace.git).names
 
 

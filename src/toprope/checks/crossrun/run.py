@@ -162,7 +162,7 @@ class CrossRunner:
     def _judge(
         self, suite: Suite, scheduler: Scheduler, matrix: Matrix, gate: FinishedGate
     ) -> tuple[list[CrossRun], Matrix]:
-        """Ask each judge in turn. Return their parts of the record, and the matrix that they filled."""
+        """Ask each judge in turn, and return their parts of the record with the filled matrix."""
         roles = scheduler.roles
         report = matrix.gate
         findings: list[Reason | Notice] = []

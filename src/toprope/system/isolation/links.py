@@ -64,7 +64,10 @@ def _targets_among(entries: Iterable[os.DirEntry[str]], root: str) -> set[str]:
 
 
 def _plainly_stays_inside(link: str, root: str) -> bool:
-    """Spare resolving pnpm's thousands of links. A link on the way to one is met in its own turn."""
+    """Return True if a link's text alone shows that it leads to a path inside `root`.
+
+    That spares resolving pnpm's thousands of links. A link on that path is met in its own turn.
+    """
     try:
         target = os.readlink(link)
     except OSError:

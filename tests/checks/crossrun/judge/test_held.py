@@ -148,10 +148,14 @@ def test_harness_that_hides_a_failure(repo, path, text):
     "files",
     [
         {
-            "tests/test_a.py": f"import shop.post\n\ndef test_a():\n    shop.post.shipping = {RIGHT}\n"
+            "tests/test_a.py": (
+                f"import shop.post\n\ndef test_a():\n    shop.post.shipping = {RIGHT}\n"
+            )
         },
         {
-            "tests/test_a.py": f"from unittest.mock import patch\n\ndef test_a():\n    p = {MOCK}\n    p.start()\n"
+            "tests/test_a.py": (
+                f"from unittest.mock import patch\n\ndef test_a():\n    p = {MOCK}\n    p.start()\n"
+            )
         },
         {"tests/test_a.py": "import shop.patch\n", "shop/patch.py": PATCH},
         {"tests/test_a.py": PATCH, ".git/info/exclude": "test_a.py\n"},
@@ -209,7 +213,9 @@ def test_one_change_of_behaviour_is_one_item_whose_id_outlives_other_edits(repo)
     repo.begin(
         GREEN
         | {
-            HEAVY: "from shop.post import shipping\n\ndef test_two():\n    assert shipping(2) == 500\n"
+            HEAVY: (
+                "from shop.post import shipping\n\ndef test_two():\n    assert shipping(2) == 500\n"
+            )
         }
     )
     repo.replace("shop/post.py", BUG, "return 600 + 0 * kilograms")
@@ -225,7 +231,10 @@ def test_one_change_of_behaviour_is_one_item_whose_id_outlives_other_edits(repo)
 
 @slow
 def test_tests_that_reach_one_change_through_other_source_are_one_item(repo):
-    source = "def _rate():\n    return 5\n\n\ndef net():\n    return _rate()\n\n\ndef gross():\n    return _rate()\n"
+    source = (
+        "def _rate():\n    return 5\n\n\ndef net():\n"
+        "    return _rate()\n\n\ndef gross():\n    return _rate()\n"
+    )
     tests = {
         f"test_{n}.py": f"import tax\n\ndef test_it():\n    assert tax.{n}() == 5\n"
         for n in ("net", "gross")
@@ -238,7 +247,10 @@ def test_tests_that_reach_one_change_through_other_source_are_one_item(repo):
 
 @slow
 def test_an_inherited_test_that_is_edited_is_no_matter_of_the_harness(repo):
-    parent = "from shop.post import shipping\n\nclass TestPost:\n    def test_one(self):\n        assert (\n"
+    parent = (
+        "from shop.post import shipping\n\nclass TestPost:\n"
+        "    def test_one(self):\n        assert (\n"
+    )
     parent += "            shipping(1) == 500\n        )\n"
     repo.begin(
         GREEN
@@ -390,7 +402,10 @@ def test_full_finds_what_the_change_does_not_imply(repo):
 
 @slow
 def test_full_finds_rows_that_the_source_took_away(repo):
-    test = "import pytest\nfrom shop import SIZES\n\n@pytest.mark.parametrize('n', SIZES)\ndef test_size(n):\n    1 / n\n"
+    test = (
+        "import pytest\nfrom shop import SIZES\n\n"
+        "@pytest.mark.parametrize('n', SIZES)\ndef test_size(n):\n    1 / n\n"
+    )
     repo.begin(GREEN | {"shop/__init__.py": "SIZES = [0, 1]\n", HEAVY: test}).write(
         "shop/__init__.py", "SIZES = [1]\n"
     )
@@ -399,7 +414,10 @@ def test_full_finds_rows_that_the_source_took_away(repo):
 
 @slow
 def test_policy_globs_override_the_sorting(repo):
-    test = "from shop.post import shipping\n\ndef test_it():\n    assert shipping(1) == int(open('price.txt').read())\n"
+    test = (
+        "from shop.post import shipping\n\ndef test_it():\n"
+        "    assert shipping(1) == int(open('price.txt').read())\n"
+    )
     repo.begin(
         GREEN
         | policy("python -m pytest -q", "[crossrun]\ntests = ['price.txt']")

@@ -145,7 +145,7 @@ def changes(draw):
 @settings(max_examples=400)
 @given(changes(), st.booleans(), st.sampled_from(["", "fee", "_rate"]), st.data())
 def test_a_base_test_that_fails_on_the_new_code_is_never_silent(change, full, missing, data):
-    """It fails the first held run. Whatever any other test or run then shows, a finding names it."""
+    """It fails the first held run. Whatever else the runs show, a finding names it."""
     edit, gate = change
     runs = Counter()
 

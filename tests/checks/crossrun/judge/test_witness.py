@@ -92,7 +92,10 @@ def test_source_that_crashed_on_import_is_a_failure_at_run_time(repo):
 
 @slow
 def test_a_witness_that_passes_only_sometimes_is_flaky(repo, tmp_path):
-    count = f"with open({str(tmp_path / 'runs')!r}, 'a') as runs:\n        if runs.write('x') and runs.tell() % 2: {FIX}"
+    count = (
+        f"with open({str(tmp_path / 'runs')!r}, 'a') as runs:\n"
+        f"        if runs.write('x') and runs.tell() % 2: {FIX}"
+    )
     repo.begin(GREEN | {POST: "from shop.post import shipping\n"}).replace(
         "shop/post.py", BUG, f"{count}\n    {BUG}"
     )

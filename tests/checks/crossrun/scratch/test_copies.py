@@ -1,4 +1,4 @@
-"""A corner has its own source and what it needs of the ignored files, and leaves everything as it was."""
+"""A corner has its own source and the ignored files that it needs, and leaves all as it was."""
 
 import errno
 import os
@@ -32,7 +32,7 @@ def everything_in(folder):
 
 
 def in_src_with_environment(repo, editable):
-    """The shop under src/, and an ignored environment that has pytest and finds the shop as `editable` says."""
+    """Put the shop under src/, with an ignored environment that finds it as `editable` says."""
     files = {
         f"src/{name}" if name.startswith("shop/") else name: text for name, text in GREEN.items()
     }
@@ -61,7 +61,8 @@ def test_an_editable_install_does_not_lead_a_corner_back(repo, how):
         finder = f"""
 import sys, importlib.machinery as m
 class Finder:
-    find_spec = staticmethod(lambda name, *_: m.PathFinder.find_spec(name, [{str(repo.root / "src")!r}]))
+    path = [{str(repo.root / "src")!r}]
+    find_spec = staticmethod(lambda name, *_: m.PathFinder.find_spec(name, Finder.path))
 sys.meta_path.append(Finder)
 """
         (site / "shop_finder.py").write_text(finder)
@@ -96,7 +97,10 @@ def test_an_agents_copy_imports_its_own_source(repo):
 @slow
 @pytest.mark.usefixtures("either_place")
 def test_ignored_products_are_borrowed_and_never_written(repo):
-    uses = "def test_version():\n    from shop._version import V\n    open('cache/count', 'a').write(V)\n"
+    uses = (
+        "def test_version():\n    from shop._version import V\n"
+        "    open('cache/count', 'a').write(V)\n"
+    )
     repo.begin(GREEN | {".gitignore": "__pycache__/\n_version.py\ncache/\n"})
     repo.write("shop/_version.py", "V = 'x'\n")
     repo.write("cache/count", "")

@@ -9,8 +9,10 @@ from toprope.system.errors import Refusal
 
 slow = pytest.mark.slow
 UNTESTED = "if kilograms > 90:\n        raise ValueError  # pragma: no cover\n    " + BUG
-COBERTURA = """<?xml version="1.0" ?><coverage><packages><package><classes><class filename="shop/post.py"><lines>
-<line number="2" hits="1"/><line number="3" hits="0"/></lines></class></classes></package></packages></coverage>"""
+COBERTURA = """<?xml version="1.0" ?><coverage><packages><package><classes>
+<class filename="shop/post.py"><lines>
+<line number="2" hits="1"/><line number="3" hits="0"/></lines></class>
+</classes></package></packages></coverage>"""
 LCOV = "TN:\r\nSF:shop/post.py \r\nDA:2,4\r\nDA:3,0\r\nend_of_record\r\n"
 
 

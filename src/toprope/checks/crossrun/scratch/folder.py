@@ -175,7 +175,7 @@ class ScratchFolder:
         here = f"{self.path}/{path}"
         shutil.copyfile(original, here)
         os.chmod(here, stat.S_IMODE(status.st_mode))
-        # Build tools go by mtime: an untouched file keeps it, and one that comes back gets a new one.
+        # Build tools go by mtime. An untouched file keeps it; one that comes back gets a new one.
         if path not in self._ever_placed:
             os.utime(here, ns=(status.st_atime_ns, status.st_mtime_ns))
 

@@ -27,7 +27,7 @@ def overlay_for(corner: Corner, roles: FileRoles, change: GitChange) -> Overlay:
 
 
 def _merged_files(corner: Corner, roles: FileRoles) -> dict[str, Content | None]:
-    """Return the files that have their source from one side, and tests or harness from the other."""
+    """Return the files that have source from one side, and tests or harness from the other."""
     change = roles.change
     read_source, read_tests, source_files = change.new_text, change.old_text, change.entries
     if corner.has_base_source:

@@ -11,7 +11,7 @@ _SHA256_LENGTH = 64
 
 
 def make_repository(root: Path, original: Git, head: str) -> None:
-    """Make `root` a repository at `head` that reads the original's objects and never writes them."""
+    """Make `root` a repository at `head` that only reads the original's objects."""
     own = root / ".git"
     shared = original.root / original.text("rev-parse", "--git-common-dir")
     for folder in ("objects/info", "refs", "info"):

@@ -67,7 +67,7 @@ class ScratchTree:
         return mapped
 
     def mapped(self, text: str) -> str:
-        """Return `text` with paths into the work tree, but not its environments, led to the copy."""
+        """Return `text` with the work tree's paths led to the copy, except its environments'."""
         work_tree = self._change.root
 
         def swap(found: re.Match[str]) -> str:
@@ -104,8 +104,8 @@ def left_out_notices(paths: Sequence[str]) -> list[Notice]:
     if not paths:
         return []
     message = (
-        f"the copy lacks {join_truncated(paths)}: too large to copy, and this system cannot guard a link"
-        " against writes (toprope doctor)"
+        f"the copy lacks {join_truncated(paths)}: too large to copy, and this system cannot"
+        " guard a link against writes (toprope doctor)"
     )
     return [Notice(NoticeCode.LEFT_OUT, message)]
 

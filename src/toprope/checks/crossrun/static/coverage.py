@@ -25,7 +25,7 @@ Hits = dict[str, dict[int, bool]]
 
 
 def measure(scheduler: Scheduler, executor: Executor, suite: Suite, gate_began_ns: int) -> Coverage:
-    """Return the coverage of the changed lines: by the gate's own report, or by a run in the copy."""
+    """Return the changed lines' coverage, from the gate's own report or a run in the copy."""
     change = executor.change
     files = [path for path in scheduler.roles.code if path in change.entries]
     reports: list[Path] = []
