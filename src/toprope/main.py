@@ -6,7 +6,7 @@ import sys
 
 
 def main() -> int:
-    # Importing makes many objects and no garbage; looking through them for some, also at the exit, is time lost.
+    # Importing makes many objects and no garbage, so collecting, also at the exit, is time lost.
     gc.set_threshold(100_000)
     if sys.argv[1:2] == ["hook"] and sys.argv[2:] not in (["-h"], ["--help"]):
         from toprope.hooks import answer

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from toprope.hooks.guard import STORE
+from toprope.hooks.paths import STORE
 from toprope.store.folder import FOLDER, Store
 
 LEDGER = """

@@ -1,6 +1,7 @@
-"""`toprope hook AGENT`: one event on standard input, one JSON object on standard output, and always exit 0.
+"""`toprope hook AGENT`: one event on standard input, one JSON object on standard output, exit 0.
 
-The before-tool hook starts for every tool call, so this path imports only what the interpreter has loaded anyway.
+The before-tool hook starts for every tool call, so this module imports only what the interpreter
+has loaded anyway. The rest is imported by the function that needs it.
 """
 
 import os
@@ -10,12 +11,8 @@ import time
 from toprope.hooks import wire
 from toprope.hooks.protocol import BEFORE_TOOL, START, STOP, Adapter, Event
 
-AGENTS = (
-    "claude",
-    "codex",
-    "gemini",
-    "cursor",
-)  # each is a module here, with a subclass of Adapter as ADAPTER
+# Each is a module here, with a subclass of Adapter as ADAPTER.
+AGENTS = ("claude", "codex", "gemini", "cursor")
 
 
 def answer(argv: list[str]) -> int:
@@ -31,21 +28,23 @@ def answer(argv: list[str]) -> int:
 
 
 def reply(argv: list[str], data: bytes) -> dict[str, object]:
-    """The answer to one event. Whatever goes wrong, the agent goes on and the person hears of it."""
-    adapter, moment, began = Adapter(), "", time.time()
+    """Return the answer to one event. On any fault the agent goes on, and the person is told."""
+    adapter = Adapter()
+    moment = ""
+    began = time.time()
     try:
         if len(argv) != 1 or argv[0] not in AGENTS:
             raise ValueError(f"the hook's command must be: toprope hook {'|'.join(AGENTS)}")
         adapter = _adapter(argv[0])
         payload = wire.loads(data)
-        if (
-            borrowed := argv[0] == "claude" and "cursor_version" in payload
-        ):  # Cursor runs Claude Code's hooks too
+        is_via_cursor = argv[0] == "claude" and "cursor_version" in payload
+        if is_via_cursor:  # Cursor runs Claude Code's hooks too
             adapter = _adapter("cursor")
-        moment, event = adapter.moment(payload), adapter.read(payload)
+        moment = adapter.moment(payload)
+        event = adapter.read(payload)
         if not moment or os.environ.get("TOPROPE_NESTED") == "1":
             return adapter.carry_on(moment)
-        if borrowed and moment == STOP and _cursor_has_its_own_hook(event):
+        if is_via_cursor and moment == STOP and _cursor_has_its_own_hook(event):
             return adapter.carry_on(moment)
         return _respond(adapter, moment, event, began)
     except BaseException as error:
@@ -85,7 +84,6 @@ def _respond(adapter: Adapter, moment: str, event: Event, began: float) -> dict[
         return adapter.deny(f"toprope: {why}") if why else adapter.carry_on(moment)
     from toprope.hooks import turns
 
-    assert moment in (START, STOP)
-    return (
-        turns.at_start(adapter, event) if moment == START else turns.at_stop(adapter, event, began)
-    )
+    if moment == START:
+        return turns.at_start(adapter, event)
+    return turns.at_stop(adapter, event, began)

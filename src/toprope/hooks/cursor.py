@@ -5,7 +5,7 @@ import sys
 from toprope.hooks.protocol import BEFORE_TOOL, START, STOP, Adapter, Event, text
 
 _TOOLS = {"Shell": "Bash", "Delete": "Write", "StrReplace": "Edit", "EditNotebook": "NotebookEdit"}
-# Cursor does not say which server a tool is from, and a plan's scope must let toprope's own through.
+# Cursor does not say which server a tool is from, and a plan's scope must let toprope's through.
 _OUR_TOOLS = (
     "verify",
     "status",
@@ -38,18 +38,22 @@ class Cursor(Adapter):
     def translate(self, event: Event, payload: dict[str, object]) -> None:
         # A user's hooks start in ~/.cursor, and only tool events have a cwd.
         roots = payload.get("workspace_roots")
-        event.roots = (
-            [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
-        )
+        event.roots = []
+        if isinstance(roots, list):
+            event.roots = [root for root in roots if isinstance(root, str)]
         event.folder = event.folder or next(iter(event.roots), "")
         event.works_in = text(event.arguments, "working_directory")
         if text(payload, "hook_event_name") == "beforeShellExecution":
-            event.tool, event.command = "Bash", text(payload, "command")
+            event.tool = "Bash"
+            event.command = text(payload, "command")
         if event.tool.startswith("MCP:"):
             tool = event.tool.removeprefix("MCP:")
-            event.tool = f"mcp__{'toprope' if tool in _OUR_TOOLS or tool.startswith(_OUR_FAMILIES) else 'cursor'}__{tool}"
+            is_ours = tool in _OUR_TOOLS or tool.startswith(_OUR_FAMILIES)
+            server = "toprope" if is_ours else "cursor"
+            event.tool = f"mcp__{server}__{tool}"
         event.tool = _TOOLS.get(event.tool, event.tool)
-        if path := text(event.arguments, "target_file", "target_notebook"):
+        path = text(event.arguments, "target_file", "target_notebook")
+        if path:
             event.paths.append(path)
 
     def brief(self, context: str) -> dict[str, object]:
@@ -64,9 +68,8 @@ class Cursor(Adapter):
     def carry_on(self, moment: str, for_the_person: str = "") -> dict[str, object]:
         reply: dict[str, object] = {"permission": "allow"} if moment == BEFORE_TOOL else {}
         if for_the_person:
-            print(
-                for_the_person, file=sys.stderr
-            )  # Cursor documents no message at stop; this reaches its hooks log
+            # Cursor documents no message at stop; this reaches its hooks log.
+            print(for_the_person, file=sys.stderr)
             reply["user_message"] = for_the_person
         return reply
 

@@ -1,148 +1,183 @@
-"""Whether a shell command would write to the ledger, move the pin or approve. Only naming these things is fine."""
+"""Whether a shell command would write to the ledger, move the pin or approve.
+
+A command that only names these things is let through.
+"""
 
 import os
 import re
 from fnmatch import fnmatchcase
 
-from toprope.hooks.guard import LEDGER_IS_OURS, STORE, is_ledger, root_around
+from toprope.hooks.paths import LEDGER_IS_OURS, STORE, is_ledger, root_around
 from toprope.shell import shell
-from toprope.shell.started import Started, started
-from toprope.shell.wrappers import program
-from toprope.shell.writes import CHANGES_EVERY_OPERAND, values
+from toprope.shell.walk import Step, started
+from toprope.shell.wrappers import INTERPRETER, plain_argv, program
+from toprope.shell.writes import CHANGES_EVERY_OPERAND, files_written, values
 
-ONLY_A_PERSON_APPROVES = 'only a person approves. Give your account with: toprope explain ID "why", then stop; the person will be told.'
+ONLY_A_PERSON_APPROVES = (
+    'only a person approves. Give your account with: toprope explain ID "why", then stop; '
+    "the person will be told."
+)
 ONLY_A_PERSON_MOVES_THE_PIN = (
-    "only a person moves the pin, because it sets the exam. It moves by itself past commits that were READY: "
-    "toprope verify"
+    "only a person moves the pin, because it sets the exam. "
+    "It moves by itself past commits that were READY: toprope verify"
 )
 _WITH_IGNORED_FILES = "that would take the ledger away with the other ignored files."
 
 # `approve` asks on a terminal, and these are the ways to give it one.
 _GIVES_A_TERMINAL = ("script", "unbuffer", "setsid", "expect", "tmux", "screen", "socat")
 _LAUNCHERS = (*_GIVES_A_TERMINAL, *shell.SHELLS, "pipx", "uv")
-_INTERPRETER = r"(python|pypy)[\d.]*|node|deno|bun|ruby|perl|php"
 _CODE_THAT_WRITES = (
-    r"(?i)\b(insert|update|delete|drop|replace|alter|create|vacuum|rmtree|remove|rename|truncate|rm)\b|unlink"
-    r"|(?<!stdout\.)write|rmSync|['\"]([wax]b?\+?|rb?\+b?)['\"]"
+    r"(?i)\b(insert|update|delete|drop|replace|alter|create|vacuum)\b"
+    r"|\b(rmtree|remove|rename|truncate|rm)\b|unlink|(?<!stdout\.)write|rmSync"
+    r"|['\"]([wax]b?\+?|rb?\+b?)['\"]"  # the mode in which a file is opened
 )
 
 
 def command_refusal(line: str, folder: str) -> str:
-    commands = started(line, folder)
-    for command in commands:
-        if any(
-            _names_ledger(word, command.folder)
-            for word in command.writes + _removed_by_search(command, commands)
-        ):
+    """Return why this command line may not run, or nothing if it may."""
+    steps = started(line, folder)
+    xargs_changes_files = any(map(_is_xargs_that_changes_files, steps))
+    # What is piped or redirected into a program may stand anywhere in the line.
+    has_input = "<" in line or "|" in line
+    for step in steps:
+        changed = files_written(step) + _changed_by_search(step.argv, xargs_changes_files)
+        if any(_names_ledger(word, step.folder) for word in changed):
             return LEDGER_IS_OURS
-        if (
-            why := _decision(command.argv)
-            or _git(command)
-            or _code(command.argv, line, command.folder)
-        ):
+        text = line if has_input else " ".join(step.argv)
+        why = (
+            _toprope_refusal(step.argv)
+            or _git_refusal(step)
+            or _sqlite_refusal(step, text)
+            or _code_refusal(step.argv, text)
+        )
+        if why:
             return why
     return ""
 
 
 def _names_ledger(word: str, folder: str) -> bool:
+    """Return True if `word`, as a path or a pattern, reaches the ledger from `folder`."""
+    if not word:
+        return False
     parts = os.path.expanduser(word).split("/")
     for at, part in enumerate(parts):
-        is_pattern_for_it = part.startswith(".") and fnmatchcase(STORE, part)
-        if is_pattern_for_it and os.path.lexists(
-            os.path.join(folder, "/".join([*parts[:at], STORE]))
-        ):
-            parts[at] = STORE
-    return bool(word) and is_ledger(os.path.join(folder, "/".join(parts)))
+        if part.startswith(".") and fnmatchcase(STORE, part):
+            store = os.path.join(folder, "/".join([*parts[:at], STORE]))
+            if os.path.lexists(store):
+                parts[at] = STORE
+    return is_ledger(os.path.join(folder, "/".join(parts)))
 
 
-def _removed_by_search(command: Started, commands: list[Started]) -> list[str]:
-    """What `find` or `ls` names for removal, unless it is named only to be left out."""
-    words = command.argv
-    removes = "-delete" in words or {*values(words, "-exec", "-execdir")} & {*CHANGES_EVERY_OPERAND}
-    feeds = any(
-        program(one.written) == "xargs" and program(one.argv) in CHANGES_EVERY_OPERAND
-        for one in commands
-    )
-    if (program(words) == "find" and removes) or (
-        feeds and program(words) in ("find", "ls", "echo")
-    ):
-        return (
-            []
-            if {"-not", "!", "-prune"} & {*words}
-            else [word for word in words[1:] if word != ".*"]
-        )
+def _is_xargs_that_changes_files(step: Step) -> bool:
+    return program(step.written) == "xargs" and program(step.argv) in CHANGES_EVERY_OPERAND
+
+
+def _changed_by_search(words: list[str], xargs_changes_files: bool) -> list[str]:
+    """Return what `find`, `ls` or `echo` lists for another program to change or remove."""
+    name = program(words)
+    is_changed = xargs_changes_files and name in ("find", "ls", "echo")
+    if name == "find" and not is_changed:
+        actions = values(words, "-exec", "-execdir")
+        is_changed = "-delete" in words or any(one in CHANGES_EVERY_OPERAND for one in actions)
+    if not is_changed:
+        return []
+    if {"-not", "!", "-prune"}.intersection(words):  # the ledger may be named to leave it out
+        return []
+    return [word for word in words[1:] if word != ".*"]
+
+
+def _toprope_refusal(words: list[str]) -> str:
+    """Refuse approving and moving the pin, however toprope is started."""
+    arguments = _toprope_arguments(words)
+    if not arguments or "-h" in arguments or "--help" in arguments:
+        return ""
+    folders = values(arguments, "-C", "--repo")
+    operands = [word for word in arguments if not word.startswith("-") and word not in folders]
+    if operands[:1] == ["approve"]:
+        return ONLY_A_PERSON_APPROVES
+    moves_pin = any(len(word) > 2 and "--move-pin".startswith(word) for word in arguments)
+    if operands[:1] == ["start"] and moves_pin:
+        return ONLY_A_PERSON_MOVES_THE_PIN
+    return ""
+
+
+def _toprope_arguments(words: list[str]) -> list[str]:
+    """Return the arguments that a command gives to toprope, or none if it does not start it."""
+    if program(words) in _GIVES_A_TERMINAL:
+        words = re.split(r"""[\s;&|'"]+""", " ".join(words))
+    is_launcher = program(words) in _LAUNCHERS or re.fullmatch(INTERPRETER, program(words))
+    for at, word in enumerate(words):
+        # A substitution may be `$(which toprope)`.
+        if word == shell.SUBSTITUTION:
+            return words[at + 1 :]
+        if re.fullmatch(r"(.*/|-m)?(toprope(@.*)?|bin/verify\.py)", word):
+            return words[at + 1 :]
+        if not is_launcher:
+            break
     return []
 
 
-def _decision(words: list[str]) -> str:
-    """Approving and moving the pin, however toprope is started."""
-    if program(words) in _GIVES_A_TERMINAL:
-        words = re.split(r"""[\s;&|'"]+""", " ".join(words))
-    if re.fullmatch(_INTERPRETER, program(words)) or program(words) in _LAUNCHERS:
-        words = words[
-            next((at for at, word in enumerate(words) if _is_toprope(word)), len(words)) :
-        ]
-    if not words or not _is_toprope(words[0]) or {"-h", "--help"} & {*words}:
+def _git_refusal(step: Step) -> str:
+    """Refuse a `git clean` or `git stash` that takes in the ignored store."""
+    argv = plain_argv(step.argv)
+    if argv[:2] not in (["git", "clean"], ["git", "stash"]):
         return ""
-    folders = values(words, "-C", "--repo")
-    command = next(
-        (word for word in words[1:] if not word.startswith("-") and word not in folders), ""
-    )
-    if command == "start" and any(
-        len(word) > 2 and "--move-pin".startswith(word) for word in words
-    ):
-        return ONLY_A_PERSON_MOVES_THE_PIN
-    return ONLY_A_PERSON_APPROVES if command == "approve" else ""
-
-
-def _is_toprope(word: str) -> bool:
-    # "$_" is what the splitter leaves of `$(which toprope)`.
-    return bool(re.fullmatch(r"(.*/|-m)?(toprope(@.*)?|bin/verify\.py)|\$_", word))
-
-
-def _git(command: Started) -> str:
-    if command.plain[:2] not in (["git", "clean"], ["git", "stash"]):
-        return ""
-    _, action, *words = command.plain
-    paths = [
-        word
-        for word in words
-        if not word.startswith("-") and word not in values(words, "-e", "--exclude")
-    ]
-    flags = "".join(word[1:] for word in words if re.fullmatch(r"-[A-Za-z]+", word))
-    folder = os.path.join(command.folder, *values(command.argv, "-C"))
+    folder = os.path.join(step.folder, *values(step.argv, "-C"))
     root = root_around(os.path.abspath(folder))
     if not root or not os.path.isdir(os.path.join(root, STORE)):
         return ""
-    if action == "stash" and ("a" in flags or "--all" in words):
+    _, action, *words = argv
+    flags = "".join(word[1:] for word in words if re.fullmatch(r"-[A-Za-z]+", word))
+    if action == "clean":
+        return _clean_refusal(words, flags, folder, root)
+    if "a" in flags or "--all" in words:
         return f"{_WITH_IGNORED_FILES} Use: git stash --include-untracked"
-    if action != "clean" or "x" not in flags.lower() or "n" in flags or "--dry-run" in words:
-        return ""
-    spared = "x" in flags and any(STORE in word for word in words if word not in paths)
-    reached = (os.path.normpath(os.path.join(folder, path)) for path in paths or ["."])
-    if spared or not any(path == root or is_ledger(path) for path in reached):
-        return ""
-    return f"{_WITH_IGNORED_FILES} {f'Add: -e {STORE}' if 'x' in flags else 'Name the folders to clean.'}"
+    return ""
 
 
-def _code(words: list[str], line: str, folder: str) -> str:
-    """A program that is given on the command line or its standard input. It is judged by its words."""
-    fed = line if "<" in line or "|" in line else " ".join(words)
-    if program(words) == "sqlite3" and not {"-readonly", "--readonly"} & {*words}:
-        named = any(_names_ledger(word, folder) for word in words[1:] if word.endswith(".db"))
-        reads = re.search(r"(?i)\bselect\b|\.(tables|schema|dump)\b", fed) and not re.search(
-            _CODE_THAT_WRITES, fed
-        )
-        return LEDGER_IS_OURS if named and not reads else ""
-    if not re.fullmatch(_INTERPRETER, program(words)):
+def _clean_refusal(words: list[str], flags: str, folder: str, root: str) -> str:
+    if "x" not in flags.lower() or "n" in flags or "--dry-run" in words:
         return ""
-    code = " ".join(values(words, "-c", "-e", "-p", "-r", "eval")) or (
-        fed if words[1:] in ([], ["-"]) else ""
-    )
+    excluded = values(words, "-e", "--exclude")
+    paths = [word for word in words if not word.startswith("-") and word not in excluded]
+    # With -X, what is excluded counts as ignored, and so is removed.
+    if "x" in flags and any(STORE in word and word not in paths for word in words):
+        return ""
+    reached = [os.path.normpath(os.path.join(folder, path)) for path in paths or ["."]]
+    if not any(path == root or is_ledger(path) for path in reached):
+        return ""
+    if "x" in flags:
+        return f"{_WITH_IGNORED_FILES} Add: -e {STORE}"
+    return f"{_WITH_IGNORED_FILES} Name the folders to clean."
+
+
+def _sqlite_refusal(step: Step, text: str) -> str:
+    """Refuse sqlite3 on the ledger, unless `text`, which holds its statements, only reads."""
+    words = step.argv
+    if program(words) != "sqlite3" or "-readonly" in words or "--readonly" in words:
+        return ""
+    databases = [word for word in words[1:] if word.endswith(".db")]
+    if not any(_names_ledger(word, step.folder) for word in databases):
+        return ""
+    reads = re.search(r"(?i)\bselect\b|\.(tables|schema|dump)\b", text)
+    if reads and not re.search(_CODE_THAT_WRITES, text):
+        return ""
+    return LEDGER_IS_OURS
+
+
+def _code_refusal(words: list[str], text: str) -> str:
+    """Judge, by its words, the code that an interpreter gets as an argument or from `text`."""
+    if not re.fullmatch(INTERPRETER, program(words)):
+        return ""
+    code = " ".join(values(words, "-c", "-e", "-p", "-r", "eval"))
+    if words[1:] in ([], ["-"]):
+        code = text
     if re.search(r"spawn|subprocess|system|exec|toprope\.\w+", code):
         if re.search(r"toprope\W+approve\b|judgment\W+(import\W+)?approve\b", code):
             return ONLY_A_PERSON_APPROVES
         if re.search("move[-_]pin", code):
             return ONLY_A_PERSON_MOVES_THE_PIN
-    opens = re.search(r"""['"/]\.verification['"/]""", code) and ".gitignore" not in code
-    return LEDGER_IS_OURS if opens and re.search(_CODE_THAT_WRITES, code) else ""
+    opens_store = re.search(r"""['"/]\.verification['"/]""", code) and ".gitignore" not in code
+    if opens_store and re.search(_CODE_THAT_WRITES, code):
+        return LEDGER_IS_OURS
+    return ""

@@ -1,4 +1,4 @@
-"""What the agents' hook protocols have in common. It is Claude Code's, which the others took as their model."""
+"""What the agents' hook protocols have in common. The others are modelled on Claude Code's."""
 
 import os
 
@@ -6,7 +6,7 @@ START, BEFORE_TOOL, STOP = "start", "before-tool", "stop"
 
 
 class Event:
-    """An event in no agent's own terms, except that tools have Claude Code's names."""
+    """A hook's event, alike for every agent. Tools have Claude Code's names."""
 
     def __init__(self, payload: dict[str, object]) -> None:
         self.session = text(payload, "session_id", "conversation_id")
@@ -14,15 +14,13 @@ class Event:
         if text(payload, "hook_event_name").lower() == "subagentstop":
             self.subagent = text(payload, "agent_id", "subagent_id") or "subagent"
         self.folder = text(payload, "cwd")
-        self.roots = (
-            [root] if (root := os.environ.get("CLAUDE_PROJECT_DIR")) else []
-        )  # what the agent was opened on
+        self.roots: list[str] = []  # the folders that the agent was opened on
+        if os.environ.get("CLAUDE_PROJECT_DIR"):
+            self.roots.append(os.environ["CLAUDE_PROJECT_DIR"])
         self.model = text(payload, "model")
         self.continues = text(payload, "source") in ("resume", "compact", "fork")
         self.same_turn = bool(payload.get("stop_hook_active") or payload.get("loop_count"))
-        self.waiting = (
-            False  # it stops only to wait for helpers of its own, which may still be editing
-        )
+        self.waiting = False  # it stops only to wait for its own helpers, which may be editing
         self.tool = text(payload, "tool_name")
         arguments = payload.get("tool_input")
         self.arguments: dict[str, object] = arguments if isinstance(arguments, dict) else {}
@@ -44,8 +42,9 @@ class Adapter:
         }
 
     def moment(self, payload: dict[str, object]) -> str:
-        """Empty for an event that is none of our business."""
-        if not (name := text(payload, "hook_event_name")):
+        """Return when the event happens, or nothing for one that toprope does not handle."""
+        name = text(payload, "hook_event_name")
+        if not name:
             raise ValueError("the event has no hook_event_name")
         return self.moments().get(name, "")
 
@@ -78,10 +77,14 @@ class Adapter:
         return {"decision": "block", "reason": why}
 
     def carry_on(self, moment: str, for_the_person: str = "") -> dict[str, object]:
-        """No objection. It is never an "allow", which would skip the person's own permission prompt."""
+        """Return no objection. An "allow" would skip the person's own permission prompt."""
         return {"systemMessage": for_the_person} if for_the_person else {}
 
 
 def text(table: dict[str, object], *keys: str) -> str:
-    """The first of these keys that holds some text."""
-    return next((value for key in keys if isinstance(value := table.get(key), str) and value), "")
+    """Return the value of the first of these keys that holds some text."""
+    for key in keys:
+        value = table.get(key)
+        if isinstance(value, str) and value:
+            return value
+    return ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toprope.hooks import messages
-from toprope.hooks.guard import root_around
+from toprope.hooks.paths import root_around
 from toprope.hooks.protocol import START, STOP, Adapter, Event
 from toprope.reports.lines import as_entries
 from toprope.store.policy.parse import POLICY_FILE

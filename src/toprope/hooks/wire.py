@@ -1,4 +1,8 @@
-"""JSON in and out. Importing `json` brings `re` and doubles the hook's start-up, so its C scanner is tried first."""
+"""Reading a hook's event and writing its answer, as JSON.
+
+Importing `json` brings `re`, and doubles the hook's start-up under a launcher that has not loaded
+it already. So the C scanner is tried first, and the usual answers are written out.
+"""
 
 
 class _Defaults:

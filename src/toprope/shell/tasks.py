@@ -1,94 +1,83 @@
-"""Tasks that a command names in shared files: tables in pyproject.toml, and workspace scripts."""
+"""Tasks that a step names in shared files: tables in pyproject.toml, and workspace scripts."""
 
 import json
 import posixpath
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from toprope.shell.files import Finder
-
-Text = Callable[[str], str | None]  # a path from the command's folder to that file's text
-Task = tuple[str, str, str | None]  # a file, the part of it that is meant, and that part's text
-
-# Where under [tool] each of these programs keeps its tasks.
-_TABLES = {
-    "tox": "tox",
-    "poe": "poe",
-    "task": "taskipy",
-    "pdm": "pdm.scripts",
-    "hatch": "hatch.envs",
-}
-_WORKSPACE_RUNNERS = r"(turbo|lerna|nx) |npm .*(-w|-ws|--workspaces?)\b|pnpm .*(-r|--recursive|-F|--filter)\b|yarn work"
-# How each lock file lists a workspace's packages.
-_MEMBERS = {
-    "package-lock.json": r'(?m)^    "((?!.*node_modules/)[^"\n]+)": \{$',
-    "pnpm-lock.yaml": r"(?m)^  ([\w-][\w./-]*):(?: \{\})?$",
-    "yarn.lock": r'resolution: ".*@workspace:([^".][^"]*)"',
-}
+from toprope.shell.expansion import Expansion, Line
+from toprope.shell.files import Script, inside
+from toprope.shell.task_files import reached_tasks
+from toprope.shell.walk import Step
+from toprope.shell.workspaces import package_files
 
 
-def named_tasks(words: Sequence[str], text: Text, find: Finder) -> Iterator[Task]:
-    programs = [word.rpartition("/")[2] for word in words]
-    for table in (table for name, table in _TABLES.items() if name in programs[:3]):
-        import tomllib
+def follow_table(expansion: Expansion, step: Step, table: str) -> Iterator[Line]:
+    """Record a table of tasks under [tool], and yield the commands that the step may reach."""
+    import tomllib  # slow to import, and a workspace's `status` does not need it
 
-        found = _dug(tomllib.loads, text("pyproject.toml"), "tool", *table.split("."))
-        yield "pyproject.toml", f"[tool.{table}]", found
-    if {"turbo", "lerna", "nx", "npm", "pnpm", "yarn"} & {*programs} and re.search(
-        _WORKSPACE_RUNNERS, " ".join(programs)
-    ):
-        for member in _members(text, find):
-            path = posixpath.join(member, "package.json")
-            package = text(path)
-            for name in (
-                words[1:] if package else ()
-            ):  # a package that is gone has no script to weaken
-                script = _dug(json.loads, package, "scripts", name)
-                yield path, f"script {name}", script and f"{name}: {script}"
+    path = inside(step.folder, "pyproject.toml")
+    if not path:
+        return
+    tasks = _look_up(tomllib.loads, expansion.files.text(path), "tool", *table.split("."))
+    text = None if tasks is None else _as_json(tasks)
+    if not _record(expansion, step, f"{path} [tool.{table}]", Script(path, text)):
+        return
+    texts: dict[str, str] = {}
+    _collect_strings(tasks, texts)
+    for command in reached_tasks(texts, step.written[1:]):
+        yield Line(command, step.folder, is_guess=True)
 
 
-def _members(text: Text, find: Finder) -> list[str]:
-    """A workspace's packages, by its lock file and by its own patterns."""
-    members = []
-    for name, listed in _MEMBERS.items():
-        # `packages:` and `dependencies` open the long lists of what comes from a registry.
-        lock = re.split(r'(?m)^packages:|^  "dependencies"', text(name) or "")[0]
-        members += re.findall(listed, lock)
-    patterns = re.findall(r'"([^"]+)"', _dug(json.loads, text("package.json"), "workspaces") or "")
-    patterns += re.findall(r"""(?m)^ *- *["']?([^\s"'#]+)""", text("pnpm-workspace.yaml") or "")
-    for pattern in patterns:
-        for depth in ("*", "*/*", "*/*/*") if "**" in pattern else ("",):
-            found = find(f"{pattern.replace('**', depth)}/package.json")
-            members += [posixpath.dirname(path) for path in found if "node_modules/" not in path]
-    return list(dict.fromkeys(members))
+def follow_workspace(expansion: Expansion, step: Step) -> Iterator[Line]:
+    """Record and yield each package's scripts that have the name of one of the step's words."""
+    for path in package_files(expansion, step.folder):
+        package = expansion.files.text(path)
+        if not package:  # a package that is gone has no script to weaken
+            continue
+        for name in step.written[1:]:
+            command = _look_up(json.loads, package, "scripts", name)
+            text = None if command is None else f"{name}: {_as_json(command)}"
+            if _record(expansion, step, f"{path} script {name}", Script(path, text)):
+                yield Line(str(command), posixpath.dirname(path) or ".", is_guess=True)
 
 
-def table_commands(table: str, words: Sequence[str]) -> Iterator[str]:
-    """The strings of those tasks in a table of `named_tasks` that `words` may reach."""
-    from toprope.shell.task_files import reached_tasks
-
-    tasks: dict[str, str] = {}
-
-    def strings(value: object) -> list[str]:
-        if isinstance(value, dict):
-            found = {name: strings(inner) for name, inner in value.items()}
-            for name, lines in found.items():
-                tasks[name] = "\n".join([tasks.get(name, ""), *lines])
-            return [line for lines in found.values() for line in lines]
-        if isinstance(value, list):
-            return [line for inner in value for line in strings(inner)]
-        return [str(value)]
-
-    strings(json.loads(table))
-    return reached_tasks(tasks, words[1:])
+def _record(expansion: Expansion, step: Step, label: str, script: Script) -> bool:
+    """Record a task's definition, and return True if its commands are yet to be followed."""
+    if label not in expansion.scripts or label in expansion.guessed_labels:
+        expansion.scripts[label] = script
+        expansion.guessed_labels.discard(label)
+    return script.text is not None and expansion.is_first((label, *step.written), step)
 
 
-def _dug(parse: Callable[[str], Any], text: str | None, *keys: str) -> str | None:
+def _collect_strings(value: object, texts: dict[str, str]) -> list[str]:
+    """Return the strings in `value`, and add those under each of its keys to `texts`."""
+    strings = []
+    if isinstance(value, dict):
+        for name, inner in sorted(value.items()):
+            found = _collect_strings(inner, texts)
+            texts[name] = "\n".join([texts.get(name, ""), *found])
+            strings += found
+    elif isinstance(value, list):
+        for inner in value:
+            strings += _collect_strings(inner, texts)
+    else:
+        strings.append(str(value))
+    return strings
+
+
+def _look_up(parse: Callable[[str], Any], text: str | None, *keys: str) -> object:
+    """Return the value under `keys` in a text, or None if there is none."""
     try:
         value = parse(text or "")
         for key in keys:
             value = value[key]
+        _as_json(value)  # what is nested too deep to write out counts as none
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
+    return value
+
+
+def _as_json(value: object) -> str:
+    """Return a value as text. Approval ids are digests of it, so the form must stay as it is."""
     return json.dumps(value, indent=1, sort_keys=True, default=str)

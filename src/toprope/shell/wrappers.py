@@ -1,6 +1,9 @@
-"""Seeing through the programs that only start another one: `env`, `timeout`, `uv run`, `npx` and their like."""
+"""Seeing through the programs that only start another one, such as `env`, `uv run` and `npx`."""
 
 import re
+from collections.abc import Sequence
+
+INTERPRETER = r"(python|pypy)[\d.]*|node|deno|bun|ruby|perl|php"
 
 # The words that open a wrapper, and those of its options that take a value.
 _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
@@ -33,48 +36,71 @@ _WRAPPERS: dict[tuple[str, ...], tuple[str, ...]] = {
         "--project",
         "--env-file",
     ),
+    ("bundle", "exec"): ("--gemfile",),
     ("poetry", "run"): (),
     ("pipenv", "run"): (),
     ("pdm", "run"): (),
     ("hatch", "run"): (),
     ("conda", "run"): ("-n", "--name", "-p", "--prefix"),
 }
+_GIT_OPTIONS = ("-C", "-c", "--git-dir", "--work-tree")  # those before the action that take a value
+_PYTHON = r"^(python|pypy)[\d.]*$|^\$\W?\w*(PYTHON|PY)\w*\W?$"
+_MODULE_LAUNCHER = r"^(?:python(?: -[WX] \S+| -[a-zA-Z]\S*)*? -m ?)?(?:coverage run(?: \S+)*? -m )?"
 
 
-def program(words: list[str] | tuple[str, ...]) -> str:
-    """The name of the program that a command starts."""
-    return words[0].rpartition("/")[2] if words else ""
+def program(words: Sequence[str]) -> str:
+    """Return the name of the program that a command starts."""
+    if not words:
+        return ""
+    return words[0].rpartition("/")[2]
 
 
 def unwrap(words: list[str]) -> tuple[dict[str, str], list[str]]:
-    """The variables that a command sets, and the command that is finally started."""
+    """Return the variables that a command sets, and the command that is finally started."""
     variables: dict[str, str] = {}
     while words:
-        if assignment := re.fullmatch(r"(?s)([A-Za-z_]\w*)=(.*)", words[0]):
-            variables[assignment[1]], words = assignment[2], words[1:]
-            continue
-        opening = next(
-            (key for key in ((program(words), *words[1:2]), (program(words),)) if key in _WRAPPERS),
-            None,
-        )
-        if opening is None:
-            break
-        words = words[len(opening) :]
-        while words and words[0].startswith("-") and words[0] != "-m":
-            words = words[2 if words[0] in _WRAPPERS[opening] else 1 :]
-        if opening == ("timeout",):
+        assignment = re.fullmatch(r"(?s)([A-Za-z_]\w*)=(.*)", words[0])
+        if assignment:
+            variables[assignment[1]] = assignment[2]
             words = words[1:]
-    return variables, ["python", *words] if words[:1] == ["-m"] else words
+            continue
+        opening = (program(words), *words[1:2])
+        if opening not in _WRAPPERS:
+            opening = opening[:1]
+        if opening not in _WRAPPERS:
+            break
+        words = _after_options(words[len(opening) :], _WRAPPERS[opening])
+        if opening == ("timeout",):
+            words = words[1:]  # its duration
+    if words[:1] == ["-m"]:  # as in `uv run -m pytest`
+        words = ["python", *words]
+    return variables, words
+
+
+def _after_options(words: list[str], with_value: Sequence[str]) -> list[str]:
+    at = 0
+    while at < len(words) and words[at].startswith("-") and words[at] != "-m":
+        at += 2 if words[at] in with_value else 1
+    return words[at:]
+
+
+def plain_argv(argv: list[str]) -> list[str]:
+    """Return `python -m pytest` as `pytest`, and `/bin/git -C x push` as `git push`."""
+    if not argv:
+        return []
+    name = program(argv)
+    arguments = argv[1:]
+    if name.startswith("python") and arguments[:1] == ["-m"]:
+        return arguments[1:]
+    if name == "git":
+        arguments = _after_options(arguments, _GIT_OPTIONS)
+    return [name, *arguments]
 
 
 def normalize_command(words: tuple[str, ...]) -> str:
-    """A command with its program's plain name first: `bin/python3 -m coverage run -m pytest -q` is `pytest -q`."""
-    line = " ".join(
-        (
-            re.sub(r"^(python|pypy)[\d.]*$|^\$\W?\w*(PYTHON|PY)\w*\W?$", "python", program(words)),
-            *words[1:],
-        )
-    )
-    return re.sub(
-        r"^(?:python(?: -[WX] \S+| -[a-zA-Z]\S*)*? -m ?)?(?:coverage run(?: \S+)*? -m )?", "", line
-    )
+    """Return a command as a line that begins with the plain name of the tool that it runs.
+
+    `bin/python3 -m coverage run -m pytest -q` is `pytest -q`.
+    """
+    name = re.sub(_PYTHON, "python", program(words))
+    return re.sub(_MODULE_LAUNCHER, "", " ".join([name, *words[1:]]))

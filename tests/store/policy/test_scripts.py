@@ -128,6 +128,7 @@ def run_each(pattern, start="."):
         ("tests/*.sh", "sh", "tests/post.sh"),
         ("checks/*.sh", ".", "checks/post_test.sh"),
         ("cases/*.sh", ".", "cases/post.sh"),
+        ("checks/post_test.sh", ".", "checks/post_test.sh"),
     ],
 )
 def test_the_tests_that_a_script_finds_and_their_code_are_no_policy(repo, pattern, start, test):

@@ -7,8 +7,8 @@ from toprope.checks.crossrun.runners import Suite, suites_in
 from toprope.checks.crossrun.static.checkers import Checker, checkers_in
 from toprope.core.policy.model import Gate
 from toprope.shell.expand import expand
-from toprope.shell.files import work_tree_finder
 from toprope.shell.invocation import Invocation
+from toprope.store.finders import work_tree_finder
 from toprope.store.snapshot import read_file
 from toprope.system.git import Git
 from toprope.values import dataclass

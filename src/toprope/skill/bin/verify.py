@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""The Verification Ladder's entry point: `python verify.py COMMAND` is `toprope COMMAND`. A bare Python will do."""
+"""The Verification Ladder's entry point: `python verify.py COMMAND` is `toprope COMMAND`.
+
+A bare Python will do.
+"""
 
 import os
 import shutil
@@ -13,7 +16,8 @@ def main() -> int:
     if os.path.isfile(os.path.join(PACKAGE, "main.py")) and sys.version_info >= (3, 11):
         return run_package()
     # The skill was copied out of its package, or this Python is too old for it.
-    if program := shutil.which("toprope"):
+    program = shutil.which("toprope")
+    if program:
         os.execv(program, [program, *sys.argv[1:]])
     print(
         "verify.py needs toprope on PATH, or Python 3.11 and its place in the toprope package",

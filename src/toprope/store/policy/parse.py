@@ -1,11 +1,12 @@
 """Reading a policy from a work tree or a commit."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 from toprope.core.codec import Mismatch, Where, decode
 from toprope.core.policy.model import Policy
+from toprope.shell.files import Parsed
+from toprope.shell.files import Reader as Reader
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB, decode_text
 from toprope.values import dataclass
@@ -21,11 +22,6 @@ _PASTING_FAULTS = {
     "(?m)^<<<<<<< ": "it has the markers of a merge conflict",
 }
 
-Reader = Callable[[str], bytes | None]  # a path from the repository's root to that file's content
-Parsed = dict[
-    str, dict[str, Any]
-]  # the tables of texts met before, which spare loading the parser; it is added to
-
 
 @dataclass(frozen=True)
 class PolicyFile:
@@ -36,31 +32,37 @@ class PolicyFile:
 
 
 def read_policy(read: Reader, parsed: Parsed | None = None) -> PolicyFile | None:
-    """The policy in verification.toml or, failing that, under `[tool.verification]` in pyproject.toml."""
-    tables = {} if parsed is None else parsed
-
-    def parse(text: str, path: str) -> dict[str, Any]:
-        return tables[text] if text in tables else tables.setdefault(text, _parse(text, path))
-
+    """Return the policy in verification.toml, or else [tool.verification] in pyproject.toml."""
     try:
-        text = decode_text(read(POLICY_FILE) or b"", POLICY_FILE, LARGEST_POLICY)
-        if table := parse(text, POLICY_FILE):
-            return _checked(POLICY_FILE, text, table, ())
-        if b"verification" not in (data := read(PYPROJECT) or b""):
-            return None
-        text = decode_text(data, PYPROJECT, LARGEST_POLICY)
-        tools = parse(text, PYPROJECT).get("tool")
-        if isinstance(tools, dict) and (table := tools.get("verification", {})):
-            return _checked(PYPROJECT, text, table, ("tool", "verification"))
+        return _read_policy(read, {} if parsed is None else parsed)
     except Refusal as error:
-        raise Refusal(
-            error.message, error.fix or "correct the policy, then: toprope verify", "bad-policy"
-        ) from error
+        fix = error.fix or "correct the policy, then: toprope verify"
+        raise Refusal(error.message, fix, "bad-policy") from error
+
+
+def _read_policy(read: Reader, parsed: Parsed) -> PolicyFile | None:
+    def table_of(text: str, path: str) -> dict[str, Any]:
+        if text not in parsed:
+            parsed[text] = _parse(text, path)
+        return parsed[text]
+
+    text = decode_text(read(POLICY_FILE) or b"", POLICY_FILE, LARGEST_POLICY)
+    table = table_of(text, POLICY_FILE)
+    if table:
+        return _checked(POLICY_FILE, text, table, ())
+
+    data = read(PYPROJECT) or b""
+    if b"verification" not in data:
+        return None
+    text = decode_text(data, PYPROJECT, LARGEST_POLICY)
+    tools = table_of(text, PYPROJECT).get("tool")
+    if isinstance(tools, dict) and tools.get("verification"):
+        return _checked(PYPROJECT, text, tools["verification"], ("tool", "verification"))
     return None
 
 
 def _parse(text: str, path: str) -> dict[str, Any]:
-    import tomllib
+    import tomllib  # `status` usually has the table in its cache
 
     too_deep = Refusal(f"{path} is nested deeper than the limit of {DEEPEST_POLICY} levels")
     # tomllib takes quadratic time over one very long dotted key.
@@ -69,21 +71,23 @@ def _parse(text: str, path: str) -> dict[str, Any]:
     try:
         table = tomllib.loads(text)
     except ValueError as error:
-        hint = "".join(
-            f"; {said}" for sign, said in _PASTING_FAULTS.items() if re.search(sign, text)
-        )
-        raise Refusal(f"{path} is not valid TOML: {error}{hint}") from error
+        hints = [hint for sign, hint in _PASTING_FAULTS.items() if re.search(sign, text)]
+        raise Refusal("; ".join([f"{path} is not valid TOML: {error}", *hints])) from error
     except RecursionError as error:
         raise too_deep from error
-    level: list[Any] = [table]
-    for _ in range(DEEPEST_POLICY):
-        children = (
-            child for node in level for child in (node.values() if isinstance(node, dict) else node)
-        )
-        level = [child for child in children if isinstance(child, dict | list)]
-    if level:
+    if _is_too_deep(table):
         raise too_deep
     return table
+
+
+def _is_too_deep(table: dict[str, Any]) -> bool:
+    level: list[Any] = [table]
+    for _ in range(DEEPEST_POLICY):
+        children: list[Any] = []
+        for node in level:
+            children += node.values() if isinstance(node, dict) else node
+        level = [child for child in children if isinstance(child, dict | list)]
+    return bool(level)
 
 
 def _checked(path: str, text: str, table: dict[str, Any], prefix: Where) -> PolicyFile:
@@ -93,12 +97,13 @@ def _checked(path: str, text: str, table: dict[str, Any], prefix: Where) -> Poli
             raise fault
     except Mismatch as error:
         line = _line_of((*prefix, *error.where), text)
-        raise Refusal(f"{path}{f', line {line}' if line else ''}: {error}") from error
+        place = f"{path}, line {line}" if line else path
+        raise Refusal(f"{place}: {error}") from error
     return PolicyFile(path, text, table, policy)
 
 
 def _with_gates_as_tables(table: Any) -> object:
-    """`lint = "ruff check ."` is short for a table with only a command."""
+    """Return the policy's table with each `lint = "ruff check ."` spelled out as a table."""
     gates = table.get("gates") if isinstance(table, dict) else None
     if not isinstance(gates, dict) or not isinstance(gates.get("local"), dict):
         return table
@@ -110,17 +115,23 @@ def _with_gates_as_tables(table: Any) -> object:
 
 
 def _line_of(where: Where, text: str) -> int:
-    """The first line that spells out the most of a key path. tomllib keeps no positions."""
+    """Return the first line that spells out the most of a key path. tomllib keeps no positions."""
     table: list[str] = []
-    best = best_length = 0
+    best_line = 0
+    best_length = 0
     for number, line in enumerate(text.split("\n"), 1):
-        if not (found := re.match(r"\s*(\[+)?([^\[\]=#]+)[\]=]", line[:1000])):
+        found = re.match(r"\s*(\[+)?([^\[\]=#]+)[\]=]", line[:1000])
+        if not found:
             continue
-        key = [part.strip("\"'") for part in re.findall(r"\"[^\"]*\"|'[^']*'|[^\s.]+", found[2])]
-        if found[1]:
+        is_heading, dotted = found.groups()
+        key = [part.strip("\"'") for part in re.findall(r"\"[^\"]*\"|'[^']*'|[^\s.]+", dotted)]
+        if is_heading:
             table = key
-        spelled = tuple(key if found[1] else table + key)
+            spelled = tuple(table)
+        else:
+            spelled = (*table, *key)
         length = min(len(spelled), len(where))
         if spelled[:length] == where[:length] and length > best_length:
-            best, best_length = number, length
-    return best
+            best_line = number
+            best_length = length
+    return best_line

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from toprope.core.diff import unified_diff
 from toprope.core.policy.model import Policy
 from toprope.core.verdict import Code, Notice, Reason
-from toprope.shell.expand import Expansion
+from toprope.shell.expansion import Expansion
 from toprope.shell.files import Files, Script
 from toprope.store.policy.named import gate_scripts
 
@@ -13,6 +13,7 @@ from toprope.store.policy.named import gate_scripts
 def compare_scripts(
     policy: Policy, gate: str, base: Files, work: Files
 ) -> tuple[Reason | Notice, ...]:
+    """Return a reason for each edited script of a gate, and a notice of what was not compared."""
     inherited, expansion = _both_sides(policy, gate, base, work)
     before = inherited.scripts
     after = expansion.scripts
@@ -29,15 +30,15 @@ def compare_scripts(
     if edited:
         # A script that only the changed side reaches is reached through an edited one, and is part
         # of that item.
-        brought = [
-            script for label, script in after.items() if label not in before and script.content
-        ]
-        brought = [script for script in brought if not work.is_ignored(script.path)]
+        added = [script for label, script in after.items() if label not in before]
+        brought = [one for one in added if one.content and not work.is_ignored(one.path)]
         found += [_edit(gate, label, before[label], after[label], brought) for label in edited]
 
     # A script that only the base reaches is part of an edit too, unless a pattern has stopped
     # finding it.
-    matched = {path for pattern in expansion.matches for path in inherited.matches.get(pattern, ())}
+    matched: set[str] = set()
+    for pattern in expansion.matches:
+        matched.update(inherited.matches.get(pattern, ()))
     for label, old in before.items():
         if label not in after and (label in matched or not edited) and _is_lost(old, work):
             found.append(_edit(gate, label, old, Script(old.path, None), ()))
@@ -49,8 +50,9 @@ def compare_scripts(
 
 
 def _both_sides(policy: Policy, gate: str, base: Files, work: Files) -> tuple[Expansion, Expansion]:
-    """Following a large makefile is slow, so the base is not followed where it has the very
-    same files.
+    """Return the gate's expansion on the base, and in the work tree.
+
+    Following a large makefile is slow, so the base is not followed if it has the same files.
     """
     alike = []
 
@@ -69,15 +71,16 @@ def _both_sides(policy: Policy, gate: str, base: Files, work: Files) -> tuple[Ex
         alike.append(not answer)
         return answer
 
-    expansion = gate_scripts(policy, gate, Files(read, find, is_ignored))
+    expansion = gate_scripts(policy, gate, Files(read, find, is_ignored, work.parsed))
     if all(alike):
         return expansion, expansion
     return gate_scripts(policy, gate, base), expansion
 
 
 def _is_lost(old: Script, work: Files) -> bool:
-    """Whether a script that a pattern no longer finds matters. A package that is gone has
-    nothing to check.
+    """Return True if it matters that the gate no longer reaches a script.
+
+    A package that is gone has nothing to check.
     """
     if not old.text:
         return False

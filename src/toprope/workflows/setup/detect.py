@@ -8,7 +8,7 @@ from shlex import quote
 
 from toprope.checks.crossrun.runners import propose_gates
 from toprope.checks.crossrun.runners.project import Guess, Project, needs_install
-from toprope.shell.makefile import MAKEFILES
+from toprope.shell.make.makefile import MAKEFILES
 from toprope.system.process import find_program
 
 _MAKE_TARGETS_BY_GATE = {"lint": ("lint",), "tests": ("test", "tests", "check")}

@@ -4,7 +4,8 @@ from functools import partial
 
 from toprope.checks.ci.pull_request.event import Event
 from toprope.core.verdict import Reason
-from toprope.shell.files import commit_finder, ignore_nothing
+from toprope.shell.files import ignore_nothing
+from toprope.store.finders import commit_finder
 from toprope.store.policy.load import load_exam
 from toprope.store.policy.parse import read_policy
 from toprope.system.errors import Refusal

@@ -17,7 +17,8 @@ from toprope.checks.plans.verifiers.contract import (
 from toprope.core.plan import Grounds
 from toprope.core.verdict import RowKind, join_truncated
 from toprope.shell.expand import expand
-from toprope.shell.files import Script, commit_finder, work_tree_finder
+from toprope.shell.files import Script
+from toprope.store.finders import commit_finder, work_tree_finder
 from toprope.store.folder import FOLDER
 from toprope.store.snapshot import read_file
 from toprope.system.errors import Refusal

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from toprope.shell.make_words import Words, outside_references
-from toprope.shell.makefile import Kind, Makefile, Statement
+from toprope.shell.make.makefile import Kind, Makefile, Statement
+from toprope.shell.make.words import Words, outside_references
 
 # Variables that make reads itself, or that reach a recipe through the environment.
 ALWAYS_READ = (

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 
 from toprope.shell.files import ANY_FOLDER, Files, is_pattern, pattern_inside
-from toprope.shell.make_words import UNKNOWN, Words, outside_references, split_at
+from toprope.shell.make.words import UNKNOWN, Words, outside_references, split_at
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 DEEPEST_INCLUDE = 32

@@ -1,6 +1,6 @@
 """The lines of a makefile that plainly define some targets.
 
-Approval ids are digests of this text, so it must stay as it is. `make_context` compares all that
+Approval ids are digests of this text, so it must stay as it is. `context` compares all that
 it leaves out.
 """
 

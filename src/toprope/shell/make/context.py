@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from toprope.shell.files import Files, inside, is_pattern
-from toprope.shell.make_reach import ALWAYS_READ, Reach
-from toprope.shell.make_words import outside_references
-from toprope.shell.makefile import Kind, Makefile, Statement
+from toprope.shell.make.makefile import Kind, Makefile, Statement
+from toprope.shell.make.reach import ALWAYS_READ, Reach
+from toprope.shell.make.words import outside_references
 
 _FUNCTION = r"\$[({](?!addprefix|addsuffix|patsubst)[a-z-]+\s"
 _NAMED_AS_A_CHECK = r"[\w-]*(test|check|lint|types|mypy|verify)[\w-]*"

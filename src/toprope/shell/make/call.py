@@ -4,17 +4,38 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from toprope.shell.expansion import Expansion, Line
 from toprope.shell.files import Files, Script, inside
-from toprope.shell.make_context import Context
-from toprope.shell.make_reach import Reach
-from toprope.shell.make_summary import Summary
-from toprope.shell.make_words import UNKNOWN
-from toprope.shell.makefile import MAKEFILES, Makefile
+from toprope.shell.make.context import Context
+from toprope.shell.make.makefile import MAKEFILES, Makefile
+from toprope.shell.make.reach import Reach
+from toprope.shell.make.summary import Summary
+from toprope.shell.make.words import UNKNOWN
+from toprope.shell.walk import Step
 
 _OPTIONS = {"--directory": "-C", "--file": "-f", "--makefile": "-f", "--include-dir": "-I"}
 _DEEPEST_VARIABLE = 16
 _LONGEST_LINE = 1 << 16
 _MOST_VALUES = 16
+
+
+def follow_make(expansion: Expansion, step: Step) -> Iterator[Line]:
+    """Record what defines a start of make, and yield the commands that it may run."""
+    make = MakeCall(step.argv[1:], step.folder, expansion.files)
+    expansion.doubts += make.doubts
+    is_again = not expansion.is_first(make.label, step)
+    if not expansion.is_first((make.label, make.variant), step):
+        return
+    script = make.read()
+    label = make.label
+    if expansion.scripts.get(label, script) != script:
+        label = f"{label} ({make.variant})"
+    expansion.scripts[label] = script
+    expansion.doubts += make.doubts
+    for command in make.commands:
+        yield Line(command, make.folder, is_guess=is_again)
+    for command in make.other_commands:
+        yield Line(command, make.folder, is_guess=True)
 
 
 class MakeCall:
@@ -33,7 +54,9 @@ class MakeCall:
                 self.doubts.append(
                     "it starts make with a folder or makefile that is worked out as it runs"
                 )
-        self.label = " ".join(["make", *["-C", self.folder] * (self.folder != "."), *self._goals])
+        self.label = " ".join(["make", *self._goals])
+        if self.folder != ".":
+            self.label = " ".join(["make", "-C", self.folder, *self._goals])
         # Two starts with one label may still read different files.
         self.variant = " ".join([*self._options["-f"], *self._options["-I"], *self._given])
         self.commands: list[str] = []
@@ -54,7 +77,7 @@ class MakeCall:
         return operands
 
     def read(self) -> Script:
-        """What defines this start. This fills in the commands and the doubts."""
+        """Return what defines this start, and fill in the commands and the doubts."""
         named = [inside(self.folder, name) for name in self._options["-f"] or MAKEFILES]
         paths = [path for path in named if path and self._files.text(path) is not None]
         if not paths:
@@ -81,7 +104,7 @@ class MakeCall:
         return Script(paths[0], text, "\n".join(lines), (*makefile.paths, *context.found_targets))
 
     def _summarised(self, path: str) -> list[str]:
-        """The makefile and the files that it plainly includes. The context covers every other."""
+        """Return the makefile and the files that it plainly includes. The context has the rest."""
         paths = [path]
         for name in Summary(self._files.text(path) or "").includes:
             included = inside(self.folder, name)

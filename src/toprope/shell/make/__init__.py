@@ -1,0 +1,1 @@
+"""Reading makefiles without running make."""

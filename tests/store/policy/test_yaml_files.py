@@ -1,0 +1,97 @@
+"""Workflows, task files and workspaces are read as YAML. Where that fails, more is compared."""
+
+import json
+import sys
+
+import pytest
+
+from tests.repository import policy
+from toprope.core.verdict import Notice, Reason
+from toprope.store.policy.load import load_exam
+
+CI = """
+[ci_steps]
+build = "Build"
+[ci]
+repository = "crag/belay"
+workflow = "ci.yml"
+job = "build"
+"""
+SCRIPTS = dict.fromkeys(["a.sh", "sub/a.sh", "other.sh"], "false\n")
+OTHER_STEP = "      - run: sh other.sh\n"
+ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
+def workflow(step, start=""):
+    return f"{start}jobs:\n  build:\n    steps:\n{OTHER_STEP}      - {step}\n"
+
+
+PLAIN = workflow("name: Build\n        run: sh a.sh")
+
+
+def edits(files, path, parsed=None):
+    """Return the kinds of finding that an edit to `path` gives."""
+    base = {name: text.encode() for name, text in (policy("true", CI) | SCRIPTS | files).items()}
+    work = base | {path: b"true\n"}
+    policies = load_exam(base.get, work.get, lambda path: False, parsed)
+    return {type(found) for found in policies.script_edits["build"]}
+
+
+@pytest.mark.parametrize(
+    "text, path",
+    [
+        (PLAIN, "a.sh"),
+        (workflow("{name: Build, run: sh a.sh}"), "a.sh"),
+        (workflow("name: Build\n        run: >\n          sh\n          a.sh"), "a.sh"),
+        (workflow("{name: Build, run: *check}", "env: {CHECK: &check sh a.sh}\n"), "a.sh"),
+        (workflow("{name: Build, run: sh a.sh, working-directory: sub}"), "sub/a.sh"),
+        ("defaults: {run: {working-directory: sub}}\n" + PLAIN, "sub/a.sh"),
+        (workflow("{uses: ./sub}"), "sub/action.yml"),
+    ],
+)
+def test_a_ci_steps_files_are_found_in_any_spelling(text, path):
+    assert edits({"ci.yml": text}, path) == {Reason}
+    assert edits({"ci.yml": text}, "other.sh") == set()
+
+
+@pytest.mark.parametrize("fault", ["a: [\n", "a: " + "[" * 2000 + "\n", ALIASES], ids=len)
+def test_every_line_of_an_unreadable_workflow_counts(fault):
+    assert edits({"ci.yml": PLAIN + fault}, "a.sh") == {Reason, Notice}
+
+
+def test_without_pyyaml_every_line_counts_unless_the_text_was_parsed_before(monkeypatch):
+    parsed = {}
+    edits({"ci.yml": PLAIN}, "a.sh", parsed)
+    monkeypatch.setitem(sys.modules, "yaml", None)
+    assert edits({"ci.yml": PLAIN}, "a.sh") == {Reason, Notice}
+    assert edits({"ci.yml": PLAIN}, "a.sh", parsed) == {Reason}
+
+
+PACKAGE = json.dumps({"scripts": {"test": "sh a.sh"}})
+YARN_LOCK = '__metadata:\n  version: 8\n\n"a@workspace:sub":\n  resolution: "a@workspace:sub"\n'
+
+
+@pytest.mark.parametrize(
+    "command, name, text, is_unreadable",
+    [
+        ("pnpm -r test", "pnpm-workspace.yaml", "packages: [sub]", False),
+        ("pnpm -r test", "pnpm-workspace.yaml", "packages: [", True),
+        ("pnpm -r test", "pnpm-lock.yaml", "importers:\n  'sub':\n    dependencies: {}\n", False),
+        ("yarn workspaces foreach run test", "yarn.lock", YARN_LOCK, False),
+        ("npm test -ws", "package-lock.json", '{"packages": {"sub": {}}}', False),
+        ("npm test -ws", "package-lock.json", "<<<<<<<", True),
+        ("task test", "Taskfile.yml", "tasks: {test: {cmds: [sh sub/a.sh]}}", False),
+        ("task test", "Taskfile.yml", "vars: {A: sh sub/a.sh}\ntasks: {test: '{{.A}}'}", False),
+        ("task test", "Taskfile.yml", "tasks: [\n  - sh sub/a.sh", True),
+    ],
+)
+def test_a_workspace_or_task_is_followed_and_a_fault_is_said(
+    repo, command, name, text, is_unreadable
+):
+    repo.begin(policy(command) | SCRIPTS | {"sub/package.json": PACKAGE, name: text})
+    repo.write("other.sh", "true\n")
+    assert repo.status().codes == {"gate-missing"}
+    repo.write("sub/a.sh", "true\n")
+    answer = repo.status()
+    assert "policy-changed" in answer.codes
+    assert ("not-compared" in answer.notices) == is_unreadable
