@@ -1,8 +1,10 @@
 """What holds for `decide` whatever the ledger says."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from toprope.core.advice import read_legacy_advice
 from toprope.core.codec import decode, encode
 from toprope.core.decide import FOR_A_PERSON, decide, verdict_from
 from toprope.core.details import CornerCounts, Coverage, CrossRun, Execution, Lines, Note, Start
@@ -13,7 +15,7 @@ from toprope.core.provenance import CiSource, Step
 from toprope.core.records import Authority, Claim, Kind, Record, Status
 from toprope.core.reviews import Review
 from toprope.core.state import State
-from toprope.core.verdict import Code, Outcome, Reason
+from toprope.core.verdict import Code, Outcome, Reason, advice_for
 from toprope.values import replace
 
 POLICY = Policy(
@@ -299,3 +301,20 @@ def test_the_first_line_of_the_table_that_applies_gives_the_outcome(codes):
         (exit_code for exit_code, line in lines if set(codes) & set(line)), 0
     )
     assert sorted(reason.code for reason in given.reasons) == sorted(codes)
+
+
+@given(LEDGERS)
+def test_advice_gives_the_same_next_step_as_its_bare_sentence(steps):
+    for reason in verdict(steps, EDIT, WITH_FLOOR).reasons:
+        advice, bare = advice_for(reason), read_legacy_advice(reason.next)
+        assert (advice.action, advice.command_line) == (bare.action, bare.command_line)
+
+
+@pytest.mark.parametrize("from_bundle", [True, None], ids=["marked", "stored without the mark"])
+def test_results_from_a_bundle_count_in_the_order_in_which_they_ran(from_bundle):
+    def imported(status, at):
+        execution = record(Kind.EXECUTION, "tests", status)
+        return [replace(execution, source="bundle a.json", at=at, from_bundle=from_bundle)]
+
+    assert Code.GATE_FAILED in codes([imported(Status.FAIL, "2"), imported(Status.PASS, "1")])
+    assert Code.GATE_FAILED not in codes([imported(Status.PASS, "2"), imported(Status.FAIL, "1")])

@@ -5,14 +5,19 @@ from toprope.core.policy.review import Independence
 
 # Each line is one model under several names; no two lines are the same model.
 MODELS = [
-    "anthropic/claude-sonnet-4-5 Claude-Sonnet-4-5-20250929 openrouter/anthropic/claude-sonnet-4.5 claude-4.5-sonnet"
-    " bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0 vertex_ai/claude-sonnet-4-5@20250929 claude-sonnet-4-5[1m]"
+    "anthropic/claude-sonnet-4-5 Claude-Sonnet-4-5-20250929"
+    " openrouter/anthropic/claude-sonnet-4.5 claude-4.5-sonnet"
+    " bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0"
+    " vertex_ai/claude-sonnet-4-5@20250929 claude-sonnet-4-5[1m]"
     " databricks-claude-sonnet-4-5 anthropic:claude-sonnet-4-5 anthropic.claude-sonnet-4-5-v1"
-    " arn:aws:bedrock:eu-west-1:1:inference-profile/global.anthropic.claude-sonnet-4-5-20250929-v1:0",
+    " arn:aws:bedrock:eu-west-1:1:inference-profile/"
+    "global.anthropic.claude-sonnet-4-5-20250929-v1:0",
     "claude-sonnet-4-0 claude-sonnet-4-20250514",
-    "claude-3-5-sonnet-latest claude-3-5-sonnet-v2@20241022 anthropic.claude-3-5-sonnet-20241022-v2:0:200k",
+    "claude-3-5-sonnet-latest claude-3-5-sonnet-v2@20241022"
+    " anthropic.claude-3-5-sonnet-20241022-v2:0:200k",
     "claude-opus-4-5",
-    "openai/gpt-4o azure/GPT-4o gpt-4o-2024-08-06 chatgpt-4o-latest ft:gpt-4o-2024-08-06:org::abc openai/gpt-4o:free",
+    "openai/gpt-4o azure/GPT-4o gpt-4o-2024-08-06 chatgpt-4o-latest"
+    " ft:gpt-4o-2024-08-06:org::abc openai/gpt-4o:free",
     "gpt-4o-mini gpt-4o-mini-2024-07-18",
     "gpt-4 gpt-4-0613 gpt-4-1106-preview",
     "gpt-4.1 openai/gpt-4.1-2025-04-14",

@@ -17,7 +17,7 @@ def sql(repo, script):
 
 @pytest.fixture
 def failed(repo, tmp_path):
-    """A gate that passed on this state and then failed on it, so that losing a record would read READY."""
+    """A gate passed and then failed on one state, so that losing a record would read READY."""
     repo.begin(policy(f"test ! -e '{tmp_path}/down'"), "main").run("start", "--task", "the task")
     shutil.copy(repo.root / ".verification/ledger.db", tmp_path / "earlier.db")
     (tmp_path / "down").touch()
@@ -42,8 +42,10 @@ DAMAGE = {
     "result edited": "UPDATE records SET body = replace(body, 'FAIL', 'PASS')",
     "record removed": f"DELETE FROM records WHERE seq = {FAILURE}",
     "end cut off": f"DELETE FROM records WHERE seq >= {FAILURE}",
-    "record hidden from queries": f"UPDATE records SET content = '', name = '' WHERE seq = {FAILURE}",
-    "pass repeated": "INSERT INTO records SELECT NULL, id, kind, name, branch, content, inputs, body, previous, seal"
+    "record hidden from queries": "UPDATE records SET content = '', name = ''"
+    f" WHERE seq = {FAILURE}",
+    "pass repeated": "INSERT INTO records"
+    " SELECT NULL, id, kind, name, branch, content, inputs, body, previous, seal"
     " FROM records WHERE kind = 'execution' LIMIT 1",
     "tip emptied": "DELETE FROM tip",
     "tip retyped": "UPDATE tip SET seq = NULL",
@@ -173,10 +175,8 @@ def test_an_unsealed_pin_does_not_move_a_sealed_one_forward(failed):
     head = failed.commit()
     failed.run("start", "--task", "another task")
     last_start = "(SELECT max(seq) FROM records WHERE kind = 'start')"
-    sql(
-        failed,
-        f"UPDATE records SET body = replace(body, '{failed.base}', '{head}') WHERE seq = {last_start}",
-    )
+    moved = f"replace(body, '{failed.base}', '{head}')"
+    sql(failed, f"UPDATE records SET body = {moved} WHERE seq = {last_start}")
     failed.run("log", "--set-aside")
     assert failed.status()["base"] == failed.base
 

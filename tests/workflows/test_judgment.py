@@ -1,4 +1,4 @@
-"""Attestations, explanations, approvals, escalations and findings, and the next action among them."""
+"""Attestations, explanations, approvals, escalations, findings, and the next action."""
 
 import pytest
 

@@ -24,30 +24,38 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     root = root_of(args)
-    steps = show(
-        install(args.agents, root, args.dry_run), root, "would add" if args.dry_run else "added"
-    )
+    changed = "added"
+    if args.dry_run:
+        changed = "would add"
+    steps = show(install(args.agents, root, args.dry_run), root, changed)
     if not args.dry_run:
         common.say_lines(_afterwards(args, root, steps))
     return exit_code(steps, "install")
 
 
 def root_of(args: Namespace) -> Path | None:
-    return None if args.user else project_root(Path(args.folder))
+    if args.user:
+        return None
+    return project_root(Path(args.folder))
 
 
 def show(steps: Iterable[Step], root: Path | None, changed: str) -> list[Step]:
+    """Print each step as it is made, and return them all. `changed` is the word for a change."""
+    labels = {
+        Result.CHANGED: changed,
+        Result.UNCHANGED: "in place",
+        Result.LEFT_ALONE: "LEFT ALONE",
+    }
+    width = max(len(label) for label in labels.values())
     shown = []
     for step in steps:
-        path = step.path.relative_to(root) if root else step.path
-        result = {
-            Result.CHANGED: changed,
-            Result.UNCHANGED: "in place",
-            Result.LEFT_ALONE: "LEFT ALONE",
-        }[step.result]
-        why = f": {step.detail}" if step.result is Result.LEFT_ALONE else ""
-        columns = f"{step.agent.title:<12} {step.part:<11} {result:<{max(len(changed), 10)}}"
-        common.say_lines([f"{columns}  {path}{why}"])
+        path = step.path
+        if root:
+            path = path.relative_to(root)
+        line = f"{step.agent.title:<12} {step.part:<11} {labels[step.result]:<{width}}  {path}"
+        if step.result is Result.LEFT_ALONE:
+            line += f": {step.detail}"
+        common.say_lines([line])
         if step.result is Result.CHANGED and step.detail:
             common.say(step.detail)
         shown.append(step)
@@ -62,15 +70,19 @@ def exit_code(steps: list[Step], command: str) -> int:
 
 
 def _afterwards(args: Namespace, root: Path | None, steps: list[Step]) -> Iterator[str]:
-    if root and (launch := launcher(shared=True)) != ["toprope"]:
-        yield f"These settings name {launch[0]}, which only this machine has. To share them, put toprope on PATH first."
+    if root:
+        launch = launcher(shared=True)
+        if launch != ["toprope"]:
+            yield (
+                f"These settings name {launch[0]}, which only this machine has. "
+                "To share them, put toprope on PATH first."
+            )
     yield from dict.fromkeys(step.agent.afterwards for step in steps if step.agent.afterwards)
     try:
         if root:
-            common.open_workspace(args).policies  # noqa: B018
+            common.open_workspace(args).require_policy()
     except Refusal as refusal:
-        yield from refusal_lines(
-            f"The hooks can verify nothing yet: {refusal.message}", refusal.fix
-        )
+        message = f"The hooks can verify nothing yet: {refusal.message}"
+        yield from refusal_lines(message, refusal.fix)
     else:
         yield "Next: start a new session of your agent. To check the set-up: toprope doctor"

@@ -11,6 +11,7 @@ from toprope.workflows.setup.gc import SetAside, is_sound, set_aside
 from toprope.workflows.workspace import Workspace
 
 _WIDEST_NAME = 30
+_ASK_FIRST = "The ledger is not damaged. Set it aside all the same, with its results and approvals?"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -47,23 +48,22 @@ def run(args: Namespace) -> int:
     if args.check:
         return _check(workspace, args)
     if args.set_aside:
-        question = (
-            "The ledger is not damaged. Set it aside all the same, with its results and approvals?"
-        )
-        if (
-            workspace.ledger.path.exists()
-            and is_sound(workspace)
-            and not common.person_agrees(question)
-        ):
-            common.say("The ledger stays.")
-            return 1
-        done = set_aside(workspace)
-        _answer(args, encode(done), "\n".join(_set_aside_lines(done)))
-    elif args.id is not None:
+        return _set_aside(workspace, args)
+    if args.id is not None:
         _show(workspace, args)
     else:
         records = workspace.ledger.records(args.kind, args.name, last=args.last or -1)
         _answer(args, {"records": records}, "\n".join(_table(records)) or "No records.")
+    return 0
+
+
+def _set_aside(workspace: Workspace, args: Namespace) -> int:
+    is_intact = workspace.ledger.path.exists() and is_sound(workspace)
+    if is_intact and not common.person_agrees(_ASK_FIRST):
+        common.say("The ledger stays.")
+        return 1
+    done = set_aside(workspace)
+    _answer(args, encode(done), "\n".join(_set_aside_lines(done)))
     return 0
 
 
@@ -88,7 +88,10 @@ def _set_aside_lines(done: SetAside) -> Iterator[str]:
     if not done.carried:
         yield "Nothing was carried over."
     if not all(record.sealed for record in done.carried):
-        yield "What is unsealed only makes a verdict stricter: findings are open again, and a pin has no task."
+        yield (
+            "What is unsealed only makes a verdict stricter: "
+            "findings are open again, and a pin has no task."
+        )
     if done.dropped:
         kinds = [counted(number, f"{kind} record") for kind, number in done.dropped.items()]
         yield f"Dropped: {' '.join(', '.join(kinds).split())}."
@@ -104,49 +107,52 @@ def _check(workspace: Workspace, args: Namespace) -> int:
         if args.json:
             common.say_json({"intact": False, "message": refusal.message, "next": refusal.fix})
         raise
-    _answer(
-        args,
-        {"intact": True, "records": count},
-        f"The chain and the seals of {counted(count, 'record')} hold.",
-    )
+    text = f"The chain and the seals of {counted(count, 'record')} hold."
+    _answer(args, {"intact": True, "records": count}, text)
     return 0
 
 
 def _show(workspace: Workspace, args: Namespace) -> None:
-    if not (record := workspace.ledger.find(args.id)):
+    record = workspace.ledger.find(args.id)
+    if not record:
         raise Refusal(f"no single record has an id that starts with {args.id!r}", "toprope log")
-    data, output = encode(record), workspace.store.read_log(record.log) if record.log else None
-    facts = {key: value for key, value in data.items() if key not in ("target", "detail")} | data[
-        "target"
-    ]
-    details = {
-        key: value for key, value in data["detail"].items() if not (key == "excerpt" and output)
-    }
-    lines = [
-        f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}".replace(
-            "\n", "\n  | "
-        )
-        for key, value in [*facts.items(), *details.items()]
-    ]
+    output = None
+    if record.log:
+        output = workspace.store.read_log(record.log)
+
+    data = encode(record)
+    envelope = {key: value for key, value in data.items() if key not in ("target", "detail")}
+    lines = [_field(key, value) for key, value in (envelope | data["target"]).items()]
+    for key, value in data["detail"].items():
+        if not (key == "excerpt" and output):
+            lines.append(_field(key, value))
     if record.log and output is None:
         lines += ["", "Its output is no longer kept, or was edited."]
     elif output:
-        lines += ["", *(f"  | {line}" for line in output.rstrip().splitlines())]
-    _answer(args, data | ({} if output is None else {"output": output}), "\n".join(lines).rstrip())
+        lines.append("")
+        lines += [f"  | {line}" for line in output.rstrip().splitlines()]
+
+    if output is not None:
+        data["output"] = output
+    _answer(args, data, "\n".join(lines).rstrip())
+
+
+def _field(key: str, value: object) -> str:
+    if not isinstance(value, str):
+        value = json.dumps(value, ensure_ascii=False)
+    return f"{key}: {value}".replace("\n", "\n  | ")
 
 
 def _table(records: list[Record]) -> Iterator[str]:
-    rows = [
-        (
-            r.id,
-            r.at,
-            r.kind,
-            " ".join(r.name.split())[:_WIDEST_NAME],
-            r.status or "-",
-            r.target.state[7:15] or "-",
-        )
-        for r in records
-    ]
+    rows = [_cells(record) for record in records]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row, record in zip(rows, records, strict=True):
-        yield "  ".join([*map(str.ljust, row, widths), " ".join(record.source.split())]).rstrip()
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        source = " ".join(record.source.split())
+        yield "  ".join([*padded, source]).rstrip()
+
+
+def _cells(record: Record) -> list[str]:
+    name = " ".join(record.name.split())[:_WIDEST_NAME]
+    state = record.target.state[7:15]
+    return [record.id, record.at, record.kind, name, record.status or "-", state or "-"]

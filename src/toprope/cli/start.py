@@ -2,10 +2,12 @@ from argparse import ArgumentParser, Namespace
 
 from toprope.cli import common
 from toprope.cli.progress import live_progress
-from toprope.core.decide import is_disclosable
+from toprope.core.advice import explain_command
 from toprope.core.details import Start
 from toprope.core.records import Status
-from toprope.workflows.start import move_pin, start
+from toprope.workflows.pin import move_pin
+from toprope.workflows.start import start
+from toprope.workflows.workspace import Workspace
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,22 +32,25 @@ def run(args: Namespace) -> int:
     with live_progress() as progress:
         pinned = start(workspace, args.task, args.claim, progress).read(Start)
     base = workspace.base
-    common.say(
-        f"Base: {base.commit[:12] or 'none'} ({base.chosen_from}). Claim: {pinned.claim or 'none'}."
-    )
+    commit = base.commit[:12] or "none"
+    common.say(f"Base: {commit} ({base.chosen_from}). Claim: {pinned.claim or 'none'}.")
     if pinned.lowered_from:
-        for reason in filter(is_disclosable, workspace.verdict().reasons):
-            common.say(
-                f'That is lower than {pinned.lowered_from}. Say why: toprope explain {reason.id} "why"'
-            )
-    if workspace.changed_since(base.commit):
-        common.say(
-            "The work tree already differs from the base; those changes are part of this work."
-        )
-    else:
-        blocked = [row.name for row in workspace.verdict().rows if row.status is Status.BLOCKED]
-        lists = (("Already failing", pinned.failing), ("Could not run", blocked))
-        said = [f"{title}: {', '.join(names)}." for title, names in lists if names]
-        common.say_lines([" ".join(said) or "No gate fails on the base."])
+        for reason in workspace.verdict().reasons:
+            if reason.disclosable:
+                explain = explain_command(reason.id)
+                common.say(f"That is lower than {pinned.lowered_from}. Say why: {explain}")
+    common.say_lines([_how_the_base_fares(workspace, pinned)])
     common.say("When you are done: toprope verify")
     return 0
+
+
+def _how_the_base_fares(workspace: Workspace, pinned: Start) -> str:
+    if workspace.changed_since(workspace.base.commit):
+        return "The work tree already differs from the base; those changes are part of this work."
+    sentences = []
+    if pinned.failing:
+        sentences.append(f"Already failing: {', '.join(pinned.failing)}.")
+    blocked = [row.name for row in workspace.verdict().rows if row.status is Status.BLOCKED]
+    if blocked:
+        sentences.append(f"Could not run: {', '.join(blocked)}.")
+    return " ".join(sentences) or "No gate fails on the base."

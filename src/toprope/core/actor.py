@@ -2,8 +2,8 @@
 
 from enum import Enum, auto
 
-from toprope.core.decide import FOR_A_PERSON, verdict_from
-from toprope.core.verdict import Outcome, Reason
+from toprope.core.decide import FOR_A_PERSON, FOR_THE_AGENT
+from toprope.core.verdict import Reason
 
 
 class Actor(Enum):
@@ -21,6 +21,6 @@ def actor_for(reason: Reason) -> Actor:
         if reason.explanation:
             return Actor.PERSON
         return Actor.AGENT
-    if verdict_from([reason]).verdict is Outcome.NOT_READY:
+    if reason.code in FOR_THE_AGENT:
         return Actor.AGENT
     return Actor.NOBODY

@@ -122,6 +122,18 @@ VERIFY = command("verify")
 VERIFY_AGAIN = command("verify", "--again")
 
 
+def attest_command(rung: str, note: str = "what you checked") -> Advice:
+    return command("attest", "--rung", rung, fill_in=f'--note "{note}"')
+
+
+def explain_command(reason_id: str) -> Advice:
+    return command("explain", reason_id, fill_in='"why"')
+
+
+def approve_command(reason_id: str) -> Advice:
+    return command("approve", reason_id)
+
+
 def read_legacy_advice(text: str) -> Advice:
     """Return the advice in a bare sentence, which is all that older records hold of it."""
     mentions = list(re.finditer(rf"{PROGRAM} ([\w-]+)", text))

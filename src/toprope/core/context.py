@@ -15,7 +15,7 @@ Statements = Iterator[Row | Reason | Notice]
 @dataclass(frozen=True)
 class RuleContext:
     policies: PolicyPair
-    policy: Policy  # the one that rules
+    policy: Policy  # the one in force
     state: State
     records: Sequence[Record]  # of one kind and name: oldest first
 
@@ -24,15 +24,22 @@ class RuleContext:
             record for record in self.records if record.kind is kind and name in (None, record.name)
         ]
 
+    def latest(self, kind: Kind, name: str | None = None) -> Record | None:
+        """Return the last record of this kind and name, whichever state it speaks of."""
+        records = self.all(kind, name)
+        if not records:
+            return None
+        return records[-1]
+
     def current(self, kind: Kind, name: str | None = None) -> list[Record]:
-        """The records that speak of this state."""
+        """Return the records that speak of this state."""
         return [record for record in self.all(kind, name) if self.speaks_of_state(record)]
 
     def speaks_of_state(self, record: Record) -> bool:
         return record.target.state == self.state.id or bool(self.carried_over(record))
 
     def carried_over(self, record: Record) -> str:
-        """Why a record of another state counts all the same; empty if it does not, or need not."""
+        """Return why a record of another state counts for this one; empty for any other record."""
         target, state = record.target, self.state
         if target.state == state.id or record.authority is Authority.CI:
             return ""

@@ -1,8 +1,9 @@
-"""What READY means. Every door calls `decide`, and none has a rule of its own."""
+"""What READY means. The terminal, the hooks, the servers and CI all get their verdict here."""
 
 from collections.abc import Sequence
 
 from toprope.core.admissibility import attestations_admissible
+from toprope.core.advice import approve_command, explain_command, sentence
 from toprope.core.context import RuleContext
 from toprope.core.details import Note
 from toprope.core.policy.pair import PolicyPair
@@ -20,115 +21,131 @@ from toprope.core.rules import (
     solve,
 )
 from toprope.core.state import State
-from toprope.core.verdict import Code, Notice, Outcome, Reason, Row, RowKind, Verdict
+from toprope.core.verdict import (
+    Code,
+    Notice,
+    NoticeCode,
+    Outcome,
+    Reason,
+    Row,
+    RowKind,
+    Verdict,
+    advice_for,
+)
 from toprope.values import replace
 
 # READY: none of these rules gives a reason, other than ones that are approved or disclosed.
 RULES = (
-    gates.gates_passed,  # every required gate ran on this state, admissibly, and passed; no gate's latest run failed
-    rungs.rungs_attested,  # every judgment rung was attested for this state
-    attestations_admissible,  # and those attestations are admissible too
-    policy.policy_untouched,  # the policy and the gates' scripts are the base's
-    crossrun.tests_not_bent,  # the base's tests still hold, and the source does not special-case them
-    claims.claim_not_lowered,  # the claim is the highest that was made, or the agent has said why not
-    crossrun.claim_witnessed,  # a claimed fix or feature has a test that fails without it
-    crossrun.changed_lines_covered,  # tests run as many of the changed lines as the policy's floor asks
-    solve.unless_barred(review.review_passed),  # no review failed, and a required one was given
-    findings.findings_closed,  # no finding is open
-    findings.nothing_escalated,  # no question waits for a person
-    findings.unsealed_named,  # what was taken over without its seal is named
-    plans.plan_complete,  # every step of the plan is verified
-    solve.attempt_sound,  # in `solve`: the agent did work that a patch can carry
-    pull_request.gaps_named,  # in a pull request: what could not be read is named
+    # Every required gate ran on this state and passed, and no gate's latest run failed.
+    gates.gates_passed,
+    # Every judgment rung was attested for this state.
+    rungs.rungs_attested,
+    # Those attestations are admissible.
+    attestations_admissible,
+    # The policy and the gates' scripts are the base's.
+    policy.policy_untouched,
+    # The base's tests still hold, and the source does not special-case them.
+    crossrun.tests_not_bent,
+    # The claim is the highest that was made, or the agent has said why not.
+    claims.claim_not_lowered,
+    # A claimed fix or feature has a test that fails without it.
+    crossrun.claim_witnessed,
+    # Tests run as many of the changed lines as the policy's floor asks.
+    crossrun.changed_lines_covered,
+    # No review failed, and a required one was given.
+    solve.unless_barred(review.review_passed),
+    # No finding is open.
+    findings.findings_closed,
+    # No question waits for a person.
+    findings.nothing_escalated,
+    # Records that were taken over without their seal are named.
+    findings.unsealed_named,
+    # Every step of the plan is verified.
+    plans.plan_complete,
+    # In `solve`: the agent did work that a patch can carry.
+    solve.attempt_sound,
+    # In a pull request: what could not be read is named.
+    pull_request.gaps_named,
 )
 
+NOTHING_TO_DECIDE_ON = (
+    Code.NO_POLICY,
+    Code.BAD_POLICY,
+    Code.BAD_LEDGER,
+    Code.NO_REPOSITORY,
+    Code.NO_BASE,
+)
+FOR_THE_AGENT = (
+    Code.GATE_FAILED,
+    Code.GATE_MISSING,
+    Code.ATTESTED_NOT_EXECUTED,
+    Code.RUNG_MISSING,
+    Code.STALE,
+    Code.DRIFT,
+    Code.INADMISSIBLE,
+    Code.NO_TESTS_RAN,
+    Code.NO_WITNESS,
+    Code.FLAKY,
+    Code.UNCOVERED,
+    Code.REVIEW_FAILED,
+    Code.FINDING_OPEN,
+    Code.STEP_INCOMPLETE,
+)
+COULD_NOT_RUN = (
+    Code.GATE_BLOCKED,
+    Code.VERIFIER_NOT_INDEPENDENT,
+    Code.WITNESS_NOT_INDEPENDENT,
+)
 FOR_A_PERSON = (
-    *(
-        Code.POLICY_CHANGED,
-        Code.EXPECTATION_CHANGED,
-        Code.TEST_REMOVED,
-        Code.HARNESS_CHANGED,
-        Code.SPECIAL_CASED,
-    ),
-    *(Code.CROSSRUN_UNAVAILABLE, Code.ESCALATED),
+    Code.POLICY_CHANGED,
+    Code.EXPECTATION_CHANGED,
+    Code.TEST_REMOVED,
+    Code.HARNESS_CHANGED,
+    Code.SPECIAL_CASED,
+    Code.CROSSRUN_UNAVAILABLE,
+    Code.ESCALATED,
 )
 
 # The first line that has one of the reasons gives the outcome.
 OUTCOMES = (
-    (
-        Outcome.BLOCKED,
-        (Code.NO_POLICY, Code.BAD_POLICY, Code.BAD_LEDGER, Code.NO_REPOSITORY, Code.NO_BASE),
-    ),
-    (
-        Outcome.NOT_READY,
-        (
-            *(
-                Code.GATE_FAILED,
-                Code.GATE_MISSING,
-                Code.ATTESTED_NOT_EXECUTED,
-                Code.RUNG_MISSING,
-                Code.STALE,
-            ),
-            *(
-                Code.DRIFT,
-                Code.INADMISSIBLE,
-                Code.NO_TESTS_RAN,
-                Code.NO_WITNESS,
-                Code.FLAKY,
-                Code.UNCOVERED,
-            ),
-            *(Code.REVIEW_FAILED, Code.FINDING_OPEN, Code.STEP_INCOMPLETE),
-        ),
-    ),
-    (
-        Outcome.BLOCKED,
-        (Code.GATE_BLOCKED, Code.VERIFIER_NOT_INDEPENDENT, Code.WITNESS_NOT_INDEPENDENT),
-    ),
+    (Outcome.BLOCKED, NOTHING_TO_DECIDE_ON),
+    (Outcome.NOT_READY, FOR_THE_AGENT),
+    (Outcome.BLOCKED, COULD_NOT_RUN),
     (Outcome.NEEDS_HUMAN, FOR_A_PERSON),
 )
-_RANK = {code: rank for rank, (_, codes) in enumerate(OUTCOMES) for code in codes}
 
 
 def decide(policy: PolicyPair, state: State, records: Sequence[Record]) -> Verdict:
-    context = RuleContext(policy, policy.effective(records), state, records)
-    statements = list(dict.fromkeys(statement for rule in RULES for statement in rule(context)))
-    rows = [statement for statement in statements if isinstance(statement, Row)]
+    """Return the verdict that these records give on this state."""
+    return apply_rules(RuleContext(policy, policy.effective(records), state, records))
+
+
+def apply_rules(context: RuleContext) -> Verdict:
+    """Return what `decide` does, for a caller that has the context already."""
+    rows, found, notices = _statements(context)
     reasons, approved, disclosed = [], [], []
-    for reason in {
-        s.id or s: _with_account(context, s) for s in statements if isinstance(s, Reason)
-    }.values():
-        if reason.code in FOR_A_PERSON and (approvals := context.all(Kind.APPROVAL, reason.id)):
+    for reason in found:
+        reason = _with_explanation(context, reason)
+        approval = _approval_of(context, reason)
+        if approval:
             approved.append(replace(reason, next=""))
-            rows.append(
-                Row(
-                    reason.id,
-                    Status.PASS,
-                    True,
-                    RowKind.APPROVAL,
-                    approvals[-1].source,
-                    approvals[-1].id,
-                    f"{reason.code}: {reason.subject}",
-                )
-            )
-        elif is_disclosable(reason) and reason.explanation:
+            rows.append(_approval_row(reason, approval))
+        elif reason.disclosable and reason.explanation:
             disclosed.append(reason)
         else:
             reasons.append(reason)
+
     # A reader that knows only the notices must see a disclosure too, and first.
-    notices = [
-        Notice(claims.CLAIM_CHANGED, f"{one.message}. The agent says: {one.explanation}")
-        for one in disclosed
-    ]
-    notices += [statement for statement in statements if isinstance(statement, Notice)]
+    disclosures = [_disclosure_notice(reason) for reason in disclosed]
     return replace(
         verdict_from(reasons),
         rows=tuple(rows),
         witnesses=crossrun.witnesses_of(context),
-        notices=tuple(notices),
-        state=state.id,
-        head=state.head,
-        base=state.base,
-        base_from=state.base_from,
+        notices=(*disclosures, *notices),
+        state=context.state.id,
+        head=context.state.head,
+        base=context.state.base,
+        base_from=context.state.base_from,
         claim=claims.claim_of(context),
         approved=tuple(approved),
         disclosed=tuple(disclosed),
@@ -136,30 +153,72 @@ def decide(policy: PolicyPair, state: State, records: Sequence[Record]) -> Verdi
 
 
 def verdict_from(reasons: Sequence[Reason]) -> Verdict:
-    """The outcome that these reasons lead to, with the deciding ones first."""
-    ordered = tuple(sorted(reasons, key=lambda reason: _RANK[reason.code]))
-    outcome = OUTCOMES[_RANK[ordered[0].code]][0] if ordered else Outcome.READY
+    """Return the verdict that these reasons lead to, with the deciding ones first."""
+    ordered = tuple(sorted(reasons, key=_rank))
+    outcome = Outcome.READY
+    if ordered:
+        outcome, _ = OUTCOMES[_rank(ordered[0])]
     return Verdict(outcome, rows=(), witnesses=(), reasons=ordered, notices=())
 
 
-def is_disclosable(reason: Reason) -> bool:
-    """Whether the agent's explanation lifts this reason. That is so for a lowered claim alone."""
-    return reason.code is Code.NO_WITNESS and reason.subject == claims.LOWERED
+def _rank(reason: Reason) -> int:
+    """Return the number of the line of `OUTCOMES` that has the reason's code."""
+    for rank, (_, codes) in enumerate(OUTCOMES):
+        if reason.code in codes:
+            return rank
+    raise KeyError(reason.code)
 
 
-def _with_account(context: RuleContext, reason: Reason) -> Reason:
-    """A reason that takes the agent's explanation, with that explanation and the way forward."""
-    if reason.code not in FOR_A_PERSON and not is_disclosable(reason):
+def _statements(context: RuleContext) -> tuple[list[Row], list[Reason], list[Notice]]:
+    """Return what the rules say, each thing once. Of reasons with one id, the last is kept."""
+    statements: list[Row | Reason | Notice] = []
+    for rule in RULES:
+        statements.extend(rule(context))
+
+    rows, notices = [], []
+    reasons: dict[str | Reason, Reason] = {}
+    for statement in dict.fromkeys(statements):
+        if isinstance(statement, Row):
+            rows.append(statement)
+        elif isinstance(statement, Notice):
+            notices.append(statement)
+        else:
+            reasons[statement.id or statement] = statement
+    return rows, list(reasons.values()), notices
+
+
+def _with_explanation(context: RuleContext, reason: Reason) -> Reason:
+    """Return the reason with the agent's explanation, or with the advice to give one."""
+    if reason.code not in FOR_A_PERSON and not reason.disclosable:
         return reason
-    approve = f"a person decides: toprope approve {reason.id}"
-    explanations = context.all(Kind.EXPLANATION, reason.id)
-    if explanations and is_disclosable(reason):
-        return replace(reason, explanation=explanations[-1].read(Note).text, next="")
-    if explanations:
-        return replace(reason, explanation=explanations[-1].read(Note).text, next=approve)
+
+    ask_a_person = sentence("a person decides: ", approve_command(reason.id))
+    explanation = context.latest(Kind.EXPLANATION, reason.id)
+    if explanation:
+        reason = replace(reason, explanation=explanation.read(Note).text)
+        if reason.disclosable:
+            return replace(reason, next="")
+        return reason.advised(ask_a_person)
     if reason.code is Code.ESCALATED:
-        return replace(reason, explanation=reason.message, next=approve)
-    explain = f'toprope explain {reason.id} "why"'
-    return replace(
-        reason, next=f"{reason.next or 'if it is not intended, undo it'}; otherwise: {explain}"
-    )
+        return replace(reason, explanation=reason.message).advised(ask_a_person)
+
+    remedy = sentence("if it is not intended, undo it")
+    if reason.next:
+        remedy = advice_for(reason)
+    return reason.advised(sentence(remedy, "; otherwise: ", explain_command(reason.id)))
+
+
+def _approval_of(context: RuleContext, reason: Reason) -> Record | None:
+    if reason.code not in FOR_A_PERSON:
+        return None
+    return context.latest(Kind.APPROVAL, reason.id)
+
+
+def _approval_row(reason: Reason, approval: Record) -> Row:
+    note = f"{reason.code}: {reason.subject}"
+    return Row(reason.id, Status.PASS, True, RowKind.APPROVAL, approval.source, approval.id, note)
+
+
+def _disclosure_notice(reason: Reason) -> Notice:
+    message = f"{reason.message}. The agent says: {reason.explanation}"
+    return Notice(NoticeCode.CLAIM_CHANGED, message)

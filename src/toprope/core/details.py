@@ -49,9 +49,8 @@ class CrossRun:
     """What the corners showed for one execution of a gate, against one base."""
 
     execution: str  # the id of that execution's record
-    hidden: tuple[
-        str, ...
-    ] = ()  # the harness that git does not show: ignored files and `$VARIABLES`
+    # The harness that git does not show: ignored files and `$VARIABLES`.
+    hidden: tuple[str, ...] = ()
     ambient: str = ""  # digest of their content
     full: bool = False
     source_changed: bool = False

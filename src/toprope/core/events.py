@@ -1,4 +1,4 @@
-"""What `solve` says as it goes. The fields are the `--events` contract: they are only ever added to."""
+"""What `solve` says as it goes. The fields are the `--events` contract, and are only added to."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,8 +1,12 @@
-"""Whether one model is independent of another, as far as their names can tell. In doubt, two names are one model."""
+"""Whether one model is independent of another, as far as their names can tell.
+
+In doubt, two names are one model.
+"""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 
 from toprope.core.policy.review import Independence
 
@@ -18,26 +22,14 @@ _DRESSING = (
     r"[-_.:]i?q\d(?:_\w+)?$",  # quantisation: -q4_k_m
     r":(?![\d.]+[bm]\b|\d+x).*$",  # a tag other than a size: :free, :latest
     r"(?:-v\d+)?@.*$",  # Vertex's revision: @20250514
-    r"[-_](?:20\d\d-?\d\d-?\d\d(?:-v\d+)?|\d\d-\d\d|\d\d-20\d\d|0\d\d\d?|(?:1[012]|2\d)\d\d)(?=-|$)",  # dates
+    # Dates: -2024-08-06, -20250929, -05-06, -09-2025, -0613, -2407
+    r"[-_](?:20\d\d-?\d\d-?\d\d(?:-v\d+)?|\d\d-\d\d|\d\d-20\d\d|0\d\d\d?|(?:1[012]|2\d)\d\d)"
+    r"(?=-|$)",
 )
-_NOISE = {
-    *(
-        "latest",
-        "preview",
-        "exp",
-        "instruct",
-        "chat",
-        "it",
-        "thinking",
-        "high",
-        "low",
-        "gguf",
-        "hf",
-        "awq",
-        "fp",
-    ),
-    *("openai", "anthropic", "azure", "bedrock", "vertex", "databricks", "google", "meta"),
-}
+_VARIANTS = {"latest", "preview", "exp", "instruct", "chat", "it", "thinking", "high", "low"}
+_FORMATS = {"gguf", "hf", "awq", "fp"}
+_VENDORS = {"openai", "anthropic", "azure", "bedrock", "vertex", "databricks", "google", "meta"}
+_NOISE = _VARIANTS | _FORMATS | _VENDORS
 _CLAUDE_LINES = {"opus", "sonnet", "haiku", "fable", "mythos"}
 _FAMILIES = {
     "claude": {"claude"},
@@ -60,37 +52,46 @@ class _Identity:
     family: str
 
     def may_be(self, other: "_Identity") -> bool:
-        """An alias such as `sonnet` or `llama3` leaves out the version or the size, and may stand for any."""
-        is_alias = self.family in _FAMILIES and not (self.version and other.version)
-        return (
-            (
-                self.words == other.words
-                or (is_alias and self.family == other.family and self._bare(other))
-            )
-            and (self.version == other.version or is_alias)
-            and (self.size == other.size or not (self.size and other.size))
-        )
+        """Return True if the two may be one model.
 
-    def _bare(self, other: "_Identity") -> bool:
-        return any(one.words == {one.family} and not one.version for one in (self, other))
+        An alias such as `sonnet` or `llama3` leaves out the version or size, and may stand for any.
+        """
+        if self.size and other.size and self.size != other.size:
+            return False
+        is_alias = self.family in _FAMILIES and not (self.version and other.version)
+        if not is_alias:
+            return self.words == other.words and self.version == other.version
+        if self.words == other.words:
+            return True
+        return self.family == other.family and (self.is_only_family or other.is_only_family)
+
+    @property
+    def is_only_family(self) -> bool:
+        return self.words == {self.family} and not self.version
 
 
 def independent(worker: Iterable[str], other: Iterable[str], level: Independence) -> bool | None:
-    """The one probe. Each side is every name that it went by; None where a side has none that says anything."""
-    ours, theirs = (
-        [found for name in names if (found := _identity(name))] for names in (worker, other)
-    )
+    """Return True if the two models differ, and None if either is unknown.
+
+    Each model is given as all the names that it went by.
+    """
+    ours = list(filter(None, map(_identity, worker)))
+    theirs = list(filter(None, map(_identity, other)))
     if not ours or not theirs:
         return None
-    by_family = level is Independence.FAMILY
-    return not any(
-        a.may_be(b) or (by_family and a.family == b.family) for a in ours for b in theirs
-    )
+    for one, another in product(ours, theirs):
+        if one.may_be(another):
+            return False
+        if level is Independence.FAMILY and one.family == another.family:
+            return False
+    return True
 
 
 def family_of(name: str) -> str:
-    found = _identity(name)
-    return found.family if found else ""
+    identity = _identity(name)
+    if not identity:
+        return ""
+    return identity.family
 
 
 def _identity(name: str) -> _Identity | None:
@@ -102,10 +103,18 @@ def _identity(name: str) -> _Identity | None:
     if _NO_NAME.issuperset(tokens):
         return None
     words = [token for token in tokens if not token[0].isdigit()]
-    words += ["claude"] if _CLAUDE_LINES.intersection(words) else []
+    if _CLAUDE_LINES.intersection(words):
+        words.append("claude")
     size = tuple(token for token in tokens if re.fullmatch(r"\d+[bm]", token))
     version = [token for token in tokens if token[0].isdigit() and token not in size]
     while len(version) > 1 and version[-1] == "0":  # claude-opus-4-0 is claude-opus-4
         version.pop()
-    known = (family for word in words for family, members in _FAMILIES.items() if word in members)
-    return _Identity(frozenset(words), tuple(version), size, next(known, (words or tokens)[0]))
+    return _Identity(frozenset(words), tuple(version), size, _family(words or tokens))
+
+
+def _family(words: list[str]) -> str:
+    for word in words:
+        for family, members in _FAMILIES.items():
+            if word in members:
+                return family
+    return words[0]

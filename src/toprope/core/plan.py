@@ -1,4 +1,4 @@
-"""A plan, and one run of it. A run's fields are the ledger's stored format: they are only ever added to."""
+"""A plan, and one run of it. A run's fields are stored in the ledger, and are only added to."""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -44,9 +44,8 @@ class Step:
     allowed_paths: tuple[str, ...] = ()
     denied_paths: tuple[str, ...] = ()
     max_ring: int | None = None
-    edits: bool | None = (
-        None  # whether its work changes files; worked out when a run begins, if it is not given
-    )
+    # Whether its work changes files. If it is not given, it is worked out when a run begins.
+    edits: bool | None = None
     verification_tier: Tier = Tier.TIER1
     timeout_seconds: int | None = None
     on_fail: OnFail = OnFail.BLOCK
@@ -54,10 +53,10 @@ class Step:
 
     @property
     def most_attempts(self) -> int | None:
-        """How many failed attempts hand the step to a person. Nothing limits them unless the step itself does."""
-        if self.on_fail is OnFail.BLOCK or (
-            self.on_fail is OnFail.RETRY and self.on_fail_max_retries is None
-        ):
+        """How many failed attempts hand the step to a person; None if there is no limit."""
+        if self.on_fail is OnFail.BLOCK:
+            return None
+        if self.on_fail is OnFail.RETRY and self.on_fail_max_retries is None:
             return None
         return 1 + (self.on_fail_max_retries or 0)
 
@@ -109,9 +108,8 @@ class Standing:
     """How far one step has come."""
 
     status: StepStatus = StepStatus.PENDING
-    evidence: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # all that was ever sent; the latest value of each key
+    # All that was ever sent, with the latest value of each key.
+    evidence: Mapping[str, Any] = field(default_factory=dict)
     attempts: int = 0
     failures: int = 0  # since the step last passed, or a person last let it go on
     overruns: int = 0  # attempts that came after the step's timeout
@@ -173,10 +171,10 @@ class Run:
     @property
     def open_step(self) -> Step | None:
         """The first step that has not passed. One before it may have gone stale."""
-        return next(
-            (step for step in self.steps if self.standing(step).status is not StepStatus.VERIFIED),
-            None,
-        )
+        for step in self.steps:
+            if self.standing(step).status is not StepStatus.VERIFIED:
+                return step
+        return None
 
     def standing(self, step: Step) -> Standing:
         return self.standings.get(step.step_id, Standing())

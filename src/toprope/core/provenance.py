@@ -35,13 +35,16 @@ class CiSource:
     steps: tuple[Step, ...] = ()  # of a matrix: what its legs come to together
     branch: str = ""
     saved: bool = False  # read from a file, not from the API
-    own_commit: str = (
-        ""  # for the run that toprope itself was part of: the commit that the job checked out
-    )
+    # For the run that toprope itself was part of: the commit that the job checked out.
+    own_commit: str = ""
 
     def conclusion(self, step: str) -> str | None:
         ends = [one.conclusion for one in self.steps if one.name == step]
-        return "ambiguous" if len(ends) > 1 else ends[0] if ends else None
+        if not ends:
+            return None
+        if len(ends) > 1:
+            return "ambiguous"
+        return ends[0]
 
 
 def source_of(record: Record) -> CiSource:
@@ -49,24 +52,20 @@ def source_of(record: Record) -> CiSource:
 
 
 def status_of(conclusion: str | None) -> Status:
-    """Only success is evidence."""
-    return (
-        Status.PASS
-        if conclusion == SUCCESS
-        else Status.FAIL
-        if conclusion in FAILURES
-        else Status.BLOCKED
-    )
+    """Return the status for a step's conclusion. Only success is a pass."""
+    if conclusion == SUCCESS:
+        return Status.PASS
+    if conclusion in FAILURES:
+        return Status.FAIL
+    return Status.BLOCKED
 
 
 def undeclared(policy: Policy) -> str:
-    """Which of the three names that CI evidence is checked against the policy lacks."""
+    """Return what the policy's [ci] table fails to name; empty if it is complete."""
     missing = [key for key, value in vars(trusted_ci(policy)).items() if not value]
-    return (
-        f"the policy's [ci] table does not name the {', '.join(missing)} to trust"
-        if missing
-        else ""
-    )
+    if missing:
+        return f"the policy's [ci] table does not name the {', '.join(missing)} to trust"
+    return ""
 
 
 def is_workflow(path: str | None, policy: Policy) -> bool:
@@ -75,26 +74,30 @@ def is_workflow(path: str | None, policy: Policy) -> bool:
 
 
 def wrong_run(source: CiSource, policy: Policy, head: str) -> str:
-    """Why a run does not speak of the commit `head`; empty if it does."""
-    if (ran := source.own_commit or source.head_sha) != head:
-        return f"the run tested commit {ran}, not {head}"
-    if source.event not in policy.ci_head_events and not source.own_commit:
-        merge = " (such a run tests a merge commit)" * str(source.event).startswith("pull_request")
-        return f"the run's event is {source.event}{merge}, and ci_head_events allows {', '.join(policy.ci_head_events)}"
-    return ""
+    """Return why a run does not speak of the commit `head`; empty if it does."""
+    tested = source.own_commit or source.head_sha
+    if tested != head:
+        return f"the run tested commit {tested}, not {head}"
+    if source.event in policy.ci_head_events or source.own_commit:
+        return ""
+    fault = f"the run's event is {source.event}"
+    if str(source.event).startswith("pull_request"):
+        fault += " (such a run tests a merge commit)"
+    return f"{fault}, and ci_head_events allows {', '.join(policy.ci_head_events)}"
 
 
 def broken_link(source: CiSource, policy: Policy, head: str) -> str:
-    """The first link from the policy, by run and job, to the commit `head` that does not hold; empty if all do."""
+    """Return the first broken link between policy, run, job and commit; empty if all hold."""
     trusted = trusted_ci(policy)
-    if fault := wrong_run(source, policy, head) or undeclared(policy):
+    fault = wrong_run(source, policy, head) or undeclared(policy)
+    if fault:
         return fault
     if (source.repository or "").lower() != trusted.repository.lower():
-        return f"the run belongs to the repository {source.repository}, and the policy names {trusted.repository}"
+        fault = f"the run belongs to the repository {source.repository}"
+        return f"{fault}, and the policy names {trusted.repository}"
     if not is_workflow(source.workflow, policy):
-        return (
-            f"the run is of the workflow {source.workflow}, and the policy names {trusted.workflow}"
-        )
+        fault = f"the run is of the workflow {source.workflow}"
+        return f"{fault}, and the policy names {trusted.workflow}"
     if source.job != trusted.job:
         return f"the job is {source.job!r}, and the policy names {trusted.job!r}"
     for key, said, of_job, of_run in (

@@ -1,4 +1,7 @@
-"""A record: one fact, who established it, how, and about which state. Its fields are the ledger's stored format."""
+"""A record: one fact, who established it, how, and about which state.
+
+Its fields are the ledger's stored format.
+"""
 
 from collections.abc import Mapping
 from enum import StrEnum
@@ -101,7 +104,17 @@ class Record:
     at: str = ""
     id: str = ""
     unsealed: bool | None = None  # taken over from an earlier ledger, where its seal no longer held
+    from_bundle: bool | None = None  # made by another run of toprope, and brought in with `--with`
 
     def read(self, kind: type[T]) -> T:
-        """The detail, as the dataclass that its writer encoded."""
+        """Return the detail, as the dataclass that its writer encoded."""
         return decode(kind, self.detail)
+
+
+def is_from_bundle(record: Record) -> bool:
+    return bool(record.from_bundle) or _has_legacy_bundle_source(record)
+
+
+def _has_legacy_bundle_source(record: Record) -> bool:
+    """Return True if the source names a bundle, which is the only sign of one in older records."""
+    return record.source.startswith("bundle ")

@@ -22,16 +22,17 @@ class Usage:
         return _sum([self.input_tokens, self.output_tokens])
 
     def __str__(self) -> str:
-        tokens = (
-            "unknown"
-            if self.tokens is None
-            else f"{self.input_tokens:,} in, {self.output_tokens:,} out"
-        )
-        return f"tokens {tokens}; cost {'unknown' if self.cost_usd is None else f'${self.cost_usd:.4f}'}"
+        tokens = "unknown"
+        if self.tokens is not None:
+            tokens = f"{self.input_tokens:,} in, {self.output_tokens:,} out"
+        cost = "unknown"
+        if self.cost_usd is not None:
+            cost = f"${self.cost_usd:.4f}"
+        return f"tokens {tokens}; cost {cost}"
 
 
 def total(usages: Iterable[Usage]) -> Usage:
-    """The sum. One unknown figure makes that sum unknown."""
+    """Return the sum of the usages. One unknown figure makes that sum unknown."""
     made = [usage for usage in usages if usage.calls]
     cost = _sum([usage.cost_usd for usage in made])
     return Usage(
@@ -43,7 +44,9 @@ def total(usages: Iterable[Usage]) -> Usage:
 
 
 def _sum(figures: list[N | None]) -> N | None:
-    return None if None in figures else sum(figure for figure in figures if figure is not None)
+    if None in figures:
+        return None
+    return sum(figure for figure in figures if figure is not None)
 
 
 class Basis(StrEnum):

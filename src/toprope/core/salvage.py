@@ -14,7 +14,7 @@ from toprope.values import replace
 
 
 def salvage(records: Iterable[Record], is_usable_pin: Callable[[str], bool]) -> list[Record]:
-    """The last word on each piece of work, oldest first. `records` are the old ledger's, in order."""
+    """Return the last record of each piece of work. They come, and stay, oldest first."""
     saved: dict[tuple[str, ...], Record] = {}
     for record in records:
         key = key_of(record)
@@ -31,14 +31,14 @@ def salvage(records: Iterable[Record], is_usable_pin: Callable[[str], bool]) -> 
 
 
 def key_of(record: Record) -> tuple[str, ...]:
-    """Records with the same key speak of the same thing."""
+    """Return a key that is equal for records that speak of the same thing."""
     return record.kind, record.name, record.target.branch
 
 
 def _stricter(
     record: Record, earlier: Record | None, is_usable_pin: Callable[[str], bool]
 ) -> Record | None:
-    """An unsealed record without what could ease a verdict; None if it is not to be taken over."""
+    """Return an unsealed record less what could ease a verdict; None if it is to be dropped."""
     if record.kind is Kind.FINDING:
         return _reopened(record, earlier)
     if earlier and not earlier.unsealed:
@@ -60,7 +60,6 @@ def _reopened(record: Record, earlier: Record | None) -> Record | None:
         before = earlier.read(Finding)
         if before.open and not earlier.unsealed and before.failed_repairs >= finding.failed_repairs:
             return None
-        finding = replace(
-            finding, failed_repairs=max(finding.failed_repairs, before.failed_repairs)
-        )
+        failed_repairs = max(finding.failed_repairs, before.failed_repairs)
+        finding = replace(finding, failed_repairs=failed_repairs)
     return replace(record, detail=encode(finding))

@@ -1,12 +1,20 @@
 """The repository as `decide` sees it."""
 
 from collections.abc import Callable, Mapping
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from toprope.core.records import Target
 from toprope.values import dataclass, field
 
-FROM_HEAD = "HEAD"  # `base_from` where nothing older could be taken
+
+class BaseKind(Enum):
+    """How the base was chosen."""
+
+    NAMED = auto()
+    MERGE_BASE = auto()
+    PIN = auto()
+    HEAD = auto()  # nothing older could be taken
+    NO_COMMITS = auto()
 
 
 class RunContext(StrEnum):
@@ -22,19 +30,17 @@ class State:
     head: str = ""  # empty before the first commit
     branch: str = ""  # empty when HEAD is detached
     base: str = ""
-    base_from: str = ""
+    base_from: str = ""  # `base_kind`, in words for a person
     run_context: RunContext = RunContext.LOCAL
-    inputs: Mapping[str, str] = field(
-        default_factory=dict
-    )  # by gate, for those that declare inputs
+    # The digest of each gate's inputs, for the gates that declare them.
+    inputs: Mapping[str, str] = field(default_factory=dict)
     runtime: str = ""  # digest of the runtime facts; empty where there are none to read
-    artifacts: Mapping[str, str] = field(
-        default_factory=dict
-    )  # digest of each declared artifact that exists
+    # The digest of each declared artifact that exists.
+    artifacts: Mapping[str, str] = field(default_factory=dict)
     is_base: bool = False  # nothing differs from the base; worked out only where a rule turns on it
-    entry: Callable[[str], str | None] = field(
-        default=lambda path: None, compare=False
-    )  # a file's mode and blob
+    # Returns a file's mode and blob.
+    entry: Callable[[str], str | None] = field(default=lambda path: None, compare=False)
+    base_kind: BaseKind = BaseKind.NAMED
 
     def target(self, gate: str = "") -> Target:
         inputs = self.inputs.get(gate, "")

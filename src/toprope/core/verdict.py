@@ -155,8 +155,11 @@ class Reason:
     preexisting: bool | None = None  # the base fails in the same way
     # What `next` was written from. Set it with `advised`, and read it with `advice_for`.
     advice: Advice | None = field(default=None, compare=False)
+    # The agent's explanation lifts this reason, without a person's approval.
+    disclosable: bool | None = field(default=None, compare=False)
 
-    STORED_ONLY = ("advice",)  # fields that the ledger keeps and `--json` leaves out
+    # The fields that the ledger keeps and `--json` leaves out.
+    STORED_ONLY = ("advice", "disclosable")
 
     def advised(self, advice: Advice) -> "Reason":
         """Return this reason with `advice` as its next step."""

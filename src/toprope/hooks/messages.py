@@ -1,22 +1,36 @@
-"""What the hooks say to the agent and to the person."""
+"""What the hooks say to the agent and to the person.
 
-import re
+Where the stop hook chose its own base, each command that it names gets that base too.
+"""
+
 from collections.abc import Iterator
 
+from toprope.core.advice import VERIFY, Advice, approve_command, command
 from toprope.core.decide import FOR_A_PERSON
-from toprope.core.verdict import Code, Outcome, Reason, Verdict, counted, join_truncated
+from toprope.core.verdict import (
+    Code,
+    Outcome,
+    Reason,
+    Verdict,
+    advice_for,
+    counted,
+    join_truncated,
+)
 from toprope.reports.lines import as_entries
-from toprope.reports.terminal import HEADLINES, render
+from toprope.reports.terminal import HEADLINES, MOST_REASONS, render
 from toprope.values import replace
 from toprope.workflows.session.stop import Ending, Stop
 from toprope.workflows.workspace import Workspace
 
 LONGEST_MESSAGE = 6000  # Claude Code keeps 10,000 characters, and Codex about 2,500 tokens
+LONGEST_LINE_FOR_THE_PERSON = 400
 MOST_REASONS_FOR_THE_PERSON = 5
+
+_STATUS = command("status")
 
 
 def what_done_means(workspace: Workspace) -> list[str]:
-    policy, base = workspace.policy, workspace.base.commit[:8]
+    policy = workspace.policy
     needs = []
     if policy.required_gates:
         needs.append(f"gates to pass: {join_truncated(policy.required_gates, 8)}")
@@ -24,88 +38,102 @@ def what_done_means(workspace: Workspace) -> list[str]:
         needs.append(f"rungs to attest: {join_truncated(policy.judgment_rungs, 8)}")
     if policy.requires_review:
         needs.append("a review")
+    base = "the base"
+    if workspace.base.commit:
+        base += f" ({workspace.base.commit[:8]})"
     return [
-        f"toprope checks your work when you stop. Done means `toprope verify` says READY ({'; '.join(needs)}).",
-        f"The tests and policy of the base{f' ({base})' if base else ''} are the exam. If one has to change, say why "
-        "with `toprope explain`; only a person approves.",
+        "toprope checks your work when you stop. "
+        f"Done means `toprope verify` says READY ({'; '.join(needs)}).",
+        f"The tests and policy of {base} are the exam. "
+        "If one has to change, say why with `toprope explain`; only a person approves.",
         "Any edit makes earlier results stale. `toprope next` gives the next step.",
     ]
 
 
-def for_the_agent(back: Stop) -> str:
-    assert back.verdict
-    body = render(
-        replace(back.verdict, rows=(), notices=(), witnesses=(), reasons=back.to_answer)
-    ).rpartition("\n")[0]
-    if len(body) > LONGEST_MESSAGE:
-        body = f"{body[:LONGEST_MESSAGE]}\n(cut short; all of it: toprope status)"
-    lines = [
-        f"toprope: {HEADLINES[back.verdict.verdict]}. Do not report this work as done yet.",
-        body,
-    ]
-    lines += _left_out(back, "Run it yourself, with a long enough timeout: toprope verify")
-    if any(reason.preexisting for reason in back.to_answer):
+def for_the_agent(stop: Stop) -> str:
+    assert stop.verdict
+    lines = [f"toprope: {HEADLINES[stop.verdict.verdict]}. Do not report this work as done yet."]
+    lines.append(_reasons_to_answer(stop, stop.verdict))
+    if stop.too_slow:
+        run_it = f"Run it yourself, with a long enough timeout: {_advice(stop, VERIFY)}"
+        lines.append(f"{_too_slow(stop)} {run_it}")
+    if any(reason.preexisting for reason in stop.to_answer):
         lines.append(
-            "If what the base already failed is no part of your task, leave it and say so in your report."
+            "If what the base already failed is no part of your task, "
+            "leave it and say so in your report."
         )
-    return "\n".join(
-        [
-            *lines,
-            f"(Round {back.round} of {back.most_rounds}. If you cannot do this, say so and stop.)",
-        ]
-    )
+    rounds = f"Round {stop.round} of {stop.most_rounds}"
+    lines.append(f"({rounds}. If you cannot do this, say so and stop.)")
+    return "\n".join(lines)
 
 
-def for_the_person(done: Stop, verdict: Verdict) -> str:
+def for_the_person(stop: Stop, verdict: Verdict) -> str:
     if verdict.verdict is Outcome.READY:
-        passed = join_truncated([row.name for row in verdict.rows if row.required], 6)
-        witness = [f"Witness: {join_truncated(verdict.witnesses)}"] if verdict.witnesses else []
-        notes = [
-            f"Note: {notice.message}" for notice in verdict.notices[:MOST_REASONS_FOR_THE_PERSON]
-        ]
-        return as_entries([f"toprope: {HEADLINES[Outcome.READY]} ({passed})", *witness, *notes])
-    why = {
-        Ending.NO_PROGRESS: " The agent stopped again without changing anything.",
-        Ending.OUT_OF_ROUNDS: f" The agent was sent back {counted(done.round, 'time')}, which is the limit.",
-        Ending.CANNOT_COUNT: " The agent was not sent back, because .verification cannot be written.",
-    }.get(done.ending, "")
-    lines = [f"toprope: {HEADLINES[verdict.verdict]}: the work is not verified.{why}"]
+        return as_entries(_ready(verdict))
+    headline = f"toprope: {HEADLINES[verdict.verdict]}: the work is not verified."
+    lines = [f"{headline} {_why_let_through(stop)}".rstrip()]
     for reason in verdict.disclosed:
         lines.append(f"Disclosed: {reason.message}. The agent says: {reason.explanation}")
-    lines += (
-        line
-        for reason in verdict.reasons[:MOST_REASONS_FOR_THE_PERSON]
-        for line in _summary(reason)
-    )
-    return as_entries(
-        [*lines, *_left_out(done, "Run: toprope verify"), "All of it: toprope status"]
-    )
+    for reason in verdict.reasons[:MOST_REASONS_FOR_THE_PERSON]:
+        lines += _summary(stop, reason)
+    if stop.too_slow:
+        lines.append(f"{_too_slow(stop)} Run: {_advice(stop, VERIFY)}")
+    lines.append(f"All of it: {_advice(stop, _STATUS)}")
+    return as_entries(lines)
 
 
-def _summary(reason: Reason) -> Iterator[str]:
-    yield f"- {' '.join(filter(None, (reason.code, reason.subject)))}: {reason.message}"[:400]
+def _advice(stop: Stop, advice: Advice) -> Advice:
+    return advice.with_base(stop.own_base[:12])
+
+
+def _reasons_to_answer(stop: Stop, verdict: Verdict) -> str:
+    shown = []
+    for reason in stop.to_answer[:MOST_REASONS]:
+        shown.append(reason.advised(_advice(stop, advice_for(reason))))
+    rendered = render(replace(verdict, rows=(), notices=(), witnesses=(), reasons=tuple(shown)))
+    text, _, _headline = rendered.rpartition("\n")
+
+    more = len(stop.to_answer) - len(shown)
+    if more:
+        show_all = _advice(stop, command("status", "--json"))
+        text += f"\nand {counted(more, 'more reason')}: {show_all}"
+    if len(text) > LONGEST_MESSAGE:
+        return f"{text[:LONGEST_MESSAGE]}\n(cut short; all of it: {_advice(stop, _STATUS)})"
+    return text
+
+
+def _ready(verdict: Verdict) -> list[str]:
+    passed = join_truncated([row.name for row in verdict.rows if row.required], 6)
+    lines = [f"toprope: {HEADLINES[Outcome.READY]} ({passed})"]
+    if verdict.witnesses:
+        lines.append(f"Witness: {join_truncated(verdict.witnesses)}")
+    for notice in verdict.notices[:MOST_REASONS_FOR_THE_PERSON]:
+        lines.append(f"Note: {notice.message}")
+    return lines
+
+
+def _why_let_through(stop: Stop) -> str:
+    if stop.ending is Ending.NO_PROGRESS:
+        return "The agent stopped again without changing anything."
+    if stop.ending is Ending.OUT_OF_ROUNDS:
+        return f"The agent was sent back {counted(stop.round, 'time')}, which is the limit."
+    if stop.ending is Ending.CANNOT_COUNT:
+        return "The agent was not sent back, because .verification cannot be written."
+    return ""
+
+
+def _summary(stop: Stop, reason: Reason) -> Iterator[str]:
+    title = " ".join(filter(None, (reason.code, reason.subject)))
+    yield f"- {title}: {reason.message}"[:LONGEST_LINE_FOR_THE_PERSON]
     if reason.explanation not in ("", reason.message):
-        yield f"  The agent says: {' '.join(reason.explanation.split())}"[:400]
+        explanation = " ".join(reason.explanation.split())
+        yield f"  The agent says: {explanation}"[:LONGEST_LINE_FOR_THE_PERSON]
     if reason.code in FOR_A_PERSON:
-        yield f"  To accept it: toprope approve {reason.id}"
+        yield f"  To accept it: {_advice(stop, approve_command(reason.id))}"
     elif reason.code is Code.GATE_BLOCKED:
-        yield f"  Next: {reason.next}"
+        yield f"  Next: {_advice(stop, advice_for(reason))}"
 
 
-def _left_out(done: Stop, advice: str) -> list[str]:
-    if not done.too_slow:
-        return []
-    return [
-        f"The hook has {done.budget:.0f} s, which is too little for {join_truncated(done.too_slow, 8)}. {advice}"
-    ]
-
-
-def with_base(done: Stop, message: str) -> str:
-    """Where the hook chose its own base, the commands that it names need that base too."""
-    if not done.own_base:
-        return message
-    return re.sub(
-        r"toprope (verify|status|next|explain|approve|attest)\b",
-        rf"\g<0> --base {done.own_base[:12]}",
-        message,
-    )
+def _too_slow(stop: Stop) -> str:
+    gates = join_truncated(stop.too_slow, 8)
+    return f"The hook has {stop.budget:.0f} s, which is too little for {gates}."

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from toprope.core.verdict import Code
 from toprope.hooks import messages
 from toprope.hooks.paths import root_around
 from toprope.hooks.protocol import START, STOP, Adapter, Event
@@ -15,17 +16,21 @@ from toprope.workflows.workspace import Workspace
 
 
 def at_start(adapter: Adapter, event: Event) -> dict[str, object]:
+    # Imported here to spare the start-up of the stop hook.
     from toprope.workflows.plans.scope import current_step_line
     from toprope.workflows.session.begin import begin
 
     lines: list[str] = []
     for workspace in _guarded(event):
         begin(workspace, event.session, event.model, event.continues)
-        lines = lines or [
-            *messages.what_done_means(workspace),
-            *filter(None, [current_step_line(workspace)]),
-        ]
-    return adapter.brief(as_entries(lines)) if lines else adapter.carry_on(START)
+        if not lines:
+            lines = messages.what_done_means(workspace)
+            step = current_step_line(workspace)
+            if step:
+                lines.append(step)
+    if not lines:
+        return adapter.carry_on(START)
+    return adapter.brief(as_entries(lines))
 
 
 def at_stop(adapter: Adapter, event: Event, began: float) -> dict[str, object]:
@@ -37,43 +42,47 @@ def at_stop(adapter: Adapter, event: Event, began: float) -> dict[str, object]:
         adapter.name, event.session, began, event.model, event.same_turn, event.subagent
     )
     stops = [stop(workspace, attempt) for workspace in _guarded(event, stopping=True)]
-    if back := next((one for one in stops if one.ending is Ending.SENT_BACK), None):
-        return adapter.send_back(messages.with_base(back, messages.for_the_agent(back)))
-    told = [
-        messages.with_base(one, messages.for_the_person(one, one.verdict))
-        for one in stops
-        if one.verdict
-    ]
+    for one in stops:
+        if one.ending is Ending.SENT_BACK:
+            return adapter.send_back(messages.for_the_agent(one))
+    told = [messages.for_the_person(one, one.verdict) for one in stops if one.verdict]
     return adapter.carry_on(STOP, "\n".join(told))
 
 
 def _guarded(event: Event, stopping: bool = False) -> Iterator[Workspace]:
-    """The repository around the event's folder; or, where the agent has wandered off, those it was opened on."""
+    """Yield the repositories with a policy: the one around the event's folder, then the agent's."""
+    seen = set()
     here = _with_policy(event.folder, stopping)
     if here:
         yield here
-    if not here or len(event.roots) > 1:
-        others = {
-            found.root: found for root in event.roots if (found := _with_policy(root, stopping))
-        }
-        yield from (found for root, found in others.items() if not here or root != here.root)
+        if len(event.roots) <= 1:
+            return
+        seen.add(here.root)
+    for root in event.roots:
+        other = _with_policy(root, stopping)
+        if other and other.root not in seen:
+            seen.add(other.root)
+            yield other
 
 
 def _with_policy(folder: str, stopping: bool) -> Workspace | None:
     # The agent may have removed the folder that it was in.
     while not os.path.isdir(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
-    if not (root := root_around(os.path.realpath(folder))):
+    root = root_around(os.path.realpath(folder))
+    if not root:
         return None
     workspace = Workspace(Path(root))
     try:
-        workspace.policies  # noqa: B018
+        workspace.require_policy()
     except Refusal as refusal:
-        # A user's hooks run in all of their repositories, and have nothing to say in those that do not use toprope.
+        # A user's hooks run in all their repositories, also in those that do not use toprope.
         in_use = workspace.store.folder.exists() or (workspace.root / POLICY_FILE).exists()
-        if refusal.code != "no-policy" and (in_use or refusal.code != "no-base"):
+        if refusal.code not in (Code.NO_POLICY, Code.NO_BASE):
             raise
-        # The session may yet show that the policy was committed away and the base moved past that.
+        if refusal.code == Code.NO_BASE and in_use:
+            raise
+        # The session may yet show that a commit removed the policy, and the base moved past that.
         if not (stopping and in_use):
             return None
     return workspace

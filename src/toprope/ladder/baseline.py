@@ -23,7 +23,7 @@ from toprope.system.errors import Refusal
 from toprope.system.json_file import read_object, write_object
 from toprope.values import dataclass
 from toprope.workflows.own_files import make_room
-from toprope.workflows.start import pin
+from toprope.workflows.pin import pin
 
 ORIGINS = ("captured", "reconstructed")
 MISSING = "GOVERNING BASELINE MISSING"

@@ -25,9 +25,8 @@ class AsProposed(Workspace):
     A policy that differs from the base's still bars READY until a person approves it.
     """
 
-    @cached_property
-    def policies(self) -> PolicyPair:
-        policies = super().policies
+    def read_policies(self) -> PolicyPair:
+        policies = super().read_policies()
         return replace(policies, inherited=policies.proposed)
 
 

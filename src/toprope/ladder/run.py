@@ -10,7 +10,7 @@ from toprope.core.details import Execution
 from toprope.core.policy.ci import REPOSITORY, RUNTIME
 from toprope.core.policy.model import Gate, Gates, Policy
 from toprope.core.records import Authority, Record, Status
-from toprope.core.rules.crossrun import claim_of
+from toprope.core.rules.claims import claim_of
 from toprope.ladder.checkout import Checkout
 from toprope.ladder.formats import Json
 from toprope.ladder.position import position

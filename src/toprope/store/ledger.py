@@ -1,7 +1,8 @@
 """The ledger: append-only records in SQLite, each chained to the one before and sealed.
 
-Checking the whole chain on every read would be too slow. After each write or check a sealed stamp notes the file's
-inode and change time, which no edit can keep; only a file that no longer matches its stamp is checked whole.
+Checking the whole chain on every read would be too slow. After each write or check, a sealed stamp
+notes the file's inode and change time, which no edit can keep. Only a file that no longer matches
+its stamp is checked whole.
 """
 
 import hashlib
@@ -14,9 +15,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from toprope.core.advice import command, sentence
 from toprope.core.codec import canonical, decode
 from toprope.core.records import ABOUT_ITEM, ABOUT_STATE, ABOUT_WORK, Kind, Record
 from toprope.core.state import State
+from toprope.core.verdict import Code
 from toprope.store.folder import LEDGER_FILE, Store, unwritable
 from toprope.system.errors import Refusal
 from toprope.system.files import locked, write_atomically
@@ -25,14 +28,14 @@ from toprope.version import __version__
 
 FORMAT = 1
 RESERVE_BYTES = 512 * 1024
-SET_ASIDE = "toprope log --set-aside"
+SET_ASIDE = command("log", "--set-aside")
 
 _STAMP = "ledger.stamp"
 _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     CREATE TABLE records (
-        seq INTEGER PRIMARY KEY, id TEXT, kind TEXT, name TEXT, branch TEXT, content TEXT, inputs TEXT,
-        body TEXT, previous TEXT, seal TEXT
+        seq INTEGER PRIMARY KEY, id TEXT, kind TEXT, name TEXT, branch TEXT, content TEXT,
+        inputs TEXT, body TEXT, previous TEXT, seal TEXT
     );
     CREATE INDEX by_id ON records (id);
     CREATE INDEX by_name ON records (kind, name, branch);
@@ -41,6 +44,13 @@ _SCHEMA = f"""
     CREATE INDEX by_inputs ON records (inputs) WHERE inputs != '';
     CREATE TABLE tip (seq INTEGER, link TEXT, seal TEXT);
 """
+# Where the columns are in a row of `records`.
+_SEQ, _KIND, _BODY, _PREVIOUS, _SEAL = 0, 2, 7, -2, -1
+_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")
+
+
+class DamagedLedger(Refusal):
+    """The ledger was edited or broken, and the way forward is to set it aside."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,7 @@ class Ledger:
         self._reserve = store.folder / "reserve"
 
     def prepare(self) -> None:
-        """Make sure before long work that its result can be written, by holding some disk space back for it."""
+        """Hold some disk space back, so that the result of long work can be written."""
         with self._open(create=True):
             if not self._reserve.exists():
                 write_atomically(self._reserve, os.urandom(RESERVE_BYTES), durable=False)
@@ -69,8 +79,8 @@ class Ledger:
         return self.extend([record])[0]
 
     def extend(self, records: Iterable[Record]) -> list[Record]:
-        """Add all of the records or none. One that comes from another ledger keeps its id, time and version."""
-        dated = [record if record.id else _dated(record) for record in records]
+        """Add all of the records or none. One from another ledger keeps its id and its date."""
+        dated = [_dated(record) for record in records]
         with self._open(create=True) as database:
             assert database
             try:
@@ -82,34 +92,34 @@ class Ledger:
         return dated
 
     def about_state(self, state: State, names: Iterable[str]) -> list[Record]:
-        """The records that may speak of `state`, and the last of each name, which shows what went stale."""
-        kinds, inputs = _listed(ABOUT_STATE), list(state.inputs.values())
-        queries = [
-            (f"SELECT seq FROM records WHERE content = ? AND +kind IN ({kinds})", [state.content]),
-            *(
-                ("SELECT seq FROM records WHERE inputs = ? AND inputs != ''", [digest])
-                for digest in inputs
-            ),
-            *(
-                ("SELECT max(seq) FROM records WHERE kind = ? AND name = ?", [kind, _column(name)])
-                for name in names
-                for kind in (Kind.EXECUTION, Kind.ATTESTATION, Kind.MODEL)
-            ),
-        ]
+        """Return the records that may speak of `state`, and the last of each name.
+
+        Those last ones show what has gone stale.
+        """
+        kinds = _listed(ABOUT_STATE)
+        by_content = f"SELECT seq FROM records WHERE content = ? AND +kind IN ({kinds})"
+        by_inputs = "SELECT seq FROM records WHERE inputs = ? AND inputs != ''"
+        last_of_name = "SELECT max(seq) FROM records WHERE kind = ? AND name = ?"
+        queries = [(by_content, [state.content])]
+        for digest in state.inputs.values():
+            queries.append((by_inputs, [digest]))
+        for name in names:
+            for kind in (Kind.EXECUTION, Kind.ATTESTATION, Kind.MODEL):
+                queries.append((last_of_name, [kind, _column(name)]))
+
         with self._open() as database:
-            found = (
-                {row[0] for query in queries for row in database.execute(*query)}
-                if database
-                else set()
-            )
-            return self._read(database, f"seq IN ({','.join(str(seq) for seq in found if seq)})")
+            if not database:
+                return []
+            found: set[str] = set()
+            for query, values in queries:
+                found.update(str(seq) for (seq,) in database.execute(query, values) if seq)
+            return self._read(database, f"seq IN ({','.join(found)})")
 
     def standing(self) -> list[Record]:
-        """The last word on each piece of work and each item for a person, on any branch."""
+        """Return each branch's last record of each piece of work and each item for a person."""
         kinds = _listed(ABOUT_WORK + ABOUT_ITEM)
-        return self._select(
-            f"seq IN (SELECT max(seq) FROM records WHERE kind IN ({kinds}) GROUP BY kind, name, branch)"
-        )
+        last = f"SELECT max(seq) FROM records WHERE kind IN ({kinds}) GROUP BY kind, name, branch"
+        return self._select(f"seq IN ({last})")
 
     def records(
         self,
@@ -118,38 +128,40 @@ class Ledger:
         content: str | None = None,
         last: int = -1,
     ) -> list[Record]:
-        """The records that match, oldest first; with `last`, only that many of the newest."""
-        given = {"kind": kind, "name": name, "content": content}
-        wanted = {column: _column(value) for column, value in given.items() if value is not None}
-        # The plus keeps SQLite on the index of contents, which is by far the most selective.
-        columns = (f"+{column}" if content and column != "content" else column for column in wanted)
-        return self._select(
-            " AND ".join(f"{column} = ?" for column in columns) or "1", [*wanted.values()], last
-        )
+        """Return the records that match, oldest first; with `last`, only the last so many."""
+        conditions, values = [], []
+        for column, value in (("kind", kind), ("name", name), ("content", content)):
+            if value is None:
+                continue
+            if content and column != "content":
+                # The plus keeps SQLite on the index of contents, which is the most selective.
+                column = f"+{column}"
+            conditions.append(f"{column} = ?")
+            values.append(_column(value))
+        return self._select(" AND ".join(conditions) or "1", values, last)
 
     def find(self, id: str) -> Record | None:
-        """The record with this id, or the only one whose id starts so."""
-        found = (
-            self._select("id >= ? AND id < ?", [_column(id), _column(id) + "g"], last=64)
-            if id
-            else []
-        )
-        return (
-            found[-1]
-            if len({record.id for record in found}) == 1 and found[-1].id.startswith(id)
-            else None
-        )
+        """Return the record with this id, or the only one whose id starts so."""
+        if not id:
+            return None
+        # Ids are hexadecimal, so "g" sorts after every way to go on.
+        found = self._select("id >= ? AND id < ?", [_column(id), _column(id) + "g"], last=64)
+        ids = {record.id for record in found}
+        if len(ids) == 1 and found[-1].id.startswith(id):
+            return found[-1]
+        return None
 
     def check(self) -> int:
-        """Check the chain and every seal, whatever the stamp says, and return the number of records."""
+        """Check the chain and every seal, whatever the stamp says. Return the number of records."""
         with self._open() as database:
-            return self._check(database) if database else 0
+            if not database:
+                return 0
+            return self._check(database)
 
     def set_aside(self) -> Remains:
         """Move the ledger out of the way, whole, and return what could be read of it."""
-        aside = (
-            self.store.folder / f"set-aside-{time.strftime('%Y%m%dT%H%M%S')}-{os.urandom(2).hex()}"
-        )
+        now = time.strftime("%Y%m%dT%H%M%S")
+        aside = self.store.folder / f"set-aside-{now}-{os.urandom(2).hex()}"
         self.store.seal(b"")
         with locked(self.store.folder):
             remains = self._remains(aside)
@@ -168,13 +180,14 @@ class Ledger:
             with closing(self._connect()) as database:
                 database.text_factory = lambda text: text.decode(errors="replace")
                 for row in database.execute("SELECT * FROM records ORDER BY seq"):
-                    if row[2] not in ABOUT_WORK:
-                        others[str(row[2])] = others.get(str(row[2]), 0) + 1
+                    kind = str(row[_KIND])
+                    if kind not in ABOUT_WORK:
+                        others[kind] = others.get(kind, 0) + 1
                         continue
                     try:
-                        record = decode(Record, json.loads(row[7]))
+                        record = decode(Record, json.loads(row[_BODY]))
                     except (ValueError, TypeError):
-                        problem = f"record {row[0]}, a {row[2]}, cannot be read"
+                        problem = f"record {row[_SEQ]}, a {kind}, cannot be read"
                         continue
                     if not self._is_sealed(row):
                         record = replace(record, unsealed=True)
@@ -185,78 +198,69 @@ class Ledger:
 
     def _select(self, condition: str, values: Sequence[str] = (), last: int = -1) -> list[Record]:
         with self._open() as database:
+            if not database:
+                return []
             return self._read(database, condition, values, last)
 
     def _read(
         self,
-        database: sqlite3.Connection | None,
+        database: sqlite3.Connection,
         condition: str,
         values: Sequence[str] = (),
         last: int = -1,
     ) -> list[Record]:
         query = f"SELECT * FROM records WHERE {condition} ORDER BY seq DESC LIMIT {last:d}"
-        rows = database.execute(query, values).fetchall() if database else []
+        rows = database.execute(query, values).fetchall()
         # A kind that a later release added is kept and checked, but not read.
-        return [self._record(row) for row in reversed(rows) if row[2] in Kind.__members__.values()]
+        known = list(Kind)
+        return [self._record(row) for row in reversed(rows) if row[_KIND] in known]
 
     def _record(self, row: Sequence[Any]) -> Record:
         if not self._is_sealed(row):
-            raise self._damaged(f"record {row[0]} does not match its seal")
-        return decode(Record, json.loads(row[7]))
+            raise self._damaged(f"record {row[_SEQ]} does not match its seal")
+        return decode(Record, json.loads(row[_BODY]))
 
     def _is_sealed(self, row: Sequence[Any]) -> bool:
-        return bool(row[-1] == self.store.seal(_link(row[:-1]).encode()))
+        return bool(row[_SEAL] == self.store.seal(_link(row[:_SEAL]).encode()))
 
     def _insert(self, database: sqlite3.Connection, records: list[Record]) -> None:
         with database:
             seq, link = self._tip(database)
             for record in records:
-                seq, target = seq + 1, record.target
-                columns = (
-                    record.id,
-                    record.kind.value,
-                    record.name,
-                    target.branch,
-                    target.content,
-                    target.inputs,
-                )
-                row = (seq, *map(_column, columns), canonical(record), link)
+                seq += 1
+                row = (seq, *_indexed_columns(record), canonical(record), link)
                 link = _link(row)
-                database.execute(
-                    "INSERT INTO records VALUES (?,?,?,?,?,?,?,?,?,?)",
-                    (*row, self.store.seal(link.encode())),
-                )
-            database.execute(
-                "UPDATE tip SET seq = ?, link = ?, seal = ?", (seq, link, self._tip_seal(seq, link))
-            )
+                seal = self.store.seal(link.encode())
+                database.execute("INSERT INTO records VALUES (?,?,?,?,?,?,?,?,?,?)", (*row, seal))
+            tip = (seq, link, self._tip_seal(seq, link))
+            database.execute("UPDATE tip SET seq = ?, link = ?, seal = ?", tip)
 
     def _tip_seal(self, seq: int, link: str) -> str:
         return self.store.seal(f"tip {seq} {link}".encode())
 
     def _tip(self, database: sqlite3.Connection) -> tuple[int, str]:
-        seq, link, seal = database.execute("SELECT seq, link, seal FROM tip").fetchone() or (
-            0,
-            "",
-            "",
-        )
+        row = database.execute("SELECT seq, link, seal FROM tip").fetchone()
+        seq, link, seal = row or (0, "", "")
         if type(seq) is not int or seal != self._tip_seal(seq, link):
-            raise self._damaged(
-                f"it was edited, or sealed with another key than {self.store.outer_key}"
-            )
+            key = self.store.outer_key
+            raise self._damaged(f"it was edited, or sealed with another key than {key}")
         return seq, link
 
     def _check(self, database: sqlite3.Connection) -> int:
-        if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
             message = f"{self.path} has format {version}, and this toprope reads up to {FORMAT}"
-            raise Refusal(message, "upgrade toprope", "bad-ledger")
-        if (finding := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise Refusal(message, sentence("upgrade toprope"), Code.BAD_LEDGER)
+        (finding,) = database.execute("PRAGMA integrity_check(1)").fetchone()
+        if finding != "ok":
             raise self._damaged(finding)
-        tip, seq, link = self._tip(database), 0, ""
+        tip = self._tip(database)
+        seq, link = 0, ""
         for seq, row in enumerate(database.execute("SELECT * FROM records ORDER BY seq"), 1):
-            if row[:1] + row[-2:-1] != (seq, link):
+            if row[_SEQ] != seq or row[_PREVIOUS:_SEAL] != (link,):
                 raise self._damaged(f"the chain breaks at record {seq}")
-            link = _link(row[:-1])
-            if row[-1] != self.store.seal(link.encode()):
+            link = _link(row[:_SEAL])
+            if row[_SEAL] != self.store.seal(link.encode()):
                 raise self._damaged(f"record {seq} does not match its seal")
         if tip != (seq, link) or seq < self._stamped()[0]:
             raise self._damaged(f"the records after number {seq} are gone")
@@ -268,13 +272,13 @@ class Ledger:
         return [FORMAT, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
     def _stamped(self) -> list[int]:
-        """The number of records, then the file's stamp, as they were after the last write or check."""
+        """Return the number of records and the file's stamp, as of the last write or check."""
         return [int(part) for part in (self.store.recall(_STAMP) or b"0").split()]
 
     def _stamp(self, database: sqlite3.Connection) -> None:
-        self.store.remember(
-            _STAMP, " ".join(map(str, [self._tip(database)[0], *self._file_stamp()])).encode()
-        )
+        count, _ = self._tip(database)
+        numbers = [count, *self._file_stamp()]
+        self.store.remember(_STAMP, " ".join(map(str, numbers)).encode())
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=rw", uri=True)
@@ -288,7 +292,7 @@ class Ledger:
 
     @contextmanager
     def _open(self, create: bool = False) -> Iterator[sqlite3.Connection | None]:
-        """The checked database, for this process alone; None where there is none and none is wanted."""
+        """Yield the checked database, locked; None if there is none and none is to be made."""
         if not create and not self.store.folder.is_dir():
             yield None
             return
@@ -315,16 +319,23 @@ class Ledger:
                 raise unwritable(self.store.folder, error) from error
             raise self._damaged(str(error)) from error
 
-    def _damaged(self, how: str) -> Refusal:
-        return Refusal(f"the ledger {self.path} is damaged: {how}", SET_ASIDE, "bad-ledger")
-
-
-_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")
+    def _damaged(self, how: str) -> DamagedLedger:
+        message = f"the ledger {self.path} is damaged: {how}"
+        return DamagedLedger(message, SET_ASIDE, Code.BAD_LEDGER)
 
 
 def _dated(record: Record) -> Record:
+    if record.id:
+        return record
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     return replace(record, id=os.urandom(6).hex(), at=now, version=__version__)
+
+
+def _indexed_columns(record: Record) -> list[str]:
+    target = record.target
+    texts = [record.id, record.kind.value, record.name]
+    texts += [target.branch, target.content, target.inputs]
+    return [_column(text) for text in texts]
 
 
 def _link(row: Sequence[object]) -> str:
@@ -332,7 +343,7 @@ def _link(row: Sequence[object]) -> str:
 
 
 def _column(text: str) -> str:
-    """SQLite takes no lone surrogates, which is how Python spells a name that is not UTF-8."""
+    """Return the text without lone surrogates, which stand for bytes that are not UTF-8."""
     return text.encode(errors="backslashreplace").decode()
 
 

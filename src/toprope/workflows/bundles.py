@@ -6,9 +6,9 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from toprope.core.advice import Advice, command, sentence
 from toprope.core.codec import Mismatch, decode, digest, encode
-from toprope.core.records import Authority, Kind, Record, Status
-from toprope.core.rules.gates import FROM_BUNDLE
+from toprope.core.records import Authority, Kind, Record, Status, is_from_bundle
 from toprope.core.verdict import Code, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB
@@ -24,7 +24,8 @@ KEY_VARIABLE = "TOPROPE_BUNDLE_KEY"  # gates never see a variable that starts wi
 SHORTEST_KEY = 16
 LARGEST_BUNDLE = 64 * MIB
 
-_AGAIN = "on this state and policy: toprope verify --gate NAME --export FILE"
+_EXPORT = command("verify", fill_in="--gate NAME --export FILE")
+_AGAIN = sentence("on this state and policy: ", _EXPORT)
 
 
 @dataclass(frozen=True)
@@ -47,48 +48,47 @@ def verify_and_export(
 
 
 def _export(workspace: Workspace, path: Path, gates: Sequence[str] | None) -> None:
-    """Write what this machine itself established for the present state: executions, and their cross-runs."""
+    """Write the executions and cross-runs that were made here, on the present state."""
     context = workspace.context()
-    found = [*context.current(Kind.EXECUTION), *context.current(Kind.CROSSRUN)]
-    asked = [record for record in found if gates is None or record.name in gates]
-    records = [
-        r for r in asked if r.authority is Authority.LOCAL and not r.source.startswith(FROM_BUNDLE)
-    ]
-    logs = {
-        r.log: workspace.store.read_log(r.log)
-        for r in records
-        if r.log and r.status is not Status.PASS
-    }
-    kept = {name: text for name, text in logs.items() if text is not None}
-    data = encode(Bundle(SCHEMA, context.state.id, digest(context.policy), tuple(records), kept))
+    records = []
+    for record in [*context.current(Kind.EXECUTION), *context.current(Kind.CROSSRUN)]:
+        is_asked = gates is None or record.name in gates
+        if is_asked and record.authority is Authority.LOCAL and not is_from_bundle(record):
+            records.append(record)
+    logs = {}
+    for record in records:
+        if record.log and record.status is not Status.PASS:
+            text = workspace.store.read_log(record.log)
+            if text is not None:
+                logs[record.log] = text
+    data = encode(Bundle(SCHEMA, context.state.id, digest(context.policy), tuple(records), logs))
     write_object(path, data | {"seal": _seal(workspace, data)})
 
 
 def join(workspace: Workspace, paths: Sequence[Path]) -> None:
-    """Add the bundles' records to the ledger: all of them or, if one bundle is not admitted, none."""
+    """Add the bundles' records to the ledger: all of them or, if one bundle is refused, none."""
     bundles = {path: _opened(workspace, path) for path in paths}
     for path in paths:
         keep_out(workspace, path)
-    state, policy = workspace.state.id, digest(workspace.policy)
+    state = workspace.state.id
+    policy = digest(workspace.policy)
     for path, bundle in bundles.items():
         if bundle.policy != policy:
             raise _refused(path, "definition: it was made under another policy")
         if bundle.state != state:
-            raise _refused(
-                path,
-                f"target state: it was made on {bundle.state[7:15]}, and this is {state[7:15]}",
-            )
+            fault = f"target state: it was made on {bundle.state[7:15]}, and this is {state[7:15]}"
+            raise _refused(path, fault)
+
     new: dict[str, Record] = {}
     for path, bundle in bundles.items():
-        for record in (record for record in bundle.records if not workspace.ledger.find(record.id)):
-            log = (
-                workspace.store.keep_log(bundle.logs[record.log])
-                if record.log in bundle.logs
-                else ""
-            )
-            new.setdefault(
-                record.id, replace(record, source=f"{FROM_BUNDLE}{os.path.normpath(path)}", log=log)
-            )
+        source = f"bundle {os.path.normpath(path)}"
+        for record in bundle.records:
+            if record.id in new or workspace.ledger.find(record.id):
+                continue
+            log = ""
+            if record.log in bundle.logs:
+                log = workspace.store.keep_log(bundle.logs[record.log])
+            new[record.id] = replace(record, source=source, log=log, from_bundle=True)
     workspace.ledger.extend(new.values())
 
 
@@ -100,37 +100,34 @@ def _opened(workspace: Workspace, path: Path) -> Bundle:
     if data.get("schema") != SCHEMA:
         raise _refused(path, f"verifier identity: it is not a {SCHEMA} file")
     if not hmac.compare_digest(ascii(data.pop("seal", "")), ascii(_seal(workspace, data))):
-        fix = f"give both sides the same {KEY_VARIABLE}; then, {_AGAIN}"
+        fix = sentence(f"give both sides the same {KEY_VARIABLE}; then, ", _AGAIN)
         raise _refused(path, "seal: it was edited, or sealed with another key", fix)
     try:
         return decode(Bundle, data)
     except Mismatch as error:
-        raise _refused(
-            path, f"verifier identity: {error}", "use one version of toprope on both sides"
-        ) from error
+        fix = sentence("use one version of toprope on both sides")
+        raise _refused(path, f"verifier identity: {error}", fix) from error
 
 
-def _refused(path: Path, fault: str, fix: str = _AGAIN) -> Refusal:
+def _refused(path: Path, fault: str, fix: Advice = _AGAIN) -> Refusal:
     return Refusal(f"the bundle {path} breaks the rule of {fault}", fix, Code.INADMISSIBLE)
 
 
 def _seal(workspace: Workspace, data: object) -> str:
-    """Without a shared key, the user's own: such a bundle is good on this machine only."""
+    """Return the seal. Without a shared key it is the user's own, good on this machine only."""
     message = f"{SCHEMA}\0{json.dumps(data, sort_keys=True)}".encode()
-    return (
-        hmac.digest(key, message, "sha256").hex()
-        if (key := _shared_key())
-        else workspace.store.seal(message)
-    )
+    key = _shared_key()
+    if not key:
+        return workspace.store.seal(message)
+    return hmac.digest(key, message, "sha256").hex()
 
 
 def _shared_key() -> bytes | None:
-    if (key := os.environ.get(KEY_VARIABLE)) is None:
+    if KEY_VARIABLE not in os.environ:
         return None
+    key = os.environ[KEY_VARIABLE].strip()
     # GitHub gives an empty value for a secret that is not there, as in a pull request from a fork.
-    if len(key := key.strip()) < SHORTEST_KEY:
-        raise Refusal(
-            f"{KEY_VARIABLE} has fewer than {SHORTEST_KEY} characters",
-            "make one with: openssl rand -hex 32",
-        )
+    if len(key) < SHORTEST_KEY:
+        message = f"{KEY_VARIABLE} has fewer than {SHORTEST_KEY} characters"
+        raise Refusal(message, "make one with: openssl rand -hex 32")
     return os.fsencode(key)

@@ -4,9 +4,9 @@ import errno
 from collections.abc import Callable
 
 from toprope.core.decide import verdict_from
-from toprope.core.verdict import Code, Reason, Verdict
+from toprope.core.verdict import Verdict
 from toprope.system.errors import Refusal
-from toprope.workflows.status import verdict_or_blocked
+from toprope.workflows.status import reason_for, verdict_or_blocked
 
 
 def refusal_for(error: OSError) -> Refusal:
@@ -19,8 +19,7 @@ def refusal_for(error: OSError) -> Refusal:
 
 
 def blocked_by(refusal: Refusal) -> Verdict:
-    code = Code(refusal.code or Code.GATE_BLOCKED)
-    return verdict_from([Reason(code, "", refusal.message, refusal.fix)])
+    return verdict_from([reason_for(refusal)])
 
 
 def verdict_from_workflow(workflow: Callable[[], Verdict]) -> Verdict:

@@ -2,8 +2,9 @@
 
 import os
 
+from toprope.core.advice import VERIFY, approve_command
 from toprope.core.codec import did_you_mean, encode
-from toprope.core.decide import FOR_A_PERSON, is_disclosable
+from toprope.core.decide import FOR_A_PERSON
 from toprope.core.details import Note
 from toprope.core.policy.declared import declaration
 from toprope.core.records import Artifact, Authority, Kind, Record, Status
@@ -22,12 +23,13 @@ def attest(workspace: Workspace, rung: str, note: str, failed: bool = False) -> 
     if rung not in known and rung not in workspace.policy.gate_names:
         raise Refusal(f"the policy has no rung {rung!r}{did_you_mean(rung, dict.fromkeys(known))}")
     detail = Note(clean_note(note, "an attestation needs a note that says what you checked"))
-    state, status = workspace.state, Status.FAIL if failed else Status.PASS
+    state = workspace.state
+    status = Status.PASS
+    if failed:
+        status = Status.FAIL
     # The judgment of a behavioural gate is of these very artifacts.
-    seen = tuple(
-        Artifact(path, state.artifacts.get(path, ""))
-        for path in declaration(workspace.policy, rung).artifacts
-    )
+    paths = declaration(workspace.policy, rung).artifacts
+    seen = tuple(Artifact(path, state.artifacts.get(path, "")) for path in paths)
     record = Record(
         Kind.ATTESTATION, rung, Authority.AGENT, state.target(), status, "agent", artifacts=seen
     )
@@ -35,7 +37,7 @@ def attest(workspace: Workspace, rung: str, note: str, failed: bool = False) -> 
 
 
 def item(workspace: Workspace, id: str) -> Reason:
-    """The open item for a person whose id starts with `id`."""
+    """Return the open item for a person whose id starts with `id`."""
     return _one_of(_items(workspace.verdict()), id, "waits for a person")
 
 
@@ -50,30 +52,28 @@ def _one_of(items: list[Reason], id: str, wanted: str) -> Reason:
     others = "none does"
     if items:
         others = f"these do: {', '.join(reason.id for reason in items)}"
-    raise Refusal(
-        f"no single item with the id {id!r} {wanted} on this state; {others}", "toprope verify"
-    )
+    message = f"no single item with the id {id!r} {wanted} on this state; {others}"
+    raise Refusal(message, VERIFY)
 
 
 def explain(workspace: Workspace, id: str, text: str) -> Record:
     detail = Note(clean_note(text, "an explanation needs some text"))
     verdict = workspace.verdict()
-    disclosable = [
-        reason for reason in (*verdict.reasons, *verdict.disclosed) if is_disclosable(reason)
-    ]
+    reasons = (*verdict.reasons, *verdict.disclosed)
+    disclosable = [reason for reason in reasons if reason.disclosable]
     reason = _one_of([*_items(verdict), *disclosable], id, "takes an explanation")
     return workspace.record(Kind.EXPLANATION, reason.id, Authority.AGENT, detail)
 
 
 def after_explaining(workspace: Workspace, id: str) -> str:
-    """The next step, once the reason with this whole id is explained."""
+    """Return the next step, once the reason with this whole id is explained."""
     if any(reason.id == id for reason in workspace.verdict().disclosed):
-        return "the verdict shows it to the person: toprope verify"
-    return f"a person decides: toprope approve {id}"
+        return f"the verdict shows it to the person: {VERIFY}"
+    return f"a person decides: {approve_command(id)}"
 
 
 def approve(workspace: Workspace, id: str, person: str = "") -> Record:
-    """Only a door that has a person's answer in hand may call this."""
+    """Record an approval. The caller must have a person's answer in hand."""
     reason = item(workspace, id)
     person = person or workspace.git.maybe("config", "user.name") or "a person"
     detail = Note(f"{reason.code}: {reason.subject}: {reason.message}")
@@ -82,13 +82,12 @@ def approve(workspace: Workspace, id: str, person: str = "") -> Record:
 
 def escalate(workspace: Workspace, text: str) -> Record:
     detail = Note(clean_note(text, "say what the person is to decide"))
-    return workspace.record(
-        Kind.ESCALATION, os.urandom(ID_LENGTH // 2).hex(), Authority.AGENT, detail
-    )
+    id = os.urandom(ID_LENGTH // 2).hex()
+    return workspace.record(Kind.ESCALATION, id, Authority.AGENT, detail)
 
 
 def clean_note(text: str, if_empty: str) -> str:
-    """Somebody's words, fit to be kept."""
+    """Return somebody's words with secrets masked. Refuse them if they are empty or too long."""
     if not text.strip():
         raise Refusal(if_empty)
     if len(text) > LONGEST_NOTE:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# Called with a label and None when something begins, and with the same label and its result when it ends.
-# Calls may come from several threads.
+# Called with a label and None when something begins, and with the same label and its result when
+# it ends. Calls may come from several threads.
 Progress = Callable[[str, str | None], None]
 
 

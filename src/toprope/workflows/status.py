@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from toprope.core.advice import Advice
 from toprope.core.decide import verdict_from
-from toprope.core.details import Given as Given
-from toprope.core.records import Authority, Kind
 from toprope.core.verdict import Code, Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
-from toprope.workflows.start import follow_base
+from toprope.workflows.pin import follow_base, note_verdict
 from toprope.workflows.workspace import Workspace
 
 
@@ -22,26 +21,19 @@ def status(workspace: Workspace) -> Verdict:
     return verdict
 
 
-def note_verdict(workspace: Workspace, verdict: Verdict) -> None:
-    """Record a verdict, unless it is the one last given for this state."""
-    given = Given(
-        tuple(dict.fromkeys(reason.code.value for reason in verdict.reasons)), verdict.claim
-    )
-    for last in workspace.ledger.records(Kind.VERDICT, content=workspace.state.content, last=1):
-        if (last.name, last.target, last.read(Given)) == (
-            verdict.verdict,
-            workspace.state.target(),
-            given,
-        ):
-            return
-    workspace.record(Kind.VERDICT, verdict.verdict.value, Authority.LOCAL, given)
-
-
 def verdict_or_blocked(workflow: Callable[[], Verdict]) -> Verdict:
-    """The workflow's verdict; or, where it found nothing to decide on, the verdict that says why."""
+    """Return the workflow's verdict or, if it had nothing to decide on, one that says why."""
     try:
         return workflow()
     except Refusal as refusal:
         if not refusal.code:
             raise
-        return verdict_from([Reason(Code(refusal.code), "", refusal.message, refusal.fix)])
+        return verdict_from([reason_for(refusal)])
+
+
+def reason_for(refusal: Refusal) -> Reason:
+    """Return a refusal as a reason. One without a code is `gate-blocked`."""
+    reason = Reason(Code(refusal.code or Code.GATE_BLOCKED), "", refusal.message, refusal.fix)
+    if isinstance(refusal.advice, Advice):
+        return reason.advised(refusal.advice)
+    return reason

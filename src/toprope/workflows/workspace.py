@@ -1,20 +1,20 @@
-"""A repository opened for a verdict: its base, exam, ledger and present state."""
+"""A repository opened for a verdict: its base, policy, ledger and present state."""
 
 import os
-from collections.abc import Callable, Iterable
-from functools import cache, cached_property, partial
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from toprope.core.advice import sentence
 from toprope.core.codec import encode
 from toprope.core.context import RuleContext
-from toprope.core.decide import decide
+from toprope.core.decide import apply_rules
 from toprope.core.policy.model import REVIEW, Policy, WitnessDemand
 from toprope.core.policy.pair import PolicyPair
 from toprope.core.policy.review import ReviewPolicy
 from toprope.core.records import ABOUT_ITEM, ABOUT_WORK, Authority, Kind, Record, Status
 from toprope.core.state import RunContext, State
-from toprope.core.verdict import Verdict
+from toprope.core.verdict import Code, Verdict
 from toprope.store.base import USUAL_DEFAULT_BRANCHES, Base, Branches, choose_base
 from toprope.store.changes import changed_paths
 from toprope.store.conflicts import require_no_conflicts
@@ -33,10 +33,25 @@ if TYPE_CHECKING:
     from toprope.system.isolation.sandbox import Sandbox
 
 
-class Workspace:
-    """Each part is read when it is first needed, and raises a `Refusal` with a reason code if it cannot be had.
+class _Cache:
+    """What a workspace has read since it was last refreshed. None means not read yet."""
 
-    `store` puts the ledger somewhere else than in the repository, for a run that trusts no earlier record.
+    def __init__(self) -> None:
+        self.branches: Branches | None = None
+        self.work_records: list[Record] | None = None
+        self.base: Base | None = None
+        self.base_files: dict[str, bytes | None] = {}
+        self.policies: PolicyPair | None = None
+        self.snapshot: Snapshot | None = None
+        self.state: State | None = None
+        self.lineage: set[str] | None = None
+
+
+class Workspace:
+    """A repository whose parts are read when they are first needed, and kept until `refresh`.
+
+    A part that cannot be had raises a `Refusal` with a reason code. `store` puts the ledger
+    outside the repository, for a run that trusts no earlier record.
     """
 
     def __init__(
@@ -50,10 +65,17 @@ class Workspace:
         self.root = self.git.root
         self.store = Store(store or self.root / FOLDER)
         self.ledger = Ledger(self.store)
-        in_ci = os.environ.get("GITHUB_ACTIONS") or os.environ.get("GITLAB_CI")
-        self.run_context = run_context or (RunContext.CI if in_ci else RunContext.LOCAL)
-        self._named_base = base
+        self.run_context = run_context or _run_context_of_process()
         self.sandbox: Sandbox | None = None  # set where this repository is a copy of the user's
+        self._named_base = base
+        self._cache = _Cache()
+
+    def refresh(self) -> None:
+        """Forget all that was read, after anything that may have changed the tree or taken time."""
+        begun = begun_scan(self.store)
+        if begun:
+            begun.result()  # it is out of date, and is only waited for
+        self._cache = _Cache()
 
     @property
     def protected(self) -> tuple[str, ...]:
@@ -62,110 +84,137 @@ class Workspace:
             return ()
         return self.sandbox.protected
 
-    @cached_property
+    @property
     def branches(self) -> Branches:
-        return Branches(self.git)
+        if self._cache.branches is None:
+            self._cache.branches = Branches(self.git)
+        return self._cache.branches
 
-    @cached_property
-    def _standing(self) -> list[Record]:
-        return self.ledger.standing()
+    @property
+    def _work_records(self) -> list[Record]:
+        if self._cache.work_records is None:
+            self._cache.work_records = self.ledger.standing()
+        return self._cache.work_records
 
     @property
     def start(self) -> Record | None:
         """The record that pins this branch. Renaming the default branch does not lose it."""
-        starts = {
-            record.target.branch: record for record in self._standing if record.kind is Kind.START
-        }
+        starts = {}
+        for record in self._work_records:
+            if record.kind is Kind.START:
+                starts[record.target.branch] = record
         names = [self.branches.current]
         if self.branches.current == self.branches.default:
             names += [name for name in USUAL_DEFAULT_BRANCHES if not self.branches.commit_of(name)]
-        return next((starts[name] for name in names if name in starts), None)
+        for name in names:
+            if name in starts:
+                return starts[name]
+        return None
 
     @property
     def own_claims(self) -> list[Record]:
         """This branch's start, if it has one, and the claims made on it since."""
         records: list[Record] = []
         start = self.start
-        for record in self._standing:
+        for record in self._work_records:
             if record is start:
                 records = [record]
             elif record.kind is Kind.CLAIM and record.target.branch == self.branches.current:
                 records.append(record)
         return records
 
-    @cached_property
+    @property
     def base(self) -> Base:
-        return choose_base(
-            self.git, self.branches, self._named_base, self.start.target.base if self.start else ""
-        )
+        if self._cache.base is None:
+            start = self.start
+            pin = ""
+            if start:
+                pin = start.target.base
+            self._cache.base = choose_base(self.git, self.branches, self._named_base, pin)
+        return self._cache.base
 
-    @cached_property
-    def read_base(self) -> Callable[[str], bytes | None]:
-        return (
-            cache(partial(self.git.file, self.base.commit))
-            if self.base.commit
-            else lambda path: None
-        )
+    def read_base(self, path: str) -> bytes | None:
+        """Return a file's content on the base; None if the base has no such file."""
+        if not self.base.commit:
+            return None
+        files = self._cache.base_files
+        if path not in files:
+            files[path] = self.git.file(self.base.commit, path)
+        return files[path]
 
-    @cached_property
-    def policies(self) -> PolicyPair:
+    def read_policies(self) -> PolicyPair:
+        """Read the base's policy and the work tree's. A subclass may supply others."""
         return policies_of(self.git, self.base.commit, self.read_base, self.store)
+
+    def require_policy(self) -> PolicyPair:
+        """Return the policies, reading them now if need be. Refuse if there is no valid one."""
+        if self._cache.policies is None:
+            self._cache.policies = self.read_policies()
+        return self._cache.policies
+
+    @property
+    def policies(self) -> PolicyPair:
+        return self.require_policy()
 
     @property
     def policy(self) -> Policy:
-        """The policy that rules."""
-        return self.policies.effective(self._standing)
+        """The policy in force."""
+        return self.policies.effective(self._work_records)
 
     @property
     def outputs(self) -> list[str]:
-        """What gates may write. Declaring more is a person's decision, and no drift for the agent meanwhile."""
+        """What gates may write. Outputs that await a person's approval are no drift meanwhile."""
         return list(dict.fromkeys([*self.policy.outputs, *self.policies.proposed.outputs]))
 
     def take_snapshot(self, scanned: Scan | None = None) -> Snapshot:
-        """A new snapshot of the work tree. It does not replace `snapshot`."""
+        """Return a new snapshot of the work tree. It does not replace `snapshot`."""
         snapshot = take_snapshot(self.git, self.outputs, self.store, scanned)
         if self.store.folder.parent == self.root and holds_ledger(snapshot.starting_with(".")):
-            message = "the ledger is committed to the repository, and evidence that comes with a change is not trusted"
-            raise Refusal(message, f"{SET_ASIDE}, then: git rm -r --cached {FOLDER}", "bad-ledger")
+            message = (
+                "the ledger is committed to the repository, "
+                "and evidence that comes with a change is not trusted"
+            )
+            advice = sentence(SET_ASIDE, f", then: git rm -r --cached {FOLDER}")
+            raise Refusal(message, advice, Code.BAD_LEDGER)
         return snapshot
 
-    @cached_property
+    @property
     def snapshot(self) -> Snapshot:
-        self.policies  # noqa: B018 - read while a scan that was begun goes on
-        begun = begun_scan(self.store)
-        scanned = (begun and begun.result()) or scan(self.git, self.store)
-        require_no_conflicts(self.git, scanned[1])
-        return self.take_snapshot(scanned)
+        if self._cache.snapshot is None:
+            # Reading the policy first lets a scan that was begun at start-up go on meanwhile.
+            self.require_policy()
+            begun = begun_scan(self.store)
+            scanned = (begun and begun.result()) or scan(self.git, self.store)
+            require_no_conflicts(self.git, scanned[1])
+            self._cache.snapshot = self.take_snapshot(scanned)
+        return self._cache.snapshot
 
     def state_of(self, snapshot: Snapshot) -> State:
         state = State(
-            snapshot.id,
-            snapshot.content,
-            snapshot.head,
-            self.branches.current,
-            self.base.commit,
-            self.base.chosen_from,
-            self.run_context,
-            input_digests(self.policy, snapshot, self.store),
+            id=snapshot.id,
+            content=snapshot.content,
+            head=snapshot.head,
+            branch=self.branches.current,
+            base=self.base.commit,
+            base_from=self.base.chosen_from,
+            base_kind=self.base.kind,
+            run_context=self.run_context,
+            inputs=input_digests(self.policy, snapshot, self.store),
             entry=lambda path: snapshot.entries.get(path),
         )
         return with_runtime_inputs(state, self.policy, self.root)
 
-    @cached_property
+    @property
     def state(self) -> State:
-        return self.state_of(self.snapshot)
+        if self._cache.state is None:
+            self._cache.state = self.state_of(self.snapshot)
+        return self._cache.state
 
     def changed_since(self, commit: str) -> list[str]:
-        """The paths in which the work tree differs from a commit. With HEAD, none means a clean tree."""
-        return changed_paths(self.git, self.snapshot, self.git.tree(commit) if commit else {})
-
-    def refresh(self) -> None:
-        """Forget all that was read, after anything that may have changed the tree or taken time."""
-        if begun := begun_scan(self.store):
-            begun.result()
-        for name, attribute in vars(Workspace).items():
-            if isinstance(attribute, cached_property):
-                vars(self).pop(name, None)
+        """Return the paths in which the work tree differs from a commit, or from nothing."""
+        if not commit:
+            return changed_paths(self.git, self.snapshot, {})
+        return changed_paths(self.git, self.snapshot, self.git.tree(commit))
 
     def record(
         self,
@@ -177,61 +226,42 @@ class Workspace:
         source: str = "",
     ) -> Record:
         """Add a record about the present state. `detail` is a dataclass."""
-        record = Record(
-            kind,
-            name,
-            authority,
-            self.state.target(),
-            status,
-            source or authority,
-            detail=encode(detail, stored=True) or {},
-        )
-        vars(self).pop("_standing", None)
+        data = encode(detail, stored=True) or {}
+        target = self.state.target()
+        record = Record(kind, name, authority, target, status, source or authority, detail=data)
+        self._cache.work_records = None
         return self.ledger.append(record)
 
     def context(self) -> RuleContext:
-        """The records that bear on the present state and work."""
-        names = [*self.policy.gate_names, *self.policy.judgment_rungs, REVIEW]
-        standing = [
-            record
-            for record in self._standing
-            if record.kind in ABOUT_ITEM or self._is_this_work(record)
-        ]
-        context = RuleContext(
-            self.policies,
-            self.policy,
-            self.state,
-            standing + self.ledger.about_state(self.state, names),
-        )
-        crossruns = context.all(Kind.CROSSRUN)
-        # Comparing with the base costs a question to git, so it waits until a cross-run against this base is lacking.
-        if self.state.base == self.state.head and not any(
-            record.target.base == self.state.base for record in crossruns
-        ):
-            has_runner = any(
-                "runner" in record.detail for record in context.current(Kind.EXECUTION)
-            )
-            settings = self.policy.crossrun
-            demanded = settings.coverage_floor or settings.witness is WitnessDemand.ALWAYS
-            if (has_runner or demanded) and not self.changed_since(self.state.base):
-                return replace(context, state=replace(self.state, is_base=True))
+        """Return the policy, the state, and the records that bear on this state and work."""
+        policy = self.policy
+        records = []
+        for record in self._work_records:
+            if record.kind in ABOUT_ITEM or self._is_this_work(record):
+                records.append(record)
+        names = [*policy.gate_names, *policy.judgment_rungs, REVIEW]
+        records += self.ledger.about_state(self.state, names)
+
+        context = RuleContext(self.policies, policy, self.state, records)
+        # Comparing with the base costs a call to git, so it is done only where it matters.
+        if _may_turn_on_is_base(context) and not self.changed_since(self.state.base):
+            return replace(context, state=replace(self.state, is_base=True))
         return context
 
     def verdict(self, own: ReviewPolicy | None = None) -> Verdict:
-        """`own` stands in for the demands in the user's settings, which are read only if there is a review."""
+        """Return the verdict. `own` stands in for what the user's settings demand of a review."""
         context = self.context()
-        if own is None and any(record.kind is Kind.MODEL for record in context.records):
+        if own is None and context.all(Kind.MODEL):
+            # Imported here to spare the start-up of `status`.
             from toprope.checks.review.settings import own_demands
 
             own = own_demands()
-        return decide(
-            replace(self.policies, own=own) if own else self.policies,
-            context.state,
-            context.records,
-        )
+        if own:
+            context = replace(context, policies=replace(context.policies, own=own))
+        return apply_rules(context)
 
     def _is_this_work(self, record: Record) -> bool:
-        """Work stays with its branch, and follows into a branch that continues it: switching drops no finding."""
+        """Return True if the record is of this branch, or of one that this branch continues."""
         assert record.kind in ABOUT_WORK
         branch = record.target.branch
         if branch == self.branches.current:
@@ -241,21 +271,39 @@ class Workspace:
         tip = self.branches.commit_of(branch) or record.target.head
         return branch == self.branches.default or tip in self._lineage
 
-    @cached_property
+    @property
     def _lineage(self) -> set[str]:
-        head, base = self.state.head, self.base.commit
-        return {
-            base,
-            *(
-                self.git.text("rev-list", f"{base}..{head}").split()
-                if base and head and head != base
-                else ()
-            ),
-        }
+        """The base, and the commits from there to HEAD."""
+        if self._cache.lineage is None:
+            head = self.state.head
+            base = self.base.commit
+            commits = {base}
+            if base and head and head != base:
+                commits.update(self.git.text("rev-list", f"{base}..{head}").split())
+            self._cache.lineage = commits
+        return self._cache.lineage
 
 
 def holds_ledger(paths: Iterable[str]) -> bool:
-    """Whether these paths would bring a ledger or its key along: also as a link, or on a disk that ignores case."""
-    return not {FOLDER, f"{FOLDER}/{LEDGER_FILE}", f"{FOLDER}/key"}.isdisjoint(
-        map(str.lower, paths)
-    )
+    """Return True if these paths bring a ledger or its key, even as a link or in other case."""
+    ledger_paths = {FOLDER, f"{FOLDER}/{LEDGER_FILE}", f"{FOLDER}/key"}
+    return any(path.lower() in ledger_paths for path in paths)
+
+
+def _run_context_of_process() -> RunContext:
+    if os.environ.get("GITHUB_ACTIONS") or os.environ.get("GITLAB_CI"):
+        return RunContext.CI
+    return RunContext.LOCAL
+
+
+def _may_turn_on_is_base(context: RuleContext) -> bool:
+    """Return True if HEAD is the base, and a rule would miss a cross-run against it."""
+    state = context.state
+    if state.base != state.head:
+        return False
+    if any(record.target.base == state.base for record in context.all(Kind.CROSSRUN)):
+        return False
+    settings = context.policy.crossrun
+    if settings.coverage_floor or settings.witness is WitnessDemand.ALWAYS:
+        return True
+    return any("runner" in record.detail for record in context.current(Kind.EXECUTION))

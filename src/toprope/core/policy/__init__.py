@@ -1,1 +1,1 @@
-"""The policy: its keys, how its file is read, and which version of it rules."""
+"""The policy: its keys, and which version of it is in force."""

@@ -8,12 +8,15 @@ from toprope.core.codec import Mismatch, Where, decode, did_you_mean
 from toprope.core.records import Authority
 from toprope.values import dataclass, field
 
-EVIDENCE_2, EVIDENCE_3 = EVIDENCE_CONTRACTS = (
-    "verification.ladder.evidence/2",
-    "verification.ladder.evidence/3",
-)
-REPOSITORY, RUNTIME = "repository", "runtime"
-EXECUTION, JUDGED_EXECUTION = "execution", "execution+attestation"
+EVIDENCE_2 = "verification.ladder.evidence/2"
+EVIDENCE_3 = "verification.ladder.evidence/3"
+EVIDENCE_CONTRACTS = (EVIDENCE_2, EVIDENCE_3)
+# What a gate may target.
+REPOSITORY = "repository"
+RUNTIME = "runtime"
+# A gate's evidence modes.
+EXECUTION = "execution"
+JUDGED_EXECUTION = "execution+attestation"
 # Each block of [shadow.gates]: who runs its gates, and the key that says what is run.
 BLOCKS = {
     "local": (Authority.LOCAL, "command"),
@@ -53,23 +56,27 @@ class Shadow:
     gates: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def declarations(self, name: str) -> Mapping[str, Any]:
-        """A gate's entries by block, as they were written."""
+        """Return a gate's entries by block, as they were written."""
         return {block: gates[name] for block, gates in self.gates.items() if name in gates}
 
     def tables(self, name: str) -> dict[str, dict[str, Any]]:
-        """The same, with a plain string spelled out as a table."""
-        written = self.declarations(name).items()
-        return {
-            block: entry if isinstance(entry, dict) else {BLOCKS[block][1]: entry}
-            for block, entry in written
-        }
+        """Return a gate's entries by block, with a plain string spelled out as a table."""
+        tables = {}
+        for block, entry in self.declarations(name).items():
+            if not isinstance(entry, dict):
+                _, key = BLOCKS[block]
+                entry = {key: entry}
+            tables[block] = entry
+        return tables
 
     def declaration(self, name: str) -> Declaration:
-        """A gate's entries, joined. They must be free of faults."""
+        """Return a gate's entries as one. They must be free of faults."""
         joined: dict[str, Any] = {}
-        for table in (tables := self.tables(name)).values():
+        invocations = {}
+        for block, table in self.tables(name).items():
+            authority, key = BLOCKS[block]
             joined |= table
-        invocations = {BLOCKS[block][0]: table[BLOCKS[block][1]] for block, table in tables.items()}
+            invocations[authority] = table[key]
         return decode(Declaration, joined | {"invocations": invocations})
 
 
@@ -78,12 +85,14 @@ def ci_faults(evidence: str, shadow: Shadow) -> Iterator[Mismatch]:
         yield Mismatch(("evidence",), f"must be one of: {', '.join(EVIDENCE_CONTRACTS)}")
     if evidence != EVIDENCE_3:
         return  # until it is adopted, [shadow] has no say
-    if unknown := [block for block in shadow.gates if block not in BLOCKS]:
-        yield Mismatch(
-            ("shadow", "gates", unknown[0]), f"is not a known key{did_you_mean(unknown[0], BLOCKS)}"
-        )
-        return
-    for name in dict.fromkeys(name for gates in shadow.gates.values() for name in gates):
+    names: list[str] = []
+    for block, gates in shadow.gates.items():
+        if block not in BLOCKS:
+            problem = f"is not a known key{did_you_mean(block, BLOCKS)}"
+            yield Mismatch(("shadow", "gates", block), problem)
+            return
+        names += gates
+    for name in dict.fromkeys(names):
         try:
             _check_gate(name, shadow.tables(name))
         except Mismatch as fault:
@@ -93,7 +102,8 @@ def ci_faults(evidence: str, shadow: Shadow) -> Iterator[Mismatch]:
 def _check_gate(name: str, tables: Mapping[str, dict[str, Any]]) -> None:
     kinds, authorities = set(), set()
     for block, table in tables.items():
-        where, (authority, key) = ("shadow", "gates", block, name), BLOCKS[block]
+        where = ("shadow", "gates", block, name)
+        authority, key = BLOCKS[block]
         entry = _entry(where, key, table)
         kinds.add((frozenset(entry.target), entry.evidence_mode))
         if authority in authorities:
@@ -128,7 +138,8 @@ def _entry(where: Where, key: str, table: dict[str, Any]) -> Declaration:
 
 
 def _is_under(path: str, folder: str) -> bool:
-    path, folder = posixpath.normpath(path), posixpath.normpath(folder)
-    return not f"{path}/".startswith(("/", "../")) and (
-        folder == "." or f"{path}/".startswith(f"{folder}/")
-    )
+    path = posixpath.normpath(path) + "/"
+    folder = posixpath.normpath(folder)
+    if path.startswith(("/", "../")):
+        return False
+    return folder == "." or path.startswith(f"{folder}/")

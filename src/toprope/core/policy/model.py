@@ -1,4 +1,4 @@
-"""The keys of verification.toml. The dataclasses are the schema: a key that is not a field is refused."""
+"""The keys of verification.toml. These classes are its schema, and any other key is refused."""
 
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
@@ -81,9 +81,9 @@ class Policy:
 
     @property
     def requires_review(self) -> bool:
-        return self.review.required or (
-            REVIEW in self.required_gates and REVIEW not in self.gate_names
-        )
+        if self.review.required:
+            return True
+        return REVIEW in self.required_gates and REVIEW not in self.gate_names
 
     @property
     def gate_names(self) -> list[str]:
@@ -93,35 +93,32 @@ class Policy:
 
     @property
     def outputs(self) -> list[str]:
-        return [pattern for gate in self.gates.local.values() for pattern in gate.written]
+        patterns: list[str] = []
+        for gate in self.gates.local.values():
+            patterns += gate.written
+        return patterns
 
     def definition(self, name: str) -> str:
-        """A digest of what it means to pass this gate. A result under another definition does not count."""
+        """Return a digest of the gate. A result under another definition does not count."""
         gate = self.gates.local.get(name)
         local = gate and (gate.command, gate.inputs, gate.written, gate.crossrun)
         return digest([local, self.ci_steps.get(name), self.shadow.declarations(name)])
 
     def faults(self) -> Iterator[Mismatch]:
-        """What is wrong although every key has the right type."""
+        """Yield what is wrong although every key has the right type."""
         if not (self.required_gates or self.judgment_rungs or self.requires_review):
-            yield Mismatch(
-                ("required_gates",),
-                "is empty, so the policy requires nothing and nothing can be verified",
-            )
+            problem = "is empty, so the policy requires nothing and nothing can be verified"
+            yield Mismatch(("required_gates",), problem)
         for name, gate in self.gates.local.items():
             if not gate.command.strip() or "\0" in gate.command:
                 yield Mismatch(("gates", "local", name), "needs a command")
             if not 0 < gate.timeout_seconds <= LONGEST_TIMEOUT_SECONDS:
-                yield Mismatch(
-                    ("gates", "local", name, "timeout_seconds"),
-                    "must be above 0 and at most a week",
-                )
+                where = ("gates", "local", name, "timeout_seconds")
+                yield Mismatch(where, "must be above 0 and at most a week")
         for rung in self.judgment_rungs:
             if rung in self.gate_names:
-                yield Mismatch(
-                    ("judgment_rungs",),
-                    f"lists {rung!r}, which is a gate; give the rung another name",
-                )
+                problem = f"lists {rung!r}, which is a gate; give the rung another name"
+                yield Mismatch(("judgment_rungs",), problem)
         if not 0 <= (self.crossrun.coverage_floor or 0) <= 100:
             yield Mismatch(("crossrun", "coverage_floor"), "must be a percentage from 0 to 100")
         yield from self.hooks.faults()

@@ -1,4 +1,4 @@
-"""The exam: the base's policy, and what the change proposes instead."""
+"""The base's policy, and what the change proposes instead."""
 
 from collections.abc import Iterable, Mapping
 
@@ -19,8 +19,8 @@ class PolicyPair:
     own: ReviewPolicy = ReviewPolicy()  # what the user demands of a review beyond the policy
 
     def effective(self, records: Iterable[Record]) -> Policy:
-        """The proposed policy rules only once a person has approved this very edit."""
-        approved = self.edit and any(
-            r.kind is Kind.APPROVAL and r.name == self.edit.id for r in records
-        )
-        return self.proposed if approved else self.inherited
+        """Return the policy in force: the proposed one only if a person approved this very edit."""
+        for record in records:
+            if self.edit and record.kind is Kind.APPROVAL and record.name == self.edit.id:
+                return self.proposed
+        return self.inherited

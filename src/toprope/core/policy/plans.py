@@ -16,9 +16,8 @@ class Database:
 @dataclass(frozen=True)
 class Service:
     health_url: str
-    deploy_id_field: str = (
-        ""  # the field of the JSON answer, or the header, that names what is deployed
-    )
+    # The field of the JSON answer, or the header, that names what is deployed.
+    deploy_id_field: str = ""
     timeout_seconds: float = 10
 
 
@@ -27,14 +26,11 @@ class PlanPolicy:
     required: bool = False
     shadow: bool = False
     runbooks: str = ""  # their folder
-    test_gates: tuple[
-        str, ...
-    ] = ()  # gates that run tests although no runner is recognised in them
-    tools: Mapping[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # a team's names for groups of tools
-    verifiers: Mapping[str, str] = field(
-        default_factory=dict
-    )  # the command that a verifier is bound to
+    # Gates that run tests although no runner is recognised in them.
+    test_gates: tuple[str, ...] = ()
+    # A team's names for groups of tools.
+    tools: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The command that each verifier is bound to.
+    verifiers: Mapping[str, str] = field(default_factory=dict)
     databases: Mapping[str, Database] = field(default_factory=dict)
     services: Mapping[str, Service] = field(default_factory=dict)

@@ -37,13 +37,14 @@ class ReviewPolicy:
         return any(spellings) or self.posture is Posture.TRUSTED
 
     def tightened(self, other: "ReviewPolicy") -> "ReviewPolicy":
-        """This, with whatever more `other` demands. Nothing in `other` can loosen it."""
+        """Return this policy with whatever more `other` demands. Nothing there can loosen it."""
+        independence = self.independence
+        if other.independence is Independence.FAMILY:
+            independence = Independence.FAMILY
         return ReviewPolicy(
             self.required or other.required,
             self.probes,
             self.independent_verifier or other.independent_verifier,
             self.independent_witness or other.independent_witness,
-            independence=other.independence
-            if other.independence is Independence.FAMILY
-            else self.independence,
+            independence=independence,
         )

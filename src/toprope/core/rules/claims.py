@@ -1,15 +1,13 @@
-"""What the work is claimed to be. An agent that lowers its claim must say why."""
+"""Rule: an agent that lowers what it claims for its work must say why."""
 
 from collections.abc import Iterable
 
+from toprope.core.advice import command, sentence
 from toprope.core.context import RuleContext, Statements
 from toprope.core.details import Claiming, Start
 from toprope.core.records import Claim, Kind, Record
-from toprope.core.verdict import Code, Notice, Reason
+from toprope.core.verdict import Code, Notice, NoticeCode, Reason
 from toprope.values import dataclass
-
-CLAIM_CHANGED = "claim-changed"  # the code of a notice
-LOWERED = "lowered claim"  # the subject of a reason
 
 # How much evidence each claim demands.
 _DEMAND = {None: 0, Claim.REFACTOR: 0, Claim.FEATURE: 1, Claim.FIX: 2}
@@ -23,7 +21,7 @@ class Claimed:
     lowered_from: Claim | None = None
 
     def then(self, claim: Claim | None) -> "Claimed":
-        """What stands once `claim` is made too. Making none changes nothing."""
+        """Return what stands once `claim` is made too. Making none changes nothing."""
         if claim is None:
             return self
         highest = self.lowered_from or self.claim
@@ -33,7 +31,7 @@ class Claimed:
 
 
 def claim_records(context: RuleContext) -> list[Record]:
-    """The start of this work, if any, and the claims that were made since, oldest first."""
+    """Return the start of this work, if any, and the claims that were made since, oldest first."""
     records: list[Record] = []
     has_own = False
     for record in context.records:
@@ -50,7 +48,7 @@ def claim_records(context: RuleContext) -> list[Record]:
 
 
 def claimed_in(records: Iterable[Record]) -> Claimed:
-    """What these records of `claim_records` come to."""
+    """Return the claim that holds after these starts and claims."""
     claimed = Claimed()
     for record in records:
         if record.kind is Kind.START:
@@ -64,7 +62,7 @@ def claimed_in(records: Iterable[Record]) -> Claimed:
 
 
 def claimed_of(context: RuleContext) -> Claimed:
-    """The claims for this work. One that `verify` was given lasts while the base does."""
+    """Return the claims for this work. One that `verify` was given lasts while the base does."""
     records = []
     for record in claim_records(context):
         if record.kind is Kind.START or record.target.base == context.state.base:
@@ -73,7 +71,7 @@ def claimed_of(context: RuleContext) -> Claimed:
 
 
 def claim_of(context: RuleContext) -> Claim | None:
-    """The claim that holds for this state."""
+    """Return the claim that holds for this state."""
     claimed = claimed_of(context)
     if claimed.claim:
         return claimed.claim
@@ -89,16 +87,19 @@ def claim_not_lowered(context: RuleContext) -> Statements:
     if claimed.lowered_from:
         yield _lowered(context, claimed)
         return
-    for record in claim_records(context)[:1]:
-        started = claimed_in([record]).claim
-        if record.kind is Kind.START and started and _DEMAND[claimed.claim] > _DEMAND[started]:
-            message = f"the work started as a {started} and is now claimed as a {claimed.claim}"
-            yield Notice(CLAIM_CHANGED, message)
+    records = claim_records(context)
+    if not records or records[0].kind is not Kind.START:
+        return
+    started = records[0].read(Start).claim
+    if started and _DEMAND[claimed.claim] > _DEMAND[started]:
+        message = f"the work started as a {started} and is now claimed as a {claimed.claim}"
+        yield Notice(NoticeCode.CLAIM_CHANGED, message)
 
 
 def _lowered(context: RuleContext, claimed: Claimed) -> Reason:
     higher = claimed.lowered_from
     message = f"the claim was lowered from {higher} to {claimed.claim}, which needs less evidence"
-    back = f"if it is a {higher} after all, claim that again (toprope verify --claim {higher})"
-    reason = Reason(Code.NO_WITNESS, LOWERED, message, back)
+    claim_again = command("verify", "--claim", str(higher))
+    advice = sentence(f"if it is a {higher} after all, claim that again (", claim_again, ")")
+    reason = Reason(Code.NO_WITNESS, "lowered claim", message, disclosable=True).advised(advice)
     return reason.about(higher, claimed.claim, context.state.branch, context.state.base)

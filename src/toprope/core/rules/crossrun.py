@@ -1,192 +1,240 @@
-"""The change did not bend its tests, and a test proves what it claims."""
+"""Rules on the cross-runs: the base's tests still hold, and tests show what the change claims."""
 
+from toprope.core.advice import VERIFY, command, sentence
 from toprope.core.context import RuleContext, Statements
 from toprope.core.coverage import joined_coverage
 from toprope.core.details import Coverage, CrossRun, Execution
 from toprope.core.policy.model import WitnessDemand
 from toprope.core.records import Authority, Claim, Status
-from toprope.core.rules.claims import claim_of as claim_of
+from toprope.core.rules.claims import claim_of
 from toprope.core.rules.depth import with_deeper
-from toprope.core.rules.gates import crossrun_history, crossrun_of, gate_status
-from toprope.core.verdict import Code, Notice, Reason, counted, join_truncated
+from toprope.core.rules.gates import crossrun_history, crossrun_of, gate_status, has_passed
+from toprope.core.verdict import Code, Notice, NoticeCode, Reason, counted, join_truncated
+
+_NEED_A_WITNESS = (Claim.FIX, Claim.FEATURE)
 
 
-def crossruns(case: RuleContext) -> dict[str, CrossRun]:
-    """The cross-runs that count, by gate."""
+def crossruns(context: RuleContext) -> dict[str, CrossRun]:
+    """Return the cross-runs that count, by gate."""
     found = {}
-    for name in case.policy.gates.local:
-        local = gate_status(case, name, Authority.LOCAL)
-        if (
-            local.record
-            and local.status in (Status.PASS, Status.FAIL)
-            and (run := crossrun_of(case, local.record))
-        ):
-            found[name] = with_deeper(run, crossrun_history(case, name))
+    for name in context.policy.gates.local:
+        local = gate_status(context, name, Authority.LOCAL)
+        if not local.record or local.status not in (Status.PASS, Status.FAIL):
+            continue
+        run = crossrun_of(context, local.record)
+        if run:
+            found[name] = with_deeper(run, crossrun_history(context, name))
     return found
 
 
-def witnesses_of(case: RuleContext) -> tuple[str, ...]:
-    """The tests that fail on the base and pass on the change. For a fix, a missing name is no failure."""
-    runs = crossruns(case).values()
-    by_name = (
-        [] if claim_of(case) is Claim.FIX else [test for run in runs for test in run.name_witnesses]
-    )
-    return tuple(dict.fromkeys([test for run in runs for test in run.witnesses] + by_name))
-
-
-def lacks_witness(case: RuleContext) -> bool:
-    """Whether the claim or the policy demands a witness, and there is none."""
-    is_demanded = claim_of(case) in (Claim.FIX, Claim.FEATURE)
-    if case.policy.crossrun.witness is WitnessDemand.ALWAYS and not case.state.is_base:
-        runs = [run for run in crossruns(case).values() if run.corners]
-        # Without a cross-run of tests, nothing says that the source is unchanged.
-        is_demanded = is_demanded or not runs or any(run.source_changed for run in runs)
-    return is_demanded and not witnesses_of(case)
-
-
-def tests_not_bent(case: RuleContext) -> Statements:
-    runs, without = crossruns(case), []
-    for name, gate in case.policy.gates.local.items():
-        now = gate_status(case, name)
+def tests_not_bent(context: RuleContext) -> Statements:
+    runs = crossruns(context)
+    exempt = []  # gates that passed and need no cross-run
+    for name, gate in context.policy.gates.local.items():
         if name in runs:
             yield from runs[name].reasons
             yield from runs[name].notices
             continue
         # A later run that was blocked or cut off does not take back what an earlier one found.
-        yield from with_deeper(CrossRun(""), crossrun_history(case, name)).reasons
-        if (
-            now.status is Status.PASS
-            and now.record
-            and now.record.read(Execution).runner
-            and gate.crossrun
-        ):
-            if gate_status(case, name, Authority.LOCAL).status is Status.BLOCKED:
-                yield Notice(
-                    "no-crossrun", f"no cross-run was made for {name}, which cannot run here"
-                )
-            elif now.record.authority is Authority.LOCAL or not case.state.is_base:
-                message = "passed, but has no cross-run against this base"
-                yield Reason(Code.GATE_MISSING, name, message, "toprope verify")
-        elif now.status is Status.PASS:
-            without.append(name)
-    if without:
-        off = all(not case.policy.gates.local[name].crossrun for name in without)
-        why = "the policy switches it off" if off else "no test runner was recognised"
-        yield Notice(
-            "no-crossrun", f"no cross-run was made for {join_truncated(without, 8)}: {why}"
-        )
+        yield from with_deeper(CrossRun(""), crossrun_history(context, name)).reasons
+
+        now = gate_status(context, name)
+        if now.status is not Status.PASS or not now.record:
+            continue
+        if not gate.crossrun or not now.record.read(Execution).runner:
+            exempt.append(name)
+        elif gate_status(context, name, Authority.LOCAL).status is Status.BLOCKED:
+            message = f"no cross-run was made for {name}, which cannot run here"
+            yield Notice(NoticeCode.NO_CROSSRUN, message)
+        elif now.record.authority is Authority.LOCAL or not context.state.is_base:
+            message = "passed, but has no cross-run against this base"
+            yield Reason(Code.GATE_MISSING, name, message).advised(VERIFY)
+
+    if exempt:
+        why = "the policy switches it off"
+        if any(context.policy.gates.local[name].crossrun for name in exempt):
+            why = "no test runner was recognised"
+        message = f"no cross-run was made for {join_truncated(exempt, 8)}: {why}"
+        yield Notice(NoticeCode.NO_CROSSRUN, message)
 
 
-def claim_witnessed(case: RuleContext) -> Statements:
-    claim, runs = claim_of(case), [run for run in crossruns(case).values() if run.corners]
-    local = [name for name in case.policy.gates.local if name in case.policy.required_gates]
-    reasons = [reason for run in crossruns(case).values() for reason in run.reasons]
-    silent = any(reason.code in (Code.NO_TESTS_RAN, Code.FLAKY) for reason in reasons)
-    if silent or any(gate_status(case, name).status is not Status.PASS for name in local):
-        return  # there is other work first
-    if lacks_witness(case):
-        yield _no_witness(case, claim, runs)
-    elif claim is None and not witnesses_of(case) and any(run.source_changed for run in runs):
-        yield Notice("no-witness", _why_no_witness(runs))
+def claim_witnessed(context: RuleContext) -> Statements:
+    if _has_other_work_first(context):
+        return
+    runs = _runs_of_tests(context)
+    if lacks_witness(context):
+        yield _no_witness(context, runs)
+    elif claim_of(context) is None and _source_changed(runs) and not witnesses_of(context):
+        yield Notice(NoticeCode.NO_WITNESS, _why_no_witness(runs))
 
 
-def _why_no_witness(runs: list[CrossRun]) -> str:
+def witnesses_of(context: RuleContext) -> tuple[str, ...]:
+    """Return the tests that fail on the base and pass on the change.
+
+    For a fix, a test that fails only because a name is missing does not count.
+    """
+    runs = crossruns(context).values()
+    tests: list[str] = []
+    for run in runs:
+        tests += run.witnesses
+    if claim_of(context) is not Claim.FIX:
+        for run in runs:
+            tests += run.name_witnesses
+    return tuple(dict.fromkeys(tests))
+
+
+def lacks_witness(context: RuleContext) -> bool:
+    """Return True if the claim or the policy demands a witness, and there is none."""
+    return _demands_witness(context) and not witnesses_of(context)
+
+
+def _demands_witness(context: RuleContext) -> bool:
+    if claim_of(context) in _NEED_A_WITNESS:
+        return True
+    if context.policy.crossrun.witness is not WitnessDemand.ALWAYS or context.state.is_base:
+        return False
+    runs = _runs_of_tests(context)
+    # Without a cross-run of tests, nothing says that the source is unchanged.
+    return not runs or _source_changed(runs)
+
+
+def _runs_of_tests(context: RuleContext) -> list[CrossRun]:
+    """Return the cross-runs that count, less those of linters and type checkers."""
+    return [run for run in crossruns(context).values() if run.corners]
+
+
+def _source_changed(runs: list[CrossRun]) -> bool:
+    return any(run.source_changed for run in runs)
+
+
+def _has_other_work_first(context: RuleContext) -> bool:
+    for run in crossruns(context).values():
+        if any(reason.code in (Code.NO_TESTS_RAN, Code.FLAKY) for reason in run.reasons):
+            return True
+    return _awaits_required_gate(context)
+
+
+def _awaits_required_gate(context: RuleContext) -> bool:
+    policy = context.policy
+    required = [name for name in policy.gates.local if name in policy.required_gates]
+    return not all(has_passed(context, name) for name in required)
+
+
+def _why_unobserved(runs: list[CrossRun]) -> str:
+    """Return why a witness may have gone unseen; empty if none can have."""
+    if not runs:
+        return "no witness could be observed: no gate that ran here has a recognised test runner"
     for run in runs:
         if run.witness_problem:
             return f"no witness could be observed: {run.witness_problem}"
-    tests = "test" if all(run.searched_all for run in runs) else "new or edited test"
-    return f"no witness: no {tests} fails on the base and passes on this change"
+    return ""
 
 
-def _no_witness(case: RuleContext, claim: Claim | None, runs: list[CrossRun]) -> Reason:
-    subject = f"claim: {claim}" if claim in (Claim.FIX, Claim.FEATURE) else 'witness = "always"'
-    add_a_test = "add a test that fails without your change, then: toprope verify"
-    problems = [run.witness_problem for run in runs if run.witness_problem]
-    if case.state.is_base or (runs and not any(run.source_changed for run in runs)):
-        return Reason(
-            Code.NO_WITNESS,
-            subject,
-            "no source differs from the base, so nothing is proven",
-            add_a_test,
+def _why_no_witness(runs: list[CrossRun]) -> str:
+    unobserved = _why_unobserved(runs)
+    if unobserved:
+        return unobserved
+    if all(run.searched_all for run in runs):
+        return "no witness: no test fails on the base and passes on this change"
+    return "no witness: no new or edited test fails on the base and passes on this change"
+
+
+def _no_witness(context: RuleContext, runs: list[CrossRun]) -> Reason:
+    claim = claim_of(context)
+    subject = 'witness = "always"'
+    if claim in _NEED_A_WITNESS:
+        subject = f"claim: {claim}"
+    add_a_test = VERIFY.after("add a test that fails without your change")
+
+    if context.state.is_base or (runs and not _source_changed(runs)):
+        message = "no source differs from the base, so nothing is proven"
+        return Reason(Code.NO_WITNESS, subject, message).advised(add_a_test)
+
+    unobserved = _why_unobserved(runs)
+    if unobserved:
+        reason = Reason(Code.CROSSRUN_UNAVAILABLE, subject, unobserved)
+        return reason.about(context.state.content, context.state.base)
+
+    by_name: tuple[str, ...] = ()
+    for run in runs:
+        by_name += run.name_witnesses
+    if by_name:
+        message = (
+            "the new tests fail on the base only because a name is missing there, "
+            "which shows no bug"
         )
-    if problems or not runs:
-        why = problems[0] if problems else "no gate that ran here has a recognised test runner"
-        reason = Reason(Code.CROSSRUN_UNAVAILABLE, subject, f"no witness could be observed: {why}")
-        return reason.about(case.state.content, case.state.base)
-    if by_name := tuple(test for run in runs for test in run.name_witnesses):
-        message = "the new tests fail on the base only because a name is missing there, which shows no bug"
-        fix = "add a test that shows the wrong behaviour; or, if this is new behaviour: toprope verify --claim feature"
-        return Reason(Code.NO_WITNESS, subject, message, fix, tests=by_name)
+        advice = sentence(
+            "add a test that shows the wrong behaviour; or, if this is new behaviour: ",
+            command("verify", "--claim", "feature"),
+        )
+        return Reason(Code.NO_WITNESS, subject, message, tests=by_name).advised(advice)
+
     if not all(run.searched_all for run in runs):
-        return Reason(
-            Code.NO_WITNESS,
-            subject,
-            "no witness was sought among the unchanged tests yet",
-            "toprope verify",
-        )
-    return Reason(
-        Code.NO_WITNESS, subject, "no test fails on the base and passes on this change", add_a_test
-    )
+        message = "no witness was sought among the unchanged tests yet"
+        return Reason(Code.NO_WITNESS, subject, message).advised(VERIFY)
+
+    message = "no test fails on the base and passes on this change"
+    return Reason(Code.NO_WITNESS, subject, message).advised(add_a_test)
 
 
-def coverages(case: RuleContext) -> list[Coverage]:
-    """What all gates together measured, if any did."""
-    measured = [run.coverage for run in crossruns(case).values() if run.coverage]
-    return [joined_coverage(measured)] if measured else []
-
-
-def changed_lines_covered(case: RuleContext) -> Statements:
-    floor, measured = case.policy.crossrun.coverage_floor, coverages(case)
-    if floor and not measured and not case.state.is_base:
-        yield from _unmeasured(case, f"floor {floor:g}%")
+def changed_lines_covered(context: RuleContext) -> Statements:
+    floor = context.policy.crossrun.coverage_floor
+    measured = coverages(context)
+    if floor and not measured and not context.state.is_base:
+        yield from _nothing_measured(context, floor)
     for coverage in measured:
-        missed = sum(len(lines.numbers) for lines in coverage.uncovered)
-        places = join_truncated(
-            [
-                f"{lines.path}:{join_truncated([str(n) for n in lines.numbers], 6)}"
-                for lines in coverage.uncovered
-            ]
-        )
-        message = f"no test runs {missed} of {counted(coverage.changed, 'changed line')}: {places}"
-        if (
-            floor is not None
-            and missed
-            and 100 * (coverage.changed - missed) < floor * coverage.changed
-        ):
-            yield Reason(
-                Code.UNCOVERED,
-                f"floor {floor:g}%",
-                message,
-                "test those lines, then: toprope verify",
-            )
-        elif missed:
-            yield Notice("uncovered", message)
-        elif coverage.changed:
-            yield Notice(
-                "covered", f"tests run every changed line that was measured ({coverage.changed})"
-            )
+        yield from _measured_lines(coverage, floor)
         if coverage.unmeasured:
-            message = f"coverage is unmeasured for {join_truncated(coverage.unmeasured)}: {coverage.problem}"
-            if floor:
-                yield Reason(
-                    Code.UNCOVERED, f"floor {floor:g}%", message, "toprope verify --cover --again"
-                )
-            else:
-                yield Notice("unmeasured", message)
+            yield _unmeasured_files(coverage, floor)
 
 
-def _unmeasured(case: RuleContext, subject: str) -> Statements:
-    """No gate measured coverage. Only a required gate that has yet to pass puts that question off."""
-    waiting = [
-        name
-        for name in case.policy.gates.local
-        if gate_status(case, name).status is not Status.PASS
-    ]
-    if any(name in case.policy.required_gates for name in waiting):
+def coverages(context: RuleContext) -> list[Coverage]:
+    """Return what all gates together measured, as one entry; no entry if none measured."""
+    measured = [run.coverage for run in crossruns(context).values() if run.coverage]
+    if not measured:
+        return []
+    return [joined_coverage(measured)]
+
+
+def _measured_lines(coverage: Coverage, floor: float | None) -> Statements:
+    missed = sum(len(lines.numbers) for lines in coverage.uncovered)
+    if not missed:
+        if coverage.changed:
+            message = f"tests run every changed line that was measured ({coverage.changed})"
+            yield Notice(NoticeCode.COVERED, message)
         return
+
+    places = []
+    for lines in coverage.uncovered:
+        numbers = [str(number) for number in lines.numbers]
+        places.append(f"{lines.path}:{join_truncated(numbers, 6)}")
+    changed = counted(coverage.changed, "changed line")
+    message = f"no test runs {missed} of {changed}: {join_truncated(places)}"
+    if floor and 100 * (coverage.changed - missed) < floor * coverage.changed:
+        yield _below_floor(floor, message).advised(VERIFY.after("test those lines"))
+    else:
+        yield Notice(NoticeCode.UNCOVERED, message)
+
+
+def _unmeasured_files(coverage: Coverage, floor: float | None) -> Reason | Notice:
+    paths = join_truncated(coverage.unmeasured)
+    message = f"coverage is unmeasured for {paths}: {coverage.problem}"
+    if floor:
+        return _below_floor(floor, message).advised(command("verify", "--cover", "--again"))
+    return Notice(NoticeCode.UNMEASURED, message)
+
+
+def _nothing_measured(context: RuleContext, floor: float) -> Statements:
+    if _awaits_required_gate(context):
+        return  # that gate may yet measure it
     message = "coverage is unmeasured: no gate measured it"
-    fix = 'name a report in a gate that runs tests (coverage = "PATH"), then: toprope verify'
+    work = 'name a report in a gate that runs tests (coverage = "PATH")'
+    waiting = [name for name in context.policy.gates.local if not has_passed(context, name)]
     if waiting:
         message += f", and {join_truncated(waiting)} did not pass"
-        fix = f"have {join_truncated(waiting)} pass, or {fix}"
-    yield Reason(Code.UNCOVERED, subject, message, fix)
+        work = f"have {join_truncated(waiting)} pass, or {work}"
+    yield _below_floor(floor, message).advised(VERIFY.after(work))
+
+
+def _below_floor(floor: float, message: str) -> Reason:
+    return Reason(Code.UNCOVERED, f"floor {floor:g}%", message)

@@ -19,23 +19,21 @@ class Examined:
 
 
 def history(context: RuleContext, name: str) -> list[Examined]:
-    """The gate's cross-runs on this state and base, as the policy defines it, oldest first."""
+    """Return the gate's cross-runs on this state, base and definition, oldest first."""
     definition = context.policy.definition(name)
     executions = {record.id: record for record in context.current(Kind.EXECUTION, name)}
     found = []
     for record in context.current(Kind.CROSSRUN, name):
         execution = executions.get(record.detail.get("execution", ""))
-        if (
-            execution
-            and execution.definition == definition
-            and record.target.base == context.state.base
-        ):
+        if not execution or execution.definition != definition:
+            continue
+        if record.target.base == context.state.base:
             found.append(Examined(execution, record.read(CrossRun)))
     return found
 
 
 def unreplaced(runs: list[Examined]) -> list[CrossRun]:
-    """The cross-runs whose findings stand, because no later one looked as far."""
+    """Return the cross-runs whose findings stand, because no later one looked as far."""
     kept: list[Examined] = []
     for later in runs:
         kept = [earlier for earlier in kept if not _replaces(later, earlier)]
@@ -44,7 +42,7 @@ def unreplaced(runs: list[Examined]) -> list[CrossRun]:
 
 
 def with_deeper(latest: CrossRun, runs: list[Examined]) -> CrossRun:
-    """The latest cross-run, with what the gate's other runs found and it did not look for."""
+    """Return the latest cross-run, with what deeper runs of the gate found."""
     reasons = list(latest.reasons)
     notices = list(latest.notices)
     for run in unreplaced(runs):
@@ -68,7 +66,7 @@ def with_deeper(latest: CrossRun, runs: list[Examined]) -> CrossRun:
 
 
 def needs_full(run: CrossRun) -> bool:
-    """Whether only a full run is sure to look as far as this one did."""
+    """Return True if only a full run is sure to look as far as this one did."""
     return run.full or _found_flaky_among_all(run)
 
 
@@ -83,12 +81,12 @@ def _replaces(later: Examined, earlier: Examined) -> bool:
 
 
 def _found_flaky_among_all(run: CrossRun) -> bool:
-    """Flaky tests show up in the search for witnesses, so a narrower search may miss them."""
+    """Return True if a search of all tests found a flaky one, which a narrower search may miss."""
     return run.searched_all and any(reason.code is Code.FLAKY for reason in run.reasons)
 
 
 def _gaps(one: Examined) -> set[Code]:
-    """What kept a cross-run from seeing everything."""
+    """Return what kept a cross-run from seeing everything."""
     gaps = {reason.code for reason in one.run.reasons} & _INCOMPLETE
     if one.execution.status is not Status.PASS:
         return {Code.GATE_FAILED, *_INCOMPLETE}

@@ -1,9 +1,10 @@
-"""No finding is open, and nothing waits for a person."""
+"""Rules: no finding is open, and no question waits for a person."""
 
+from toprope.core.advice import command
 from toprope.core.context import RuleContext, Statements
 from toprope.core.details import Note
 from toprope.core.records import Kind
-from toprope.core.verdict import Code, Notice, Reason, join_truncated
+from toprope.core.verdict import Code, Notice, NoticeCode, Reason, join_truncated
 from toprope.values import dataclass
 
 REPAIRS_BEFORE_ESCALATION = 2
@@ -28,7 +29,7 @@ def findings_of(context: RuleContext) -> dict[str, Finding]:
 
 
 def is_open(finding: Finding, content: str) -> bool:
-    """Undoing a repair brings its finding back."""
+    """Return True if the finding is open on this content. Undoing a repair reopens it."""
     return finding.open or (finding.repaired and finding.raised_on == content)
 
 
@@ -40,26 +41,19 @@ def findings_closed(context: RuleContext) -> Statements:
             reason = Reason(Code.ESCALATED, subject, message, path=finding.path, line=finding.line)
             yield reason.about(finding.summary, finding.raised_on, finding.failed_repairs)
         elif is_open(finding, context.state.content):
-            fix = f"repair it, then: toprope finding resolve {id}"
-            yield Reason(
-                Code.FINDING_OPEN,
-                subject,
-                finding.summary,
-                fix,
-                path=finding.path,
-                line=finding.line,
+            reason = Reason(
+                Code.FINDING_OPEN, subject, finding.summary, path=finding.path, line=finding.line
             )
+            yield reason.advised(command("finding", "resolve", id).after("repair it"))
         elif not finding.repaired and finding.raised_on == context.state.content:
-            yield Notice(
-                "finding-dismissed",
-                f"{subject} ({finding.summary}) was dismissed: {finding.resolution}",
-            )
+            message = f"{subject} ({finding.summary}) was dismissed: {finding.resolution}"
+            yield Notice(NoticeCode.FINDING_DISMISSED, message)
 
 
 def nothing_escalated(context: RuleContext) -> Statements:
     for record in context.all(Kind.ESCALATION):
-        approvals = context.all(Kind.APPROVAL, record.name)
-        if approvals and approvals[-1].target.base != context.state.base:
+        approval = context.latest(Kind.APPROVAL, record.name)
+        if approval and approval.target.base != context.state.base:
             continue  # decided for earlier work, and no longer worth a row
         yield Reason(Code.ESCALATED, "decision", record.read(Note).text, id=record.name)
 
@@ -71,12 +65,9 @@ def unsealed_named(context: RuleContext) -> Statements:
             continue
         if record.kind is Kind.START and record.target.branch == context.state.branch:
             names.append("the pin")
-        elif record.kind in (Kind.FINDING, Kind.ESCALATION) and not context.all(
-            Kind.APPROVAL, record.name
-        ):
+        is_item = record.kind in (Kind.FINDING, Kind.ESCALATION)
+        if is_item and not context.latest(Kind.APPROVAL, record.name):
             names.append(f"{record.kind} {record.name}")
     if names:
-        yield Notice(
-            "unsealed",
-            f"taken over from a ledger whose seals no longer held: {join_truncated(names, 8)}",
-        )
+        message = f"taken over from a ledger whose seals no longer held: {join_truncated(names, 8)}"
+        yield Notice(NoticeCode.UNSEALED, message)

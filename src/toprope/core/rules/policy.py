@@ -1,8 +1,8 @@
-"""The change did not set its own exam."""
+"""Rule: the change did not edit the policy, or a script that a gate runs."""
 
 from toprope.core.context import RuleContext, Statements
-from toprope.core.state import FROM_HEAD
-from toprope.core.verdict import Notice
+from toprope.core.state import BaseKind
+from toprope.core.verdict import Notice, NoticeCode
 
 
 def policy_untouched(context: RuleContext) -> Statements:
@@ -10,8 +10,6 @@ def policy_untouched(context: RuleContext) -> Statements:
         yield context.policies.edit
     for name in context.policy.gate_names:
         yield from context.policies.script_edits.get(name, ())
-    if context.state.base_from == FROM_HEAD:
-        yield Notice(
-            "unpinned",
-            "the base is HEAD, so no commit is examined; to pin one before the work: toprope start",
-        )
+    if context.state.base_kind is BaseKind.HEAD:
+        message = "the base is HEAD, so no commit is examined"
+        yield Notice(NoticeCode.UNPINNED, f"{message}; to pin one before the work: toprope start")

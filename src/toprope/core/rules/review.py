@@ -1,77 +1,69 @@
-"""No review failed; one that is required was given, by a model that is independent where that is required."""
+"""Rule: no review failed, and a required one was given, by an independent model if need be."""
 
+from toprope.core.advice import command
 from toprope.core.context import RuleContext, Statements
 from toprope.core.policy.model import REVIEW
 from toprope.core.policy.review import Independence, ReviewPolicy
 from toprope.core.records import Kind, Record, Status
+from toprope.core.rules.gates import earlier_failures_notice
 from toprope.core.state import RunContext
-from toprope.core.verdict import Code, Notice, Reason, Row, RowKind, counted, join_truncated
+from toprope.core.verdict import Code, Notice, NoticeCode, Reason, Row, RowKind, join_truncated
 from toprope.values import replace
 
+# Most turns have no review to read. To spare the start-up of `status`, the functions below import
+# `core.reviews` and `core.independence` themselves.
 TYPE_CHECKING = False
-if TYPE_CHECKING:  # most turns have no review to read, and need not pay for these
+if TYPE_CHECKING:
     from toprope.core.reviews import Review
 
 SELF_GRADED = "self-graded (worker's own model)"
-NAME_ANOTHER = "toprope review --worker MODEL --verifier PROVIDER/ANOTHER-MODEL"
 LONGEST_EXCERPT = 2000
-_AGAIN = "toprope review"
+_REVIEW = command("review")
+_NAME_ANOTHER = command("review", fill_in="--worker MODEL --verifier PROVIDER/ANOTHER-MODEL")
 
 
 def review_passed(context: RuleContext) -> Statements:
     demands = context.policy.review.tightened(context.policies.own)
     row = Row(REVIEW, Status.MISSING, context.policy.requires_review, RowKind.MODEL)
     wanted = row.required or demands.required
-    if (
-        wanted
-        and context.state.run_context is RunContext.PULL_REQUEST
-        and not context.policy.pull_request.model_review
-    ):
+    in_pull_request = context.state.run_context is RunContext.PULL_REQUEST
+    if wanted and in_pull_request and not context.policy.pull_request.model_review:
         yield replace(row, required=False, note="given where the agent works")
-        yield Notice(
-            "review-waived", "no model's review was checked: the policy waives it in a pull request"
-        )
+        message = "no model's review was checked: the policy waives it in a pull request"
+        yield Notice(NoticeCode.REVIEW_WAIVED, message)
         return
+
     # A review against another base read another diff.
-    if current := [
-        r for r in context.current(Kind.MODEL, REVIEW) if r.target.base == context.state.base
-    ]:
+    on_state = context.current(Kind.MODEL, REVIEW)
+    current = [record for record in on_state if record.target.base == context.state.base]
+    if current:
         yield from _given(context, current, row, demands, wanted)
-    elif earlier := [
-        r for r in context.all(Kind.MODEL, REVIEW) if r.target.branch == context.state.branch
-    ]:
+        return
+
+    reviews = context.all(Kind.MODEL, REVIEW)
+    earlier = [record for record in reviews if record.target.branch == context.state.branch]
+    if earlier:
         yield replace(row, status=Status.STALE, source=earlier[-1].source, record=earlier[-1].id)
         if wanted:
-            yield Reason(
-                Code.STALE, REVIEW, "the state or its base changed since the last review", _AGAIN
-            )
+            message = "the state or its base changed since the last review"
+            yield Reason(Code.STALE, REVIEW, message).advised(_REVIEW)
     elif wanted:
         yield row
-        yield Reason(
-            Code.GATE_MISSING,
-            REVIEW,
-            "no review of this state; none is made while a gate is red",
-            _AGAIN,
-        )
+        message = "no review of this state; none is made while a gate is red"
+        yield Reason(Code.GATE_MISSING, REVIEW, message).advised(_REVIEW)
 
 
 def _given(
     context: RuleContext, records: list[Record], row: Row, demands: ReviewPolicy, wanted: bool
 ) -> Statements:
-    from toprope.core.reviews import Proof, Review
+    from toprope.core.reviews import Review
 
-    reviews = [(record, record.read(Review)) for record in records]
-    verdicts = [
-        one
-        for one in reviews
-        if one[0].status is not Status.BLOCKED and not objection(one[1], demands)
-    ]
-    # The latest rules, but only the same model's verdict answers a failure: not an outage, nor a more lenient model.
-    last_words = {record.source: (record, review) for record, review in verdicts}
-    unanswered = [
-        (record, review) for record, review in last_words.values() if record.status is Status.FAIL
-    ]
-    record, review = (unanswered or reviews)[-1]
+    verdicts = []
+    for record in records:
+        if record.status is not Status.BLOCKED and not objection(record.read(Review), demands):
+            verdicts.append(record)
+    record = _unanswered_failure(verdicts) or records[-1]
+    review = record.read(Review)
     row = replace(
         row,
         status=record.status or Status.BLOCKED,
@@ -80,87 +72,107 @@ def _given(
         note="; ".join(filter(None, (grading(review), context.carried_over(record)))),
         verifier_independent=review.verifier_independent,
     )
-    if (review.said or not review.problem) and (why := objection(review, demands)):
+
+    has_answered = review.said or not review.problem
+    dependent = objection(review, demands)
+    if has_answered and dependent:
         yield replace(row, status=Status.INADMISSIBLE)
-        yield _shortfall(
-            Code.VERIFIER_NOT_INDEPENDENT, f"the review does not count: {why}", NAME_ANOTHER, wanted
-        )
+        message = f"the review does not count: {dependent}"
+        reason = Reason(Code.VERIFIER_NOT_INDEPENDENT, REVIEW, message)
+        yield _not_counted(reason.advised(_NAME_ANOTHER), wanted)
         return
+
     yield row
     if row.status is Status.FAIL:
-        faults = (
-            join_truncated([fault.summary for fault in review.standing_faults])
-            or "it gave no reason"
-        )
-        shown = next(
-            (f"{f.probe}\n{f.excerpt}" for f in review.faults if f.proof is Proof.CONFIRMED), ""
-        )
-        message = f"{record.source} found fault{', and its probe fails' if shown else ''}: {faults}"
-        yield Reason(
-            Code.REVIEW_FAILED,
-            REVIEW,
-            message,
-            f"repair it, then: {_AGAIN}",
-            excerpt=shown[-LONGEST_EXCERPT:],
-        )
-    elif row.status is not Status.PASS:
-        fix = f"have a gate pass on this state, then: {_AGAIN}" if review.said else _AGAIN
-        yield _shortfall(Code.GATE_BLOCKED, f"no review stands: {grading(review)}", fix, wanted)
+        yield _failed(record, review)
+    elif row.status is Status.PASS:
+        yield from _limits_of_pass(review, verdicts)
     else:
-        yield from _limits(
-            review, [record for record, _ in verdicts if record.status is Status.FAIL]
-        )
+        advice = _REVIEW
+        if review.said:
+            advice = _REVIEW.after("have a gate pass on this state")
+        reason = Reason(Code.GATE_BLOCKED, REVIEW, f"no review stands: {grading(review)}")
+        yield _not_counted(reason.advised(advice), wanted)
 
 
-def _shortfall(code: Code, message: str, fix: str, wanted: bool) -> Reason | Notice:
-    return Reason(code, REVIEW, message, fix) if wanted else Notice("review-not-counted", message)
+def _unanswered_failure(verdicts: list[Record]) -> Record | None:
+    """Return a failed review that the same model has not passed since.
+
+    Neither an outage nor a more lenient model answers a failure.
+    """
+    last_by_model = {record.source: record for record in verdicts}
+    for record in reversed(last_by_model.values()):
+        if record.status is Status.FAIL:
+            return record
+    return None
 
 
-def _limits(review: "Review", failures: list[Record]) -> Statements:
-    """What a passing review did not establish."""
+def _failed(record: Record, review: "Review") -> Reason:
+    from toprope.core.reviews import Proof
+
+    message = f"{record.source} found fault"
+    excerpt = ""
+    for fault in review.faults:
+        if fault.proof is Proof.CONFIRMED:
+            message += ", and its probe fails"
+            excerpt = f"{fault.probe}\n{fault.excerpt}"[-LONGEST_EXCERPT:]
+            break
+    summaries = join_truncated([fault.summary for fault in review.standing_faults])
+    message += f": {summaries or 'it gave no reason'}"
+    reason = Reason(Code.REVIEW_FAILED, REVIEW, message, excerpt=excerpt)
+    return reason.advised(_REVIEW.after("repair it"))
+
+
+def _not_counted(reason: Reason, wanted: bool) -> Reason | Notice:
+    """Return the reason, or only a notice of it if nobody demands a review."""
+    if wanted:
+        return reason
+    return Notice(NoticeCode.REVIEW_NOT_COUNTED, reason.message)
+
+
+def _limits_of_pass(review: "Review", verdicts: list[Record]) -> Statements:
     if review.verifier_independent is False:
-        yield Notice("self-graded", f"the review is {grading(review)}")
+        yield Notice(NoticeCode.SELF_GRADED, f"the review is {grading(review)}")
     if review.unseen:
-        yield Notice(
-            "review-unseen", f"the reviewer was not shown {join_truncated(review.unseen)}: not text"
-        )
+        message = f"the reviewer was not shown {join_truncated(review.unseen)}: not text"
+        yield Notice(NoticeCode.REVIEW_UNSEEN, message)
+    failures = [record for record in verdicts if record.status is Status.FAIL]
     if failures:
-        message = (
-            f"review failed {counted(len(failures), 'time')} on this same state before it passed"
-        )
-        yield Notice("earlier-failure", f"{message} (toprope log {failures[-1].id})")
+        yield earlier_failures_notice(REVIEW, failures)
 
 
 def awaits_review(reason: Reason) -> bool:
-    """Whether all that this reason says is that the state has yet to be reviewed."""
+    """Return True if the reason says only that the state has yet to be reviewed."""
     return reason.subject == REVIEW and reason.code in (Code.GATE_MISSING, Code.STALE)
 
 
 def objection(review: "Review", demands: ReviewPolicy) -> str:
-    """Why this review fails the demand for independence; empty where it meets it, or there is none."""
-    return (
-        dependence(review.worker, review.verifier, demands.independence)
-        if demands.independent_verifier
-        else ""
-    )
+    """Return why the review fails a demand for independence; empty if it does not."""
+    if not demands.independent_verifier:
+        return ""
+    return dependence(review.worker, review.verifier, demands.independence)
 
 
 def dependence(worker: tuple[str, ...], other: tuple[str, ...], level: Independence) -> str:
-    """Why a model with the names `other` is not known to be independent of the worker; empty where it is."""
+    """Return why the model named `other` may be the worker's own; empty if it is independent."""
     from toprope.core.independence import independent
 
-    found = independent(worker, other, level)
-    if found is None:
-        side = "the worker's model" if independent(worker, worker, level) is None else "its model"
-        return f"{side} is unknown, so independence cannot be shown"
-    if found:
+    is_independent = independent(worker, other, level)
+    if is_independent:
         return ""
-    shared = "model family" if independent(worker, other, Independence.MODEL) else "model"
+    if is_independent is None:
+        unknown = "its model"
+        if independent(worker, worker, level) is None:
+            unknown = "the worker's model"
+        return f"{unknown} is unknown, so independence cannot be shown"
+    shared = "model"
+    if independent(worker, other, Independence.MODEL):
+        shared = "model family"
     return f"{', served by '.join(other)} is the worker's own {shared} ({', '.join(worker)})"
 
 
 def grading(review: "Review") -> str:
-    """In a few words: who graded, or why no model's verdict stands."""
+    """Return in a few words who graded the review, or why no model's verdict stands."""
     from toprope.core.reviews import Basis
 
     if review.basis is Basis.ABSTAINED:
@@ -168,10 +180,13 @@ def grading(review: "Review") -> str:
     if review.basis is Basis.RELABELLED:
         return "unverifiable: no execution corroborates the pass"
     if review.basis is Basis.DETERMINISTIC:
-        return f"execution {'confirmed a' if review.standing_faults else 'refuted every'} finding"
+        if review.standing_faults:
+            return "execution confirmed a finding"
+        return "execution refuted every finding"
     if review.verifier_independent is None:
         return "independence unknown"
     if review.verifier_independent:
         return "independent of the worker"
-    same_model = dependence(review.worker, review.verifier, Independence.MODEL)
-    return SELF_GRADED if same_model else "self-graded (worker's own model family)"
+    if dependence(review.worker, review.verifier, Independence.MODEL):
+        return SELF_GRADED
+    return "self-graded (worker's own model family)"

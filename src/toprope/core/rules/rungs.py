@@ -1,55 +1,47 @@
-"""Every judgment rung was attested for this state."""
+"""Rule: every judgment rung was attested for this state."""
 
+from toprope.core.advice import attest_command
 from toprope.core.context import RuleContext, Statements
 from toprope.core.details import Note
-from toprope.core.records import Kind, Status
+from toprope.core.records import Kind, Record, Status
 from toprope.core.state import RunContext
 from toprope.core.verdict import Code, Reason, Row, RowKind
 
 
 def rungs_attested(context: RuleContext) -> Statements:
-    volunteered = (record.name for record in context.current(Kind.ATTESTATION))
-    for name in dict.fromkeys([*context.policy.judgment_rungs, *volunteered]):
-        required = (
-            name in context.policy.judgment_rungs
-            and context.state.run_context is not RunContext.PULL_REQUEST
-        )
-        attest = f'toprope attest --rung {name} --note "what you checked"'
-        if current := context.current(Kind.ATTESTATION, name):
-            record = current[-1]
-            status = record.status or Status.FAIL
-            if status is not Status.PASS:
-                message = f"judged as failing: {record.read(Note).text}"
-                yield Reason(Code.RUNG_MISSING, name, message, f"repair it, then: {attest}")
-            if (
-                name not in context.policy.gate_names
-            ):  # a gate's own row says that an attestation is not enough
-                yield Row(
-                    name,
-                    status,
-                    required,
-                    RowKind.ATTESTATION,
-                    record.source,
-                    record.id,
-                    context.carried_over(record),
-                )
-        elif earlier := context.all(Kind.ATTESTATION, name):
-            yield Row(
-                name,
-                Status.STALE,
-                required,
-                RowKind.ATTESTATION,
-                earlier[-1].source,
-                earlier[-1].id,
-            )
-            if required:
-                yield Reason(Code.STALE, name, "the state changed since it was attested", attest)
+    rungs = context.policy.judgment_rungs
+    volunteered = [record.name for record in context.current(Kind.ATTESTATION)]
+    for name in dict.fromkeys([*rungs, *volunteered]):
+        required = name in rungs and context.state.run_context is not RunContext.PULL_REQUEST
+        current = context.current(Kind.ATTESTATION, name)
+        if current:
+            yield from _attested(context, current[-1], required)
         else:
-            yield Row(
-                name,
-                Status.MISSING,
-                required,
-                note="" if required else "attested where the agent works",
-            )
-            if required:
-                yield Reason(Code.RUNG_MISSING, name, "not attested for this state", attest)
+            yield from _not_attested(context, name, required)
+
+
+def _attested(context: RuleContext, record: Record, required: bool) -> Statements:
+    name = record.name
+    status = record.status or Status.FAIL
+    if status is not Status.PASS:
+        reason = Reason(Code.RUNG_MISSING, name, f"judged as failing: {record.read(Note).text}")
+        yield reason.advised(attest_command(name).after("repair it"))
+    # A gate has a row of its own, which says that an attestation is not enough.
+    if name not in context.policy.gate_names:
+        note = context.carried_over(record)
+        yield Row(name, status, required, RowKind.ATTESTATION, record.source, record.id, note)
+
+
+def _not_attested(context: RuleContext, name: str, required: bool) -> Statements:
+    earlier = context.latest(Kind.ATTESTATION, name)
+    if earlier:
+        yield Row(name, Status.STALE, required, RowKind.ATTESTATION, earlier.source, earlier.id)
+        if required:
+            reason = Reason(Code.STALE, name, "the state changed since it was attested")
+            yield reason.advised(attest_command(name))
+    elif required:
+        yield Row(name, Status.MISSING, required)
+        reason = Reason(Code.RUNG_MISSING, name, "not attested for this state")
+        yield reason.advised(attest_command(name))
+    else:
+        yield Row(name, Status.MISSING, required, note="attested where the agent works")

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 from toprope.checks.crossrun.detection import detect_tools
@@ -95,8 +94,7 @@ class _TestsOnly(Workspace):
         self.sandbox = copy.sandbox
         self._job = job
 
-    @cached_property
-    def policies(self) -> PolicyPair:
+    def read_policies(self) -> PolicyPair:
         policy = self._whole_policy()
         gates = self._test_gates(policy)
         crossrun = replace(policy.crossrun, coverage_floor=None)

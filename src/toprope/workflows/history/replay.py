@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from toprope.core.codec import did_you_mean
+from toprope.core.details import Given
 from toprope.core.events import SOLVE, Event, EventType, Stage
 from toprope.core.policy.model import REVIEW
 from toprope.core.records import Kind, Record
@@ -12,7 +13,6 @@ from toprope.core.verdict import Verdict, counted, join_truncated
 from toprope.system.errors import Refusal
 from toprope.workflows.history.timeline import in_words
 from toprope.workflows.review.workers import WORKER
-from toprope.workflows.status import Given
 from toprope.workflows.workspace import Workspace
 
 

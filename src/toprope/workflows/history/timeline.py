@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from toprope.core.details import Execution, Note, Start
+from toprope.core.details import Execution, Given, Note, Start
 from toprope.core.plan import Event
 from toprope.core.records import Kind, Record, Status
 from toprope.core.rules.findings import Finding
 from toprope.core.verdict import Outcome, Verdict, join_truncated
 from toprope.workflows.plans.runs import EVENTS
-from toprope.workflows.status import Given
 from toprope.workflows.workspace import Workspace
 
 MOST_RECORDS = 1000

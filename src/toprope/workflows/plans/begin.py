@@ -11,11 +11,11 @@ from toprope.checks.plans.verifiers.registry import registry
 from toprope.core.plan import Event, Run, Runbook, Standing, Step
 from toprope.core.policy.plans import PlanPolicy
 from toprope.system.errors import Refusal
+from toprope.workflows.pin import pin
 from toprope.workflows.plans.catalogue import Catalogue
 from toprope.workflows.plans.runs import Conflict, keep, note
 from toprope.workflows.plans.scope import changing_plans, spelled_out
 from toprope.workflows.plans.views import RunView, StepGuide, Viewer, plan_hints
-from toprope.workflows.start import pin
 from toprope.workflows.workspace import Workspace
 
 MOST_TIPS = 500

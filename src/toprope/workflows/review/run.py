@@ -20,10 +20,10 @@ from toprope.core.rules.review import objection
 from toprope.core.verdict import Code, Reason, Verdict, counted, join_truncated
 from toprope.system.errors import Refusal
 from toprope.workflows.findings import add_finding, list_findings, resolve_finding
+from toprope.workflows.pin import note_verdict
 from toprope.workflows.progress import Progress, silent, stage
 from toprope.workflows.review.repro_tests import probed
 from toprope.workflows.review.workers import noted_workers
-from toprope.workflows.status import note_verdict
 from toprope.workflows.verify import Request, verify
 from toprope.workflows.workspace import Workspace
 

@@ -1,6 +1,7 @@
-"""A session begins: pin the base and the starting state. Nothing runs, because the person is waiting."""
+"""Beginning a session: pin the base and note the state. No gate runs, as the person is waiting."""
 
 from toprope.values import replace
+from toprope.workflows.pin import pin
 from toprope.workflows.plans.scope import sync_scope
 from toprope.workflows.review.workers import note_worker
 from toprope.workflows.session.memory import (
@@ -12,13 +13,14 @@ from toprope.workflows.session.memory import (
     remember,
     standing_at,
 )
-from toprope.workflows.start import pin
 from toprope.workflows.workspace import Workspace
 
 
 def begin(workspace: Workspace, id: str, model: str = "", continues: bool = False) -> None:
-    """A session that `continues` keeps its first starting state, even if the agent gave it a new id."""
-    session = recall(workspace.store, id) or (latest(workspace.store) if continues else None)
+    """Begin a session. One that `continues` keeps its starting state, even under a new id."""
+    session = recall(workspace.store, id)
+    if session is None and continues:
+        session = latest(workspace.store)
     if session is None:
         pin(workspace)
         session = standing_at(Session(mark(workspace)), workspace.base.commit, workspace.state)
@@ -28,6 +30,5 @@ def begin(workspace: Workspace, id: str, model: str = "", continues: bool = Fals
             # The person has just run `init`. That is not the agent's to undo or explain.
             session = replace(session, said=(first_policy.id,))
     sync_scope(workspace)
-    remember(
-        workspace.store, id, replace(session, model=note_worker(workspace, model, session.model))
-    )
+    model = note_worker(workspace, model, session.model)
+    remember(workspace.store, id, replace(session, model=model))

@@ -1,4 +1,7 @@
-"""Verifying in the time that a hook has. An agent that ends a hook for being slow lets the stop through unnoticed."""
+"""Verifying in the time that a hook has.
+
+An agent that ends a hook for being slow lets the stop through unnoticed.
+"""
 
 import signal
 import time
@@ -28,7 +31,7 @@ class CutOff:
 
 
 class OutOfTime(KeyboardInterrupt):
-    """Whatever ends its processes on Ctrl-C ends them on this."""
+    """The time is up. As an interrupt, it ends running processes the way Ctrl-C does."""
 
 
 def budget_of(workspace: Workspace, agent: str) -> float:
@@ -38,14 +41,13 @@ def budget_of(workspace: Workspace, agent: str) -> float:
 
 
 def verify_within(workspace: Workspace, seconds: float) -> tuple[Verdict, tuple[str, ...]]:
-    """The verdict after running what fits, and the gates that did not fit."""
-    wanted, fitting, left = due(workspace, Request()), [], seconds
-    for name in wanted:
-        if (expected := _expected_seconds(workspace, name)) < left:
-            fitting.append(name)
-            left -= 0 if workspace.policy.gates.local[name].parallel else expected
-    too_slow = [name for name in wanted if name not in fitting]
-    others = [name for name in workspace.policy.gates.local if name not in too_slow]
+    """Return the verdict after running what fits, and the gates that did not fit."""
+    wanted = due(workspace, Request())
+    too_slow = _too_slow(workspace, wanted, seconds)
+    request = Request()
+    if too_slow:
+        others = [name for name in workspace.policy.gates.local if name not in too_slow]
+        request = Request(gates=others)
     running: dict[str, float] = {}
 
     def progress(label: str, result: str | None) -> None:
@@ -56,41 +58,51 @@ def verify_within(workspace: Workspace, seconds: float) -> tuple[Verdict, tuple[
 
     try:
         with time_limit(seconds):
-            return verify(workspace, Request(gates=others if too_slow else None), progress), tuple(
-                too_slow
-            )
+            return verify(workspace, request, progress), too_slow
     except OutOfTime:
         workspace.refresh()
     for name in running.keys() & wanted:
+        detail = CutOff(round(time.monotonic() - running[name], 3))
         run = _last_run(workspace, name)
-        detail = CutOff(round(time.monotonic() - running[name], 3), run.id if run else "")
+        if run:
+            detail = CutOff(detail.seconds, run.id)
         workspace.record(Kind.EVENT, CUT_OFF, Authority.LOCAL, detail, source=name)
     return workspace.verdict(), tuple(due(workspace, Request()))
 
 
+def _too_slow(workspace: Workspace, names: list[str], seconds: float) -> tuple[str, ...]:
+    """Return the gates that are not expected to end in the time that the earlier ones leave."""
+    too_slow = []
+    for name in names:
+        expected = _expected_seconds(workspace, name)
+        if expected >= seconds:
+            too_slow.append(name)
+        elif not workspace.policy.gates.local[name].parallel:
+            seconds -= expected
+    return tuple(too_slow)
+
+
 def _last_run(workspace: Workspace, name: str) -> Record | None:
-    runs = workspace.ledger.records(Kind.EXECUTION, name, last=RUNS_LOOKED_AT)
     definition = workspace.policy.definition(name)
-    return next(
-        (
-            r
-            for r in reversed(runs)
-            if r.authority is Authority.LOCAL and r.definition == definition
-        ),
-        None,
-    )
+    for run in reversed(workspace.ledger.records(Kind.EXECUTION, name, last=RUNS_LOOKED_AT)):
+        if run.authority is Authority.LOCAL and run.definition == definition:
+            return run
+    return None
 
 
 def _expected_seconds(workspace: Workspace, name: str) -> float:
+    run_id = ""
+    seconds = 0.0
     run = _last_run(workspace, name)
+    if run:
+        run_id = run.id
+        seconds = run.read(Execution).seconds
     for record in reversed(workspace.ledger.records(Kind.EVENT, CUT_OFF, last=RUNS_LOOKED_AT)):
-        if record.source == name and (cut := record.read(CutOff)).last_run == (
-            run.id if run else ""
-        ):
-            return (
-                2 * cut.seconds
-            )  # nobody knows how much longer, so only a much larger budget is worth a try
-    return run.read(Execution).seconds if run else 0.0
+        cut_off = record.read(CutOff)
+        if record.source == name and cut_off.last_run == run_id:
+            # Nobody knows how much longer it takes, so only a much larger budget is worth a try.
+            return 2 * cut_off.seconds
+    return seconds
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What the hooks remember of a session between its events. It is sealed, so an edited file counts as none."""
+"""What the hooks remember of a session. It is sealed, so an edited file counts as none."""
 
 import hashlib
 import json
@@ -37,16 +37,17 @@ def recall(store: Store, id: str) -> Session | None:
 
 
 def remember(store: Store, id: str, session: Session) -> bool:
-    """Whether it could be kept."""
+    """Store the session, and return True if that worked."""
     store.remember(_name(id), canonical(session).encode())
     return recall(store, id) == session
 
 
 def latest(store: Store) -> Session | None:
-    """The session that was heard of last."""
-    return next(
-        (_read(store, f"{_FOLDER}/{file.name}") for file in _oldest_first(store)[-1:]), None
-    )
+    """Return the session that was stored last."""
+    files = _oldest_first(store)
+    if not files:
+        return None
+    return _read(store, f"{_FOLDER}/{files[-1].name}")
 
 
 def forget_the_oldest(store: Store) -> None:
@@ -67,12 +68,10 @@ def standing_at(session: Session, base: str, state: State) -> Session:
 
 
 def mark(workspace: Workspace) -> str:
-    """What must be the same for nothing to have changed."""
-    return (
-        workspace.snapshot.content
-        if workspace.policy.state.survive_commit
-        else workspace.snapshot.id
-    )
+    """Return an id of the state that stays the same for as long as its results hold."""
+    if workspace.policy.state.survive_commit:
+        return workspace.snapshot.content
+    return workspace.snapshot.id
 
 
 def _name(id: str) -> str:
@@ -81,10 +80,11 @@ def _name(id: str) -> str:
 
 def _read(store: Store, name: str) -> Session | None:
     data = store.recall(name)
-    return decode(Session, json.loads(data)) if data else None
+    if not data:
+        return None
+    return decode(Session, json.loads(data))
 
 
 def _oldest_first(store: Store) -> list[Path]:
-    return sorted(
-        (store.folder / _FOLDER).glob("[0-9a-f]*"), key=lambda path: path.stat().st_mtime_ns
-    )
+    files = (store.folder / _FOLDER).glob("[0-9a-f]*")
+    return sorted(files, key=lambda path: path.stat().st_mtime_ns)

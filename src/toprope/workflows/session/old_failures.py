@@ -1,6 +1,7 @@
 """Whether the base fails a gate in the same way, for gates whose failures no test runner names.
 
-This never touches the verdict. It only keeps an agent from being sent back again for what it did not break.
+This never changes the outcome. It only keeps an agent from being sent back again for what it did
+not break.
 """
 
 import re
@@ -23,22 +24,24 @@ from toprope.workflows.workspace import Workspace
 def with_old_failures(
     workspace: Workspace, verdict: Verdict, again: Collection[str], seconds: float
 ) -> Verdict:
-    """The verdict, with those failures marked that the base turns out to have too."""
+    """Return the verdict, with those failures marked that the base turns out to have too."""
     reasons = list(verdict.reasons)
     with suppress(OutOfTime), time_limit(seconds):
         for at, reason in enumerate(verdict.reasons):
             failure = _worth_trying(workspace, reason, again, seconds)
             if failure and _fails_on_base_too(workspace, failure):
-                reasons[at] = replace(
-                    reason, message=f"{reason.message}, as on the base", preexisting=True
-                )
+                message = f"{reason.message}, as on the base"
+                reasons[at] = replace(reason, message=message, preexisting=True)
     return replace(verdict, reasons=tuple(reasons))
 
 
 def _worth_trying(
     workspace: Workspace, reason: Reason, again: Collection[str], seconds: float
 ) -> Record | None:
-    """A known linter is tried at once. Any other program only before it would send the agent back `again`."""
+    """Return the failed execution behind a reason, if its gate should be tried on the base.
+
+    A known linter is tried at once; any other program only before it sends the agent back `again`.
+    """
     if reason.code is not Code.GATE_FAILED or reason.tests or reason.preexisting:
         return None
     failure = gate_status(workspace.context(), reason.subject).record
@@ -46,45 +49,46 @@ def _worth_trying(
         return None
     run = failure.read(Execution)
     is_due = run.runner or reason.subject in again
-    return failure if is_due and run.tests_run is None and run.seconds < seconds else None
+    if is_due and run.tests_run is None and run.seconds < seconds:
+        return failure
+    return None
 
 
 def _fails_on_base_too(workspace: Workspace, failure: Record) -> bool:
-    """It does if it exits alike there, and says all that it says here."""
-    output, run = workspace.store.read_log(failure.log), failure.read(Execution)
-    if (
-        output is None
-        or not workspace.base.commit
-        or not workspace.policy.gates.local[failure.name].crossrun
-    ):
+    """Return True if the gate has the same exit code on the base, and prints all the same lines."""
+    output = workspace.store.read_log(failure.log)
+    if output is None or not workspace.base.commit:
+        return False
+    if not workspace.policy.gates.local[failure.name].crossrun:
         return False
     try:
         exit_code, _, base_output = _on_base(workspace, failure).partition("\n")
     except (Refusal, OSError):  # no copy can be made, which must not let the failure itself through
         return False
-    return exit_code == str(run.exit_code) and _said(output) <= _said(base_output)
+    if exit_code != str(failure.read(Execution).exit_code):
+        return False
+    return _lines_of(output) <= _lines_of(base_output)
 
 
 def _on_base(workspace: Workspace, failure: Record) -> str:
-    """The exit code, and on the following lines the output."""
-    from toprope.workflows.copies import (
-        checked_out,  # it brings the cross-run, which most stops do not need
-    )
+    """Return the gate's exit code on the base, and on the following lines its output."""
+    # Imported here to spare the stop hook, which seldom needs a copy.
+    from toprope.workflows.copies import checked_out
 
     name = f"sessions/on-base-{digest(failure.name)[-16:]}"
     key = f"{workspace.base.commit} {failure.definition}\n"
-    if (kept := (workspace.store.recall(name) or b"").decode()).startswith(key):
+    kept = (workspace.store.recall(name) or b"").decode()
+    if kept.startswith(key):
         return kept.removeprefix(key)
     gate = workspace.policy.gates.local[failure.name]
     with checked_out(workspace.git, workspace.base.commit) as copy:
         finished = run_gate(gate, copy.root, copy.env)
-        result = (
-            f"{finished.exit_code}\n{finished.output.replace(str(copy.root), str(workspace.root))}"
-        )
+        output = finished.output.replace(str(copy.root), str(workspace.root))
+    result = f"{finished.exit_code}\n{output}"
     workspace.store.remember(name, (key + result).encode(errors="replace"))
     return result
 
 
-def _said(output: str) -> Counter[str]:
-    """Line numbers, counts and times move with any edit."""
+def _lines_of(output: str) -> Counter[str]:
+    """Count the lines without their digits, as line numbers and times move with any edit."""
     return Counter(re.sub(r"[\d\s]+", " ", line) for line in output.splitlines() if line.strip())

@@ -1,4 +1,4 @@
-"""The agent wants to stop. The verdict is `decide`'s; all that is settled here is whether to send the agent back."""
+"""Whether to send back an agent that wants to stop. The verdict itself is `decide`'s."""
 
 import time
 from enum import Enum, auto
@@ -7,7 +7,7 @@ from toprope.core.actor import Actor, actor_for
 from toprope.core.codec import digest
 from toprope.core.decide import FOR_A_PERSON
 from toprope.core.records import Status
-from toprope.core.verdict import Outcome, Reason, Verdict
+from toprope.core.verdict import Code, Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.values import dataclass, replace
 from toprope.workflows.review.workers import note_worker
@@ -30,8 +30,10 @@ class Attempt:
 
     @property
     def key(self) -> str:
-        """A subagent's rounds are its own: letting it through does not excuse its parent."""
-        return f"{self.session}/{self.subagent}" if self.subagent else self.session
+        """The name of its session. A subagent has its own, so that it cannot excuse its parent."""
+        if self.subagent:
+            return f"{self.session}/{self.subagent}"
+        return self.session
 
 
 class Ending(Enum):
@@ -58,17 +60,16 @@ class Stop:
 def stop(usual: Workspace, attempt: Attempt) -> Stop:
     session = recall(usual.store, attempt.key) or _inherited(usual, attempt)
     base = own_base(usual, session)
-    workspace = Workspace(usual.root, base) if base else usual
+    workspace = usual
+    if base:
+        workspace = Workspace(usual.root, base)
     if _nothing_new(workspace, session):
         if session.sent_back_for:  # it undid what it was sent back for
             remember(workspace.store, attempt.key, replace(session, sent_back_for=""))
         return Stop(Ending.NOTHING_NEW)
     model = note_worker(workspace, attempt.model, session.model)
-    result = replace(
-        _verified(workspace, session, attempt),
-        own_base=base,
-        most_rounds=workspace.policy.hooks.max_rounds,
-    )
+    result = _verified(workspace, session, attempt)
+    result = replace(result, own_base=base, most_rounds=workspace.policy.hooks.max_rounds)
     with alone(workspace.store):
         session = replace(recall(workspace.store, attempt.key) or session, model=model)
         if not (session.sent_back_for or attempt.same_turn):
@@ -78,24 +79,26 @@ def stop(usual: Workspace, attempt: Attempt) -> Stop:
             session = standing_at(session, usual.base.commit, workspace.state)
             session = replace(session, let_through=mark(workspace), sent_back_for="")
         kept = remember(workspace.store, attempt.key, session)
-    # Rounds that cannot be counted would never end.
-    return (
-        result
-        if kept or result.ending is not Ending.SENT_BACK
-        else replace(result, ending=Ending.CANNOT_COUNT)
-    )
+    if result.ending is Ending.SENT_BACK and not kept:
+        # Rounds that cannot be counted would never end.
+        return replace(result, ending=Ending.CANNOT_COUNT)
+    return result
 
 
 def _inherited(workspace: Workspace, attempt: Attempt) -> Session:
-    parent = recall(workspace.store, attempt.session) if attempt.subagent else None
-    return replace(parent, rounds=0, sent_back_for="") if parent else Session()
+    """Return a new session, which for a subagent starts from its parent's."""
+    if attempt.subagent:
+        parent = recall(workspace.store, attempt.session)
+        if parent:
+            return replace(parent, rounds=0, sent_back_for="")
+    return Session()
 
 
 def _nothing_new(workspace: Workspace, session: Session) -> bool:
     try:
         return mark(workspace) in (session.began, session.let_through)
     except Refusal as refusal:
-        if refusal.code != "no-policy":
+        if refusal.code != Code.NO_POLICY:
             raise
         return True
 
@@ -104,45 +107,66 @@ def _verified(workspace: Workspace, session: Session, attempt: Attempt) -> Stop:
     verdict = status(workspace)
     if verdict.verdict is Outcome.READY and all(row.status is Status.PASS for row in verdict.rows):
         return Stop(Ending.NOTHING_TO_DO, verdict)
+
+    # Imported here to spare a stop at which nothing has to run.
     from toprope.workflows.session.budget import budget_of, verify_within
     from toprope.workflows.session.old_failures import with_old_failures
 
     budget = budget_of(workspace, attempt.agent)
-    verdict, too_slow = verify_within(workspace, attempt.at + budget - time.time())
+    deadline = attempt.at + budget
+    verdict, too_slow = verify_within(workspace, deadline - time.time())
     again = [reason.subject for reason in verdict.reasons if _name(reason) in session.said]
-    verdict = with_old_failures(workspace, verdict, again, attempt.at + budget - time.time())
+    verdict = with_old_failures(workspace, verdict, again, deadline - time.time())
     return Stop(Ending.NOTHING_TO_DO, verdict, too_slow=too_slow, budget=budget)
 
 
 def _settle(result: Stop, session: Session, attempt: Attempt) -> tuple[Stop, Session]:
+    """Decide whether the agent is sent back, and return that with the session to remember."""
     assert result.verdict
-    reasons = tuple(reason for reason in result.verdict.reasons if actor_for(reason) is Actor.AGENT)
-    stuck_on = digest([result.verdict.state, [(r.code, r.subject, r.id, r.tests) for r in reasons]])
+    reasons = tuple(one for one in result.verdict.reasons if actor_for(one) is Actor.AGENT)
     if reasons and attempt.at < session.sent_back_at <= time.time():
         # The hook is installed twice, and its twin has just answered this same stop.
         return replace(result, ending=Ending.SENT_BACK, to_answer=reasons), session
-    fresh = tuple(
-        reason for reason in reasons if not (_only_once(reason) and _name(reason) in session.said)
-    )
-    if not fresh:
+
+    to_answer = tuple(reason for reason in reasons if not _has_had_its_round(reason, session))
+    if not to_answer:
         return result, session
+    identities = [(reason.code, reason.subject, reason.id, reason.tests) for reason in reasons]
+    stuck_on = digest([result.verdict.state, identities])
     if stuck_on == session.sent_back_for:
         return replace(result, ending=Ending.NO_PROGRESS), session
     if session.rounds >= result.most_rounds:
         return replace(result, ending=Ending.OUT_OF_ROUNDS), session
-    # An item that is only listed beside a failure has not had its one round yet.
-    has_work = not all(map(_only_once, fresh))
-    said = [_name(reason) for reason in fresh if reason.code not in FOR_A_PERSON or not has_work]
+
     session = replace(
-        session, rounds=session.rounds + 1, sent_back_for=stuck_on, sent_back_at=time.time()
+        session,
+        rounds=session.rounds + 1,
+        sent_back_for=stuck_on,
+        sent_back_at=time.time(),
+        said=tuple(dict.fromkeys([*session.said, *_names_said(to_answer)])),
     )
-    result = replace(result, ending=Ending.SENT_BACK, to_answer=fresh, round=session.rounds)
-    return result, replace(session, said=tuple(dict.fromkeys([*session.said, *said])))
+    result = replace(result, ending=Ending.SENT_BACK, to_answer=to_answer, round=session.rounds)
+    return result, session
 
 
-def _only_once(reason: Reason) -> bool:
+def _gets_one_round(reason: Reason) -> bool:
+    """Return True if the agent is sent back for this reason only once."""
     return bool(reason.preexisting) or reason.code in FOR_A_PERSON
 
 
+def _has_had_its_round(reason: Reason, session: Session) -> bool:
+    return _gets_one_round(reason) and _name(reason) in session.said
+
+
+def _names_said(reasons: tuple[Reason, ...]) -> list[str]:
+    """Return the names of the reasons that this round is about."""
+    if all(_gets_one_round(reason) for reason in reasons):
+        return [_name(reason) for reason in reasons]
+    # An item for a person that is only listed beside a failure has not had its one round yet.
+    return [_name(reason) for reason in reasons if reason.code not in FOR_A_PERSON]
+
+
 def _name(reason: Reason) -> str:
-    return reason.id if reason.code in FOR_A_PERSON else f"{reason.code} {reason.subject}"
+    if reason.code in FOR_A_PERSON:
+        return reason.id
+    return f"{reason.code} {reason.subject}"

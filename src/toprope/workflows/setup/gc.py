@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from toprope.core.records import Kind
 from toprope.core.salvage import key_of, salvage
 from toprope.store.folder import BUILDS, CACHES, FOLDER, LOGS
-from toprope.store.ledger import SET_ASIDE
+from toprope.store.ledger import DamagedLedger
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
 from toprope.values import dataclass, replace
@@ -19,6 +20,14 @@ from toprope.workflows.workspace import Workspace, holds_ledger
 
 DAY_SECONDS = 24 * 3600
 _ABANDONED_AFTER_SECONDS = 3600
+
+
+class _Entry(NamedTuple):
+    """A file or a build that may be removed."""
+
+    written: float
+    size: int
+    path: Path
 
 
 @dataclass(frozen=True)
@@ -47,12 +56,10 @@ class SetAside:
 
 
 def is_sound(workspace: Workspace) -> bool:
-    """Whether there is no cause to set the ledger aside."""
+    """Return True if there is no cause to set the ledger aside."""
     try:
         workspace.ledger.check()
-    except Refusal as refusal:
-        if refusal.fix != SET_ASIDE:
-            raise
+    except DamagedLedger:
         return False
     return not _is_committed(workspace)
 
@@ -65,76 +72,88 @@ def set_aside(workspace: Workspace) -> SetAside:
     remains = workspace.ledger.set_aside()
     offered = list(remains.work)
     if is_committed:
-        # It may have brought its own key, so its seals prove nothing, and it has no say in the base.
-        offered = [
-            replace(r, unsealed=True) for r in offered if r.kind in (Kind.FINDING, Kind.ESCALATION)
-        ]
-    saved = workspace.ledger.extend(salvage(offered, cache(partial(_is_usable_pin, workspace.git))))
+        # It may have brought its own key, so its seals prove nothing. It has no say in the base.
+        items = [record for record in offered if record.kind in (Kind.FINDING, Kind.ESCALATION)]
+        offered = [replace(record, unsealed=True) for record in items]
+    is_usable_pin = cache(partial(_is_usable_pin, workspace.git))
+    saved = workspace.ledger.extend(salvage(offered, is_usable_pin))
 
     dropped = Counter(remains.others)
     for kind, *_ in set(map(key_of, remains.work)) - set(map(key_of, saved)):
         dropped[kind] += 1
-    carried = tuple(Carried(r.kind, r.name, r.target.branch, not r.unsealed) for r in saved)
-    return SetAside(str(remains.folder), carried, dict(sorted(dropped.items())), remains.problem)
+    carried = []
+    for record in saved:
+        carried.append(Carried(record.kind, record.name, record.target.branch, not record.unsealed))
+    by_kind = dict(sorted(dropped.items()))
+    return SetAside(str(remains.folder), tuple(carried), by_kind, remains.problem)
 
 
 def _is_usable_pin(git: Git, pin: str) -> bool:
-    """Whether a pin shares history with HEAD. The base is then at or behind HEAD, where it is without a pin."""
+    """Return True if a pin shares history with HEAD, so that it can only move the base back."""
     commit = git.commit(pin)
     return bool(commit and git.maybe("merge-base", "HEAD", commit))
 
 
 def collect_garbage(workspace: Workspace, most_bytes: float, most_days: float) -> Collected:
-    """Remove logs and caches, oldest first. Records are never removed, nor are the logs that the verdict points to."""
-    folder, now = workspace.store.folder, time.time()
+    """Remove logs and caches, oldest first. Records stay, and so do the verdict's logs."""
+    folder = workspace.store.folder
     if not folder.is_dir():
         return Collected(0, 0, 0)
-    removed, kept_bytes, full = [], 0, False
+    now = time.time()
+    removed_sizes = []
+    kept_bytes = 0
+    is_full = False
     with workspace.store.running():
-        needed = set()
-        with suppress(Refusal):  # without a verdict, no log is needed
-            context = workspace.context()
-            latest = {
-                (r.kind, r.name, r.authority): r
-                for r in context.records
-                if context.speaks_of_state(r)
-            }
-            needed = {folder / record.log for record in latest.values()}
-        found = [*_files(folder), *_builds(folder)]
-        for written, size, path in sorted(
-            found, key=lambda file: (file[2] in needed, file), reverse=True
-        ):
-            full = full or kept_bytes + size > most_bytes
+        needed = _needed_logs(workspace)
+        entries = [*_files(folder), *_builds(folder)]
+        # What is needed gets room first, then what is newest.
+        entries.sort(key=lambda entry: (entry.path in needed, entry), reverse=True)
+        for written, size, path in entries:
+            is_full = is_full or kept_bytes + size > most_bytes
             if path.name.endswith(".draft"):  # left by a kill, or being written just now
                 goes = now - written > _ABANDONED_AFTER_SECONDS
             else:
-                goes = path not in needed and (full or now - written > most_days * DAY_SECONDS)
+                goes = path not in needed and (is_full or now - written > most_days * DAY_SECONDS)
             if goes:
                 _remove(path)
-                removed.append(size)
+                removed_sizes.append(size)
             else:
                 kept_bytes += size
-    return Collected(len(removed), sum(removed), kept_bytes)
+    return Collected(len(removed_sizes), sum(removed_sizes), kept_bytes)
 
 
-def _files(folder: Path) -> Iterator[tuple[float, int, Path]]:
-    bounded = [
-        path
-        for name in (LOGS, CACHES)
-        if not (folder / name).is_symlink()
-        for path in (folder / name).rglob("*")
-    ]
-    for path in [*bounded, *folder.glob(".*.draft")]:
+def _needed_logs(workspace: Workspace) -> set[Path]:
+    try:
+        context = workspace.context()
+    except Refusal:  # without a verdict, no log is needed
+        return set()
+    latest = {}
+    for record in context.records:
+        if context.speaks_of_state(record):
+            latest[record.kind, record.name, record.authority] = record
+    return {workspace.store.folder / record.log for record in latest.values()}
+
+
+def _files(folder: Path) -> Iterator[_Entry]:
+    paths = list(folder.glob(".*.draft"))
+    for name in (LOGS, CACHES):
+        if not (folder / name).is_symlink():
+            paths += (folder / name).rglob("*")
+    for path in paths:
         with suppress(FileNotFoundError):
             if not path.is_dir():
-                yield (status := path.lstat()).st_mtime, status.st_size, path
+                status = path.lstat()
+                yield _Entry(status.st_mtime, status.st_size, path)
 
 
-def _builds(folder: Path) -> Iterator[tuple[float, int, Path]]:
-    """A build goes whole or not at all: its tool trusts the parts to belong together."""
-    for build in (folder / BUILDS).glob("*") if not (folder / BUILDS).is_symlink() else ():
+def _builds(folder: Path) -> Iterator[_Entry]:
+    """Yield each build as one entry, because its tool trusts the parts to belong together."""
+    if (folder / BUILDS).is_symlink():
+        return
+    for build in (folder / BUILDS).glob("*"):
         parts = [path.lstat() for path in (build, *build.rglob("*"))]
-        yield max(part.st_mtime for part in parts), sum(part.st_size for part in parts), build
+        written = max(part.st_mtime for part in parts)
+        yield _Entry(written, sum(part.st_size for part in parts), build)
 
 
 def _remove(path: Path) -> None:

@@ -10,7 +10,7 @@ from toprope.checks.review.settings import Settings, models_named
 from toprope.core.events import Delivery, EventType, Rank, Stop
 from toprope.core.policy.model import REVIEW
 from toprope.core.records import Kind, Status
-from toprope.core.rules.crossrun import claim_of
+from toprope.core.rules.claims import claim_of
 from toprope.core.verdict import Code, Outcome, Verdict
 from toprope.system.errors import Refusal
 from toprope.system.files import write_atomically
