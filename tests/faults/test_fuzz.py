@@ -1,4 +1,7 @@
-"""Every parser of the core answers any input with a result or a refusal. Longer: EXAMPLES=5000 pytest tests/faults"""
+"""Every parser of the core answers any input with a result or a refusal.
+
+For a longer run: EXAMPLES=5000 pytest tests/faults
+"""
 
 import json
 import shlex
@@ -27,7 +30,8 @@ def text_of(pieces, *more):
 
 
 COMMANDS = text_of(
-    "sh bash -c make -f -C npm run test yarn python -m node cd env uv timeout run-s ./a.sh a.sh .. / ' \" ` $( ) ( ${"
+    "sh bash -c make -f -C npm run test yarn python -m node cd env uv timeout run-s ./a.sh a.sh"
+    " .. / ' \" ` $( ) ( ${"
     " } poe turbo $A A= = \\ | && ; < > << 2>&1 # * -- --prefix \u00e9",
     *["\0", "\n", *" " * 14, "make ", "npm run ", "sh ", "python "],
 )

@@ -116,7 +116,10 @@ class Codex(RealAgent):
             check_for_update_on_startup = false
             analytics.enabled = false
             feedback.enabled = false
-            features = {{ plugins = false, apps = false, daemon_auto_start = false, shell_snapshot = false }}
+            features.plugins = false
+            features.apps = false
+            features.daemon_auto_start = false
+            features.shell_snapshot = false
             allow_login_shell = false
             projects.{json.dumps(str(root))}.trust_level = "trusted"
             [model_providers.loopback]

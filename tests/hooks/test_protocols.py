@@ -12,7 +12,10 @@ from tests.hooks.agent import send
 from toprope.hooks import AGENTS, reply, wire
 from toprope.workflows.setup import agents
 
-PATCH = "*** Begin Patch\n*** Update File: a\n*** Move to: .verification/ledger.db\n@@\n-a\n+b\n*** End Patch\n"
+PATCH = (
+    "*** Begin Patch\n*** Update File: a\n*** Move to: .verification/ledger.db\n"
+    "@@\n-a\n+b\n*** End Patch\n"
+)
 # The agent's names for its shell tool, and a call that writes to the ledger.
 TOOLS = {
     "claude": (

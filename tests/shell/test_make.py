@@ -1,4 +1,4 @@
-"""What make would do differently is a change of policy, and nothing else is. Real make is the judge."""
+"""A change of policy is what make would do differently, and nothing else. Real make judges."""
 
 import subprocess
 

@@ -81,7 +81,8 @@ def test_crlf_that_was_never_checked_out_again_is_no_change(repo):
 
 
 def test_a_large_file_is_compared_with_its_pointer_and_not_fetched(repo):
-    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{hashlib.sha256(b'big').hexdigest()}\nsize 3\n"
+    digest = hashlib.sha256(b"big").hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 3\n"
     repo.begin({".gitattributes": "a filter=lfs\n", "a": pointer})
     with_filter(repo, "false", "false", "lfs").write("a", "big")
     assert change_of(repo).paths == []

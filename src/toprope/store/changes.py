@@ -5,23 +5,24 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+from toprope.core.test_paths import looks_like_test
 from toprope.store.snapshot import Snapshot, read_file
 from toprope.store.stamps import unreadable
 from toprope.system.git import Git
 
 _LINE_END_SAMPLE_BYTES = 1 << 20
 _LFS_POINTER = rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize \d+\n"
-_TEST_LIKE = r"(?i)(^|[/._-])(tests?|specs?|conftest)[/._-]"
 
 
 def changed_paths(
     git: Git, snapshot: Snapshot, tree: Mapping[str, str], absent_tests: bool = False
 ) -> list[str]:
-    """The paths that were added, edited or removed since the commit whose `Git.tree` is `tree`.
+    """Return the paths added, edited or removed since the commit whose `Git.tree` is `tree`.
 
-    What git itself made different on checkout is no change: converted line ends, what a filter wrote, the absent part
-    of a sparse checkout, and modes on a file system that has none. With `absent_tests`, the tests that a sparse
-    checkout leaves out count as removed all the same, because a gate does not run them.
+    What git itself made different on checkout is no change: converted line ends, what a filter
+    wrote, the absent part of a sparse checkout, and modes on a file system that has none. With
+    `absent_tests`, the tests that a sparse checkout leaves out count as removed all the same,
+    because a gate does not run them.
     """
     now = snapshot.entries
     changed = {path for path, _ in now.items() ^ tree.items()}
@@ -32,18 +33,21 @@ def changed_paths(
         same -= other_mode
     changed -= same
     if changed - now.keys() and git.maybe("config", "--type=bool", "core.sparseCheckout") == "true":
-        absent = {
-            line[2:] for line in git.fields("ls-files", "-z", "-t") if line[0] == "S"
-        } - now.keys()
-        changed -= {path for path in absent if not (absent_tests and re.search(_TEST_LIKE, path))}
+        skipped = {line[2:] for line in git.fields("ls-files", "-z", "-t") if line[0] == "S"}
+        absent = skipped - now.keys()
+        if absent_tests:
+            absent = {path for path in absent if not looks_like_test(path)}
+        changed -= absent
     return sorted(changed)
 
 
 def _same_content(
     git: Git, snapshot: Snapshot, tree: Mapping[str, str], paths: Sequence[str]
 ) -> set[str]:
-    """Those of these regular files that differ from the commit's only as git converts them."""
-    same, filtered, converted = set(), [], []
+    """Return the regular files that differ from the commit's only as git converts them."""
+    same = set()
+    filtered = []
+    converted = []
     attributes = _conversions(git, paths)
     for path in paths:
         if snapshot.entries[path][7:] == tree[path][7:]:
@@ -53,9 +57,8 @@ def _same_content(
             filtered.append(path)
         elif "working-tree-encoding" in attributes[path] or _has_crlf(snapshot, path):
             converted.append(path)
-    large = _same_large_files(
-        git, snapshot, tree, [path for path in filtered if "lfs" in attributes[path]]
-    )
+    in_lfs = [path for path in filtered if "lfs" in attributes[path]]
+    large = _same_large_files(git, snapshot, tree, in_lfs)
     same |= {path for path, is_same in large.items() if is_same}
     same |= _same_as_checkout(git, snapshot, tree, [path for path in filtered if path not in large])
     return same | _same_when_stored(git, tree, converted)
@@ -85,9 +88,8 @@ def _has_crlf(snapshot: Snapshot, path: str) -> bool:
 
 def _same_when_stored(git: Git, tree: Mapping[str, str], paths: Sequence[str]) -> set[str]:
     """The files that git would store as the commit's blobs."""
-    paths = [
-        path for path in paths if "\n" not in path and "\r" not in path
-    ]  # git reads one path a line
+    # Git reads one path a line.
+    paths = [path for path in paths if "\n" not in path and "\r" not in path]
     if not paths:
         return set()
     request = b"".join(b"./" + os.fsencode(path) + b"\n" for path in paths)
@@ -98,7 +100,7 @@ def _same_when_stored(git: Git, tree: Mapping[str, str], paths: Sequence[str]) -
 def _same_large_files(
     git: Git, snapshot: Snapshot, tree: Mapping[str, str], paths: Sequence[str]
 ) -> dict[str, bool]:
-    """Whether each file that the commit has an LFS pointer for is the one pointed at. This needs no download."""
+    """Return whether each file is the one that its LFS pointer names, without a download."""
     found: dict[str, bool] = {}
     if not paths:
         return found
@@ -117,7 +119,7 @@ def _same_large_files(
 def _same_as_checkout(
     git: Git, snapshot: Snapshot, tree: Mapping[str, str], paths: Sequence[str]
 ) -> set[str]:
-    """The files that are as a checkout would write them. One that git cannot write counts as changed."""
+    """Return the files that are as a checkout would write them. If git cannot, they differ."""
     same: set[str] = set()
     if not paths:
         return same

@@ -1,4 +1,4 @@
-"""A commit's files as a checkout would write them: through filters, and with line ends and encoding converted."""
+"""A commit's files as a checkout writes them: filtered, with line ends and encoding converted."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,7 +28,7 @@ class Checkout:
 def checkout_of(
     git: Git, snapshot: Snapshot, tree: Mapping[str, str], paths: Sequence[str]
 ) -> Iterator[Checkout]:
-    """Write these regular files of `tree` to a temporary folder, under that tree's own attributes."""
+    """Write regular files of `tree` to a temporary folder, under that tree's own attributes."""
     with scratch_folder() as scratch:
         folder = scratch / "files"
         folder.mkdir()
@@ -54,7 +54,7 @@ def _attribute_files(tree: Mapping[str, str]) -> dict[str, str]:
 
 
 def _required_filters(git: Git) -> list[str]:
-    """Settings that make a failing filter an error. Git would otherwise write the unfiltered blob."""
+    """Return settings that make a failing filter an error, not an unfiltered file."""
     keys = git.maybe(
         "config", "--name-only", "--get-regexp", r"^filter\..*\.(smudge|process)$", "."
     )
@@ -62,7 +62,7 @@ def _required_filters(git: Git) -> list[str]:
 
 
 def _write(git: Git, command: Sequence[str], paths: Sequence[str]) -> dict[str, str]:
-    """Write the paths, and return the failures. Git stops at the first, so halves are tried apart."""
+    """Write the paths and return the failures. Git stops at the first, so each half is retried."""
     try:
         git.raw(*command, stdin=os.fsencode("\0".join(paths) + "\0"))
     except GitFailed as error:

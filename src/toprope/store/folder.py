@@ -41,7 +41,8 @@ class Store:
         with suppress(OSError):
             key = key or _make_key(self.outer_key)
         if not key and (self.folder / LEDGER_FILE).exists():
-            # Its key is out of reach. One made here would lock its owner out too; this one only fails to match.
+            # The ledger's key is out of reach. A new one on disk would lock the ledger's owner
+            # out too; a random one only fails to match.
             return _read_key(self.inner_key) or os.urandom(KEY_BYTES)
         try:
             self.prepare()
@@ -58,7 +59,7 @@ class Store:
 
     @contextmanager
     def running(self, waiting: Callable[[], None] | None = None) -> Iterator[None]:
-        """Run commands in this work tree alone. `waiting` is called if another toprope does so just now."""
+        """Hold the work tree's run lock. `waiting` is called if another toprope has it."""
         lock = self.folder / "run.lock"
 
         def wait_unless_in_vain() -> None:
@@ -92,7 +93,7 @@ class Store:
         return data if seal == self.seal(os.fsencode(name) + data).encode() else None
 
     def remember(self, name: str, data: bytes) -> None:
-        """Keep something that can be worked out again. A failure to keep it is therefore no error."""
+        """Cache something that can be worked out again. A failure to write it is no error."""
         with suppress(OSError, Refusal):
             self.prepare()
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -103,7 +104,7 @@ class Store:
             )
 
     def keep_log(self, output: str) -> str:
-        """Store an output and return its name. On a full disk the result matters more, and the name is empty."""
+        """Store an output and return its name, or nothing if it cannot be written."""
         data = output.encode(errors="replace")
         name = f"{LOGS}/{hashlib.sha256(data).hexdigest()[:16]}.log"
         try:
@@ -125,11 +126,9 @@ class Store:
 
 def unwritable(folder: Path, error: Exception) -> Refusal:
     cause = error.strerror if isinstance(error, OSError) else error
-    remedy = (
-        "move that file out of the way"
-        if folder.is_file()
-        else "free some disk space or make the folder writable"
-    )
+    remedy = "free some disk space or make the folder writable"
+    if folder.is_file():
+        remedy = "move that file out of the way"
     fix = f"{remedy}, then run the command again"
     return Refusal(f"cannot write to {folder}: {cause}", fix, "bad-ledger")
 
@@ -145,11 +144,11 @@ def _read_key(path: Path) -> bytes | None:
 def _make_key(path: Path) -> bytes:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(path.parent):
-        if key := _read_key(path):
+        key = _read_key(path)
+        if key:
             return key
-        if path.exists():
-            raise FileExistsError(
-                path
-            )  # other ledgers may be sealed with it; it is not ours to replace
-        write_atomically(path, key := os.urandom(KEY_BYTES), mode=0o600)
+        if path.exists():  # other ledgers may be sealed with it, so it is never replaced
+            raise FileExistsError(path)
+        key = os.urandom(KEY_BYTES)
+        write_atomically(path, key, mode=0o600)
         return key

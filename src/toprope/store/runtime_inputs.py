@@ -1,4 +1,4 @@
-"""What a gate's result depends on outside the repository's files: runtime facts and proof artifacts."""
+"""What a gate's result depends on besides the files: runtime facts and proof artifacts."""
 
 import hashlib
 import json
@@ -16,8 +16,9 @@ from toprope.system.files import MIB
 from toprope.system.json_file import read_object
 from toprope.values import replace
 
-# A file's time comes from a coarser clock than ours, so it can read a little before the moment it was written.
-_FINE_TICK_NS, _COARSE_TICK_NS = 11_000_000, 2_000_000_000
+# A file's time comes from a coarser clock, so it can read a little before the file was written.
+_FINE_TICK_NS = 11_000_000
+_COARSE_TICK_NS = 2_000_000_000
 
 
 def with_runtime_inputs(state: State, policy: Policy, root: Path) -> State:
@@ -39,7 +40,7 @@ def runtime_facts(policy: Policy, root: Path) -> dict[str, Any]:
 
 
 def artifacts_made(policy: Policy, gate: str, root: Path, since_ns: int) -> tuple[Artifact, ...]:
-    """The gate's declared artifacts. One that was not written since the gate began has no digest."""
+    """Return the gate's declared artifacts. One not written since `since_ns` has no digest."""
     paths = sorted(set(declaration(policy, gate).artifacts))
     return tuple(Artifact(path, file_digest(root / path, since_ns)) for path in paths)
 
@@ -50,15 +51,15 @@ def file_digest(path: Path, since_ns: int = 0) -> str:
     try:
         with path.open("rb") as file:
             written = os.fstat(file.fileno()).st_ctime_ns
-            fresh = (
-                written + (_FINE_TICK_NS if written % 1_000_000 else _COARSE_TICK_NS) >= since_ns
-            )
-            return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest() if fresh else ""
+            tick = _FINE_TICK_NS if written % 1_000_000 else _COARSE_TICK_NS
+            if written + tick < since_ns:
+                return ""
+            return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return ""
 
 
 def json_digest(data: object) -> str:
-    """The Verification Ladder's digest of JSON data. Unlike `codec.digest`, it leaves non-ASCII text unescaped."""
+    """Return the Ladder's digest of JSON data. Unlike `codec.digest`, it escapes no Unicode."""
     text = json.dumps(data, sort_keys=True, separators=(",", ":"), ensure_ascii=False, default=str)
     return "sha256:" + hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -1,4 +1,4 @@
-"""The slow half of a snapshot, which needs no policy: listing the paths, and stamping those that were there before.
+"""The slow half of a snapshot, which needs no policy: listing paths and stamping the known ones.
 
 A command can therefore begin it on another core while it still imports.
 """
@@ -15,33 +15,28 @@ from toprope.system.forks import Forked, spare_cores
 from toprope.system.git import Git
 
 RUNNER_CACHES = (
-    *(
-        "__pycache__/",
-        ".pytest_cache/",
-        ".mypy_cache/",
-        ".ruff_cache/",
-        ".hypothesis/",
-        ".import_linter_cache/",
-    ),
-    *(
-        ".tox/",
-        ".nox/",
-        ".coverage",
-        ".coverage.*",
-        ".testmondata*",
-        ".nyc_output/",
-        ".eslintcache",
-    ),
-    *(
-        "**/node_modules/.cache/",
-        "**/node_modules/.vite/",
-        "**/node_modules/.vite-temp/",
-        ".DS_Store",
-    ),
+    "__pycache__/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".hypothesis/",
+    ".import_linter_cache/",
+    ".tox/",
+    ".nox/",
+    ".coverage",
+    ".coverage.*",
+    ".testmondata*",
+    ".nyc_output/",
+    ".eslintcache",
+    "**/node_modules/.cache/",
+    "**/node_modules/.vite/",
+    "**/node_modules/.vite-temp/",
+    ".DS_Store",
     "/.claude/worktrees/",  # other agents' checkouts of this repository
 )
 
-# What the cache holds: a digest of git's listing, the paths joined by NUL, their stamps, their entries, the content id.
+# What the cache holds: a digest of git's listing, the paths joined by NUL, their stamps, their
+# entries, and the content id.
 Remembered = tuple[bytes, str, bytes, str, str]
 # HEAD, git's listing, what was remembered, and the stamps that the remembered paths have now.
 Scan = tuple[str, bytes, Remembered, bytes]
@@ -70,7 +65,7 @@ def scan(git: Git, store: Store | None) -> Scan:
 
 
 def begin_scan(folder: str) -> None:
-    """Start on the repository that is most likely around `folder`. If it is another, the work is only wasted."""
+    """Start scanning the repository that is likely around `folder`. A miss only wastes work."""
     with suppress(OSError):
         here = Path(os.path.realpath(folder))
         root = next(

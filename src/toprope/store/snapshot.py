@@ -1,7 +1,7 @@
 """Reading a work tree: the raw content, mode and link target of every file that is not ignored.
 
-Git only lists the paths. Its index is never asked what changed, because flags, filters and settings can make it say
-nothing. A file is hashed again unless its stamp is as it was.
+Git only lists the paths. Its index is never asked what changed, because flags, filters and
+settings can make it say nothing. A file is hashed again unless its stamp is as it was.
 """
 
 import hashlib
@@ -40,7 +40,7 @@ class Snapshot:
     content: str
     paths: Sequence[str]
     stamps: Sequence[bytes]
-    hashes: str  # a line for each path: its mode and blob id as git spells them, or nothing if it is absent
+    hashes: str  # a line for each path: its mode and blob id, or nothing if it is absent
     nested: Mapping[str, "Snapshot"]  # submodules and other repositories inside this one
 
     @property
@@ -60,7 +60,7 @@ class Snapshot:
         return read_file(self.root, path)
 
     def as_stored(self, path: str) -> bytes:
-        """What a commit would hold; nothing for an absent file. A link may lead outside, so it is not followed."""
+        """Return what a commit would hold for `path`. A link is not followed."""
         entry = self.entries.get(path, "")
         if entry.startswith(LINK):
             return os.fsencode(os.readlink(self.root / path))
@@ -72,7 +72,7 @@ class Snapshot:
         ]
 
     def touched_since(self, before: "Snapshot") -> list[str]:
-        """The files that were written, made or removed between two snapshots, even if they were put back."""
+        """Return the files written, made or removed since `before`, even if put back."""
         touched: set[str] = set()
         if (before.content, before.paths, before.stamps) != (self.content, self.paths, self.stamps):
             old, new = (set(zip(s.paths, s.stamps, strict=True)) for s in (before, self))
@@ -108,7 +108,7 @@ def read_file(root: Path, path: str, most: int = -1) -> bytes | None:
 def take_snapshot(
     git: Git, outputs: Sequence[str] = (), store: Store | None = None, scanned: Scan | None = None
 ) -> Snapshot:
-    """The work tree as it is now, less untracked files that match `outputs`. `store` caches the hashes."""
+    """Return the work tree, less untracked files that match `outputs`. `store` caches hashes."""
     head, listing, remembered, present = scanned or scan(git, store)
     old_source, old_listing, old_stamps, hashes, content = remembered
     old_paths, stamps = old_listing.split("\0") if old_listing else [], split_stamps(present)
@@ -129,11 +129,9 @@ def take_snapshot(
         entries += [""] * len(added)
         place = {path: at for at, path in enumerate(old_paths + added)}
         order = [place[path] for path in paths]
-        stamps, known, entries = (
-            [stamps[at] for at in order],
-            [known[at] for at in order],
-            [entries[at] for at in order],
-        )
+        stamps = [stamps[at] for at in order]
+        known = [known[at] for at in order]
+        entries = [entries[at] for at in order]
 
     nested = {}
     for at in [at for at, stamp in enumerate(stamps) if stamp != known[at]]:
@@ -143,12 +141,14 @@ def take_snapshot(
             if os.path.exists(git.root / path / ".git"):
                 nested[path] = take_snapshot(Git(git.root / path), store=store)
             entries[at], stamps[at] = _folder_entry(git, path, nested.get(path)), ABSENT
-    if (new_hashes := "\n".join(entries)) != hashes or source != old_source:
-        hashes, content = new_hashes, content_id(zip(paths, entries, strict=True))
-    if store and remembered != (
-        new := (source, "\0".join(paths), b"".join(known), hashes, content)
-    ):
-        store.remember(cache_name(git.root), marshal.dumps(new, 2))
+    new_hashes = "\n".join(entries)
+    if new_hashes != hashes or source != old_source:
+        hashes = new_hashes
+        content = content_id(zip(paths, entries, strict=True))
+    if store:
+        learned = (source, "\0".join(paths), b"".join(known), hashes, content)
+        if learned != remembered:
+            store.remember(cache_name(git.root), marshal.dumps(learned, 2))
     return Snapshot(git.root, head, content, paths, stamps, hashes, nested)
 
 
@@ -166,11 +166,11 @@ def _paths(listing: bytes, outputs: Sequence[str]) -> list[str]:
 
 
 def _folder_entry(git: Git, path: str, inner: Snapshot | None) -> str:
-    """A clean submodule has its commit as its entry, as in git; one with edits has its whole state."""
+    """Return a submodule's entry: its commit if it is clean, and its whole state if not."""
     if inner:
         committed = Git(inner.root).tree(inner.head) if inner.head else {}
         return f"{SUBMODULE} {inner.head if inner.entries == committed else inner.id}"
     staged = git.text("--literal-pathspecs", "ls-files", "--stage", "--", path).split()
-    return (
-        f"{SUBMODULE} {staged[1]}" if staged[:1] == [SUBMODULE] else ""
-    )  # not checked out, or a file no longer
+    if staged[:1] == [SUBMODULE]:  # it is not checked out
+        return f"{SUBMODULE} {staged[1]}"
+    return ""  # a folder has taken a file's place

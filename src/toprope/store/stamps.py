@@ -1,6 +1,7 @@
 """One file: its stamp, which shows that it was written, and its entry, which says what it holds.
 
-A stamp is the inode, size, mode, mtime and ctime. An edit can put size and mtime back, but none keeps ctime.
+A stamp is the inode, size, mode, mtime and ctime. An edit can put size and mtime back, but none
+keeps ctime.
 """
 
 import hashlib
@@ -18,9 +19,7 @@ from toprope.system.forks import Forked, spare_cores
 
 _STAMP = struct.Struct("=qqQQI")  # ctime, mtime, size, inode, mode
 ABSENT = bytes(_STAMP.size)
-UNTRUSTED = (
-    b"\xff" * _STAMP.size
-)  # in place of a stamp that says nothing: such a file is read every time
+UNTRUSTED = b"\xff" * _STAMP.size  # a file with this in place of its stamp is read every time
 FOLDER_ENTRY = "folder"
 LINK = "120000"
 
@@ -72,23 +71,23 @@ def times_of(stamp: bytes) -> tuple[int, int]:
 
 
 def examine(root: Path, path: str, sha256: bool) -> tuple[str, bytes]:
-    """A file's entry (its mode and the blob id of its raw content, as git spells them), and the stamp that it had."""
-    file, algorithm, began = (
-        f"{root}/{path}",
-        hashlib.sha256 if sha256 else hashlib.sha1,
-        time.time_ns(),
-    )
+    """Return a file's entry, and the stamp that it had.
+
+    The entry is its mode and the blob id of its raw content, as git spells them.
+    """
+    file = f"{root}/{path}"
+    algorithm = hashlib.sha256 if sha256 else hashlib.sha1
+    began = time.time_ns()
     try:
         status = os.lstat(file)
         if stat.S_ISLNK(status.st_mode):
             target = os.fsencode(os.readlink(file))
-            return f"{LINK} " + algorithm(
-                b"blob %d\0%s" % (len(target), target)
-            ).hexdigest(), _settled(status, began)
+            digest = algorithm(b"blob %d\0%s" % (len(target), target))
+            return f"{LINK} {digest.hexdigest()}", _settled(status, began)
+        if stat.S_ISDIR(status.st_mode):
+            return FOLDER_ENTRY, UNTRUSTED
         if not stat.S_ISREG(status.st_mode):
-            return FOLDER_ENTRY if stat.S_ISDIR(
-                status.st_mode
-            ) else f"{stat.S_IFMT(status.st_mode):06o} special", UNTRUSTED
+            return f"{stat.S_IFMT(status.st_mode):06o} special", UNTRUSTED
         with open(file, "rb", buffering=0) as content:
             status = os.fstat(content.fileno())
             digest = algorithm(b"blob %d\0" % status.st_size)
@@ -98,14 +97,12 @@ def examine(root: Path, path: str, sha256: bool) -> tuple[str, bytes]:
         return "", ABSENT
     except OSError as error:
         raise unreadable(path, error) from error
-    return (
-        f"{'100755' if status.st_mode & stat.S_IXUSR else '100644'} {digest.hexdigest()}",
-        _settled(status, began),
-    )
+    mode = "100755" if status.st_mode & stat.S_IXUSR else "100644"
+    return f"{mode} {digest.hexdigest()}", _settled(status, began)
 
 
 def _settled(file: os.stat_result, now: int) -> bytes:
-    """The stamp, if it can be relied on later: a second edit within one tick of the clock would leave the same."""
+    """Return a file's stamp, unless a second edit within this clock tick could keep it."""
     tick = _FINE_TICK_NS if file.st_ctime_ns % 1_000_000 else _COARSE_TICK_NS
     with suppress(struct.error):
         if now - file.st_ctime_ns > tick:

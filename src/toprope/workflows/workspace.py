@@ -28,6 +28,7 @@ from toprope.store.snapshot import Snapshot, take_snapshot
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
 from toprope.values import replace
+from toprope.workflows.harness_files import harness_files
 
 if TYPE_CHECKING:
     from toprope.system.isolation.sandbox import Sandbox
@@ -199,7 +200,7 @@ class Workspace:
             base_from=self.base.chosen_from,
             base_kind=self.base.kind,
             run_context=self.run_context,
-            inputs=input_digests(self.policy, snapshot, self.store),
+            inputs=input_digests(self.policy, snapshot, self.store, harness_files),
             entry=lambda path: snapshot.entries.get(path),
         )
         return with_runtime_inputs(state, self.policy, self.root)

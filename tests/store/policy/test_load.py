@@ -91,7 +91,10 @@ MAKE = "CHECK = sh check.sh\ntest: lint\n\t$(CHECK)\nlint:\n\tlinter\ndocs:\n\ts
 PACKAGE = json.dumps(
     {"version": "1", "scripts": {"test": "npm run unit", "unit": "node run.js", "docs": "typedoc"}}
 )
-PYPROJECT = '[project]\nversion = "1"\n[tool.poe.tasks]\ntest = "pytest"\n[tool.pdm.scripts]\nlint = "ruff"\n'
+PYPROJECT = (
+    '[project]\nversion = "1"\n[tool.poe.tasks]\ntest = "pytest"\n'
+    '[tool.pdm.scripts]\nlint = "ruff"\n'
+)
 SCRIPTS = {
     "Makefile": MAKE,
     "check.sh": '. "$(dirname "$0")/ci/lib.sh"\ncd ci && python tool.py\n',

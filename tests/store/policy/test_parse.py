@@ -30,9 +30,8 @@ def test_the_short_form_and_pyproject_are_the_same_policy():
 
 
 FAULTS = {
-    "line 7: gates.local.tests.timeout_second is not a known key; did you mean 'timeout_seconds'?": (
-        CLEAN + "timeout_second = 3"
-    ),
+    "line 7: gates.local.tests.timeout_second is not a known key; "
+    "did you mean 'timeout_seconds'?": (CLEAN + "timeout_second = 3"),
     "line 1: required_gate is not a known key; did you mean 'required_gates'?": CLEAN.replace(
         "gates =", "gate ="
     ),

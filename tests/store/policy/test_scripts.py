@@ -1,4 +1,4 @@
-"""A gate's command is followed through shell scripts, package scripts and task files, or the verdict says not."""
+"""A gate's command is followed through scripts and task files. What cannot be followed is said."""
 
 import json
 
@@ -7,7 +7,10 @@ import pytest
 from tests.repository import policy
 
 HERE = 'DIR="$(cd "$(dirname "$0")" && pwd)"\n'
-JUSTFILE = "import 'a.just'\nmod sub\n\ntest: lint\n    pytest\n\nlint:\n    @sh lint.sh\n\ndocs:\n    sh docs.sh\n"
+JUSTFILE = (
+    "import 'a.just'\nmod sub\n\ntest: lint\n    pytest\n\n"
+    "lint:\n    @sh lint.sh\n\ndocs:\n    sh docs.sh\n"
+)
 TASKFILE = (
     "version: '3'\nincludes:\n  sub: ./sub\ntasks:\n  test:\n    cmds:\n      - sh lint.sh\n"
     "  docs:\n    cmds:\n      - sh docs.sh\n"
@@ -27,7 +30,9 @@ FILES = {
     "ci/bare": "sh lint.sh\n",
     "justfile": JUSTFILE,
     "Taskfile.yml": TASKFILE,
-    "tox.ini": "[testenv]\ncommands = sh {toxinidir}/lint.sh\n[testenv:docs]\ncommands = sh docs.sh\n",
+    "tox.ini": (
+        "[testenv]\ncommands = sh {toxinidir}/lint.sh\n[testenv:docs]\ncommands = sh docs.sh\n"
+    ),
     "pyproject.toml": '[tool.poe.tasks]\ntest = "sh lint.sh"\ndocs = "sh docs.sh"\n',
     "package.json": package(test="concurrently npm:lint", lint="sh lint.sh"),
     "apps/a/package.json": package(test="npm run unit", unit="node run.js"),

@@ -133,6 +133,7 @@ def _commands(
     reach: Reach, values: Mapping[str, str], with_automatic: bool = False
 ) -> Iterator[str]:
     for target, names in reach.targets.items():
+        made = names if "%" in target else [target]
         for rule in reach.rules[target]:
             for command in rule.recipe:
                 line = _filled(command.right, values)
@@ -140,14 +141,18 @@ def _commands(
                     yield _for_the_shell(line)
                     continue
                 needed = _filled(rule.right, values).split() or [""]
-                for name in names if "%" in target else [target]:
-                    stem = re.fullmatch(re.escape(target).replace("%", "(.*)", 1), name)
-                    automatic = {"@": name, "<": needed[0], "^": " ".join(needed)}
-                    automatic["*"] = "".join(stem.groups()) if stem else ""
-                    filled = line
-                    for sign, value in automatic.items():
-                        filled = filled.replace(f"${sign}", value.replace("%", automatic["*"]))
-                    yield _for_the_shell(filled)
+                for name in made:
+                    yield _for_the_shell(_with_automatic(line, target, name, needed))
+
+
+def _with_automatic(line: str, target: str, name: str, needed: list[str]) -> str:
+    """Return `line` with `$@`, `$<`, `$^` and `$*` as they are when `target` makes `name`."""
+    found = re.fullmatch(re.escape(target).replace("%", "(.*)", 1), name)
+    stem = "".join(found.groups()) if found else ""
+    automatic = {"@": name, "<": needed[0], "^": " ".join(needed), "*": stem}
+    for sign, value in automatic.items():
+        line = line.replace(f"${sign}", value.replace("%", stem))
+    return line
 
 
 def _filled(text: str, values: Mapping[str, str]) -> str:

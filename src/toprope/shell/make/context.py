@@ -36,14 +36,11 @@ class Context:
         yield from self._set_too_late()
 
     def _compared(self, name: str) -> list[Statement]:
-        """A variable's assignments, less those in an ignored .env file, which holds a user's
-        own secrets.
-        """
+        """Return a variable's assignments, less those in an ignored .env file of secrets."""
         kept = []
         for statement in self._reach.assignments[name]:
-            is_own = re.search(r"(^|/)\.env", statement.path) and self._files.is_ignored(
-                statement.path
-            )
+            is_env_file = re.search(r"(^|/)\.env", statement.path)
+            is_own = is_env_file and self._files.is_ignored(statement.path)
             if is_own and not self._chooses_a_program(name):
                 self.doubts.append(f"make reads variables from {statement.path}, which git ignores")
             elif statement.path:  # the command line is compared where it is written
@@ -59,7 +56,7 @@ class Context:
         return bool(re.fullmatch(ALWAYS_READ, name)) or name in self._reach.read_by(openings)
 
     def _set_too_late(self) -> Iterator[str]:
-        """A line that make expands at once does not see the assignments after it."""
+        """Yield a note for each line that make expands before a variable's last assignment."""
         reach = self._reach
         used = set(reach.directives)
         for target in reach.targets:
@@ -74,7 +71,7 @@ class Context:
                     yield f"# {len(later)} of the assignments to {name} follow: {statement.text}"
 
     def _up_to_date(self, target: str) -> Iterator[str]:
-        """Make skips the recipe of a target that exists and is not phony."""
+        """Yield a note if make may skip a target's recipe, because it exists and is not phony."""
         path = inside(self._folder, target)
         rules = self._reach.rules[target]
         commands = [command.right for rule in rules for command in rule.recipe]
@@ -113,9 +110,7 @@ class Context:
         return names
 
     def _is_plain_list(self, rule: Statement) -> bool:
-        """Whether a rule's prerequisites come only from variables that were set once, or added
-        to, before it.
-        """
+        """Return True if a rule's variables were only set once, or added to, before it."""
         before = set(self._makefile.statements[: self._makefile.statements.index(rule)])
         texts = [rule.right]
         for name in self._reach.read_by(texts):
@@ -131,8 +126,9 @@ class Context:
 def _group(
     statements: Sequence[Statement], known: Collection[str], summarised: Collection[str]
 ) -> list[str]:
-    """The statements about one name, in order. A line that the summary has is only a
-    placeholder here.
+    """Return the lines of the statements about one name, or none if the summary has them all.
+
+    A line that the summary has is only a placeholder here.
     """
     lines = []
     adds_something = len({statement.path for statement in statements}) > 1
@@ -146,9 +142,8 @@ def _group(
                 text = f"# a line of {statement.path}"
             else:
                 adds_something = True
-            is_conditional = statement.kind is Kind.DIRECTIVE and re.match(
-                "if|else|endif", line.text
-            )
+            is_directive = statement.kind is Kind.DIRECTIVE
+            is_conditional = is_directive and line.text.startswith(("if", "else", "endif"))
             if line.branch and not is_conditional:
                 text += f"  # {line.branch}"
                 adds_something = True

@@ -1,6 +1,4 @@
-"""Reading a makefile, and all that it includes, into statements. Every branch of a conditional
-is read.
-"""
+"""Reading a makefile and its includes into statements, with every branch of a conditional."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -157,9 +155,7 @@ class Makefile:
         )
 
     def _included(self, text: str) -> list[str]:
-        """The files that an include may mean. A name that is partly unknown is looked for in
-        every folder.
-        """
+        """Return the files that an include may mean, in any folder if its name is unknown."""
         paths: list[str] = []
         for word in Words(self.values, unset=UNKNOWN).of(text):
             if UNKNOWN in word:

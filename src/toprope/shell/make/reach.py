@@ -85,7 +85,9 @@ class Reach:
             fitting = [target for target in self.rules if fnmatchcase(target, name)]
             fitting += [target for target in self._open if _may_overlap(target, name)]
             return [target for target in dict.fromkeys(fitting) if target != ".PHONY"]
-        targets = [name] * (name in self.rules)
+        targets = []
+        if name in self.rules:
+            targets.append(name)
         for target in self._open:
             pattern = target.replace("%", "*")
             if fnmatchcase(name, pattern) or fnmatchcase(name.rpartition("/")[2], pattern):
@@ -101,9 +103,7 @@ class Reach:
                 yield word.replace("%", "*")
 
     def _named_by(self, evaluated: Sequence[Statement]) -> list[str]:
-        """Rules that `eval` makes are not worked out, so each word that goes into it may be a
-        prerequisite.
-        """
+        """Return each word that goes into `eval`: the rules that it makes may need any."""
         texts = [statement.text for statement in evaluated]
         for name in self.read_by(texts):
             texts += [statement.text for statement in self.assignments[name]]
@@ -126,7 +126,7 @@ class Reach:
         self.variables |= self.read_by(texts)
 
     def read_by(self, texts: Sequence[str]) -> set[str]:
-        """The assigned variables that these lines read, directly or through others."""
+        """Return the assigned variables that these lines read, directly or through others."""
         found: set[str] = set()
         waiting = list(texts)
         for text in waiting:  # grows while it is read
@@ -149,15 +149,13 @@ class Reach:
 
 
 def _may_overlap(target: str, name: str) -> bool:
-    """Whether some name could fit both patterns, going by how they end."""
+    """Return True if some name could fit both patterns, going by how they end."""
     first, second = (re.split(r"[%*?]", pattern)[-1] for pattern in (target, name))
     return first.endswith(second) or second.endswith(first)
 
 
 def _is_dependency_list(rule: Statement) -> bool:
-    """Compilers write these, and the base never has them. They only add headers to an object
-    file.
-    """
+    """Return True if a compiler wrote this rule, only to add headers to an object file."""
     if not rule.path.endswith((".d", ".dep", ".Po", ".Plo")) or rule.recipe or rule.operator:
         return False
     return not re.match(r"\.[A-Z_]+\b", rule.left) and "$" not in rule.text and "." in rule.left

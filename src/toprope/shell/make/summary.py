@@ -26,42 +26,45 @@ class Summary:
             if line.startswith("\t") and targets:
                 for target in targets:
                     self._rules[target].append(line)
-            elif line := line.partition("#")[0].strip():
-                targets = self._read(line, targets)
+                continue
+            statement = line.partition("#")[0].strip()
+            if statement:
+                targets = self._read(statement, targets)
 
     def _read(self, line: str, targets: list[str]) -> list[str]:
         """Take in a line that is no recipe, and return the targets that recipes now belong to."""
-        if variable := re.fullmatch(_VARIABLE, line):
+        variable = re.fullmatch(_VARIABLE, line)
+        if variable:
             name, operator, value = variable.groups()
             self._assignments.setdefault(name, []).append(line)
-            self._values[name] = (
-                f"{self._values.get(name, '')} {value}" if operator == "+=" else value
-            )
+            if operator == "+=":
+                value = f"{self._values.get(name, '')} {value}"
+            self._values[name] = value
             if line.startswith("export") or name in _ALWAYS_READ:
                 self._directives.append(line)
             return []
-        if rule := re.match(r"([^:=]+):", line):
+        rule = re.match(r"([^:=]+):", line)
+        if rule:
             targets = self._substitute(rule[1]).split()
             for target in targets:
                 self._rules.setdefault(target, []).append(line)
             return targets
-        if included := re.match(r"[-s]?include\s+(.*)", line):
+        included = re.match(r"[-s]?include\s+(.*)", line)
+        if included:
             self.includes += self._substitute(included[1]).split()
         self._directives.append(line)
         return targets
 
     def definition(self, targets: Sequence[str]) -> str:
-        """The rules that making `targets` runs, the variables that they read, and what applies
-        to every rule.
-        """
+        """Return the rules that `targets` run, their variables, and what applies to every rule."""
         special = [
             target
             for target in self._rules
             if target.startswith(".") and target.isupper() and target != ".PHONY"
         ]
-        lines = self._directives + [
-            line for target in special + self._reached(targets) for line in self._rules[target]
-        ]
+        lines = list(self._directives)
+        for target in special + self._reached(targets):
+            lines += self._rules[target]
         seen: set[str] = set()
         for line in lines:  # grows while it is read
             for name in re.findall(_REFERENCE, line):
@@ -71,28 +74,34 @@ class Summary:
         return "\n".join(lines)
 
     def _reached(self, targets: Sequence[str]) -> list[str]:
-        default = self._values.get(".DEFAULT_GOAL") or next(
-            (t for t in self._rules if not t.startswith(".")), ""
-        )
         reached: dict[str, None] = {}
-        wanted = list(targets or [default])
+        wanted = list(targets or [self._default_goal()])
         pattern_rules = [target for target in self._rules if "%" in target]
         for name in wanted:  # grows while it is read
-            patterns = (
-                t for t in pattern_rules if re.fullmatch(re.escape(t).replace("%", ".+", 1), name)
-            )
-            for target in [name] if name in self._rules else patterns:
+            fitting = [name]
+            if name not in self._rules:
+                fitting = [pattern for pattern in pattern_rules if _fits(pattern, name)]
+            for target in fitting:
                 if target not in reached:
                     reached[target] = None
-                    heads = (line for line in self._rules[target] if not line.startswith("\t"))
-                    wanted += self._substitute(
-                        " ".join(h.partition(":")[2].partition(";")[0] for h in heads)
-                    ).split()
+                    wanted += self._prerequisites(target)
         return list(reached)
+
+    def _default_goal(self) -> str:
+        ordinary = (target for target in self._rules if not target.startswith("."))
+        return self._values.get(".DEFAULT_GOAL") or next(ordinary, "")
+
+    def _prerequisites(self, target: str) -> list[str]:
+        heads = [line for line in self._rules[target] if not line.startswith("\t")]
+        listed = [head.partition(":")[2].partition(";")[0] for head in heads]
+        return self._substitute(" ".join(listed)).split()
 
     def _substitute(self, text: str) -> str:
         for _ in range(_DEEPEST_VARIABLE):
-            text = re.sub(
-                r"\$[({]([\w.-]+)[)}]", lambda found: self._values.get(found[1], ""), text
-            )[:_LONGEST_LINE]
+            text = re.sub(r"\$[({]([\w.-]+)[)}]", lambda name: self._values.get(name[1], ""), text)
+            text = text[:_LONGEST_LINE]
         return text
+
+
+def _fits(pattern: str, name: str) -> bool:
+    return bool(re.fullmatch(re.escape(pattern).replace("%", ".+", 1), name))

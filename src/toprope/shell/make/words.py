@@ -1,6 +1,4 @@
-"""The words that make's variables and functions may come to. The answer may be too wide, never
-too narrow.
-"""
+"""The words that make's variables and functions may come to: perhaps too many, never too few."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,7 +17,7 @@ _SELECTING = {
 
 
 def outside_references(text: str) -> str:
-    """`text` with every `$(...)` blanked out, so that a search finds only make's own syntax."""
+    """Return `text` with each `$(...)` blanked out, so that a search finds only make's syntax."""
     kept = []
     at = 0
     start = text.find("$")
@@ -32,7 +30,7 @@ def outside_references(text: str) -> str:
 
 
 def _reference_end(text: str, start: int) -> int:
-    """Where the reference at `start` ends; `start` if there is none."""
+    """Return where the reference at `start` ends, or `start` if there is none."""
     if text[start] != "$" or start + 1 == len(text):
         return start
     opener = text[start + 1]
@@ -47,7 +45,7 @@ def _reference_end(text: str, start: int) -> int:
 
 
 def split_at(text: str, separator: str) -> list[str]:
-    """The pieces of `text` between the matches of `separator` that are outside references."""
+    """Return the pieces of `text` between the matches of `separator` outside references."""
     pieces = []
     start = 0
     for found in re.finditer(separator, outside_references(text)):
@@ -57,7 +55,7 @@ def split_at(text: str, separator: str) -> list[str]:
 
 
 class Words:
-    """`values` has every value that each variable is given. One that has none comes to `unset`."""
+    """Expands text to words. `values` has every value of each variable; others come to `unset`."""
 
     def __init__(self, values: Mapping[str, Sequence[str]], unset: str = "") -> None:
         self._values = values

@@ -15,6 +15,7 @@ POLICY_FILE = "verification.toml"
 PYPROJECT = "pyproject.toml"
 LARGEST_POLICY = MIB
 DEEPEST_POLICY = 64
+MOST_PARSED = 32  # a cache of parsed texts starts afresh beyond this
 _PASTING_FAULTS = {
     "[\u2018-\u201d]": "it has typographic quotes, and TOML needs plain ones",
     "[\u00a0\u200b\u202f]": "it has no-break or zero-width spaces, and TOML needs plain ones",

@@ -10,12 +10,11 @@ from toprope.core.policy.pair import PolicyPair
 from toprope.store.finders import commit_finder, work_tree_finder
 from toprope.store.folder import CACHES, Store
 from toprope.store.policy.load import load_exam
-from toprope.store.policy.parse import LARGEST_POLICY, POLICY_FILE, PYPROJECT, Reader
+from toprope.store.policy.parse import LARGEST_POLICY, MOST_PARSED, POLICY_FILE, PYPROJECT, Reader
 from toprope.store.snapshot import read_file
 from toprope.system.git import Git
 
 _CACHE = f"{CACHES}/exam"
-_MOST_TEXTS = 32
 
 
 def policies_of(git: Git, base: str, read_base: Reader, store: Store) -> PolicyPair:
@@ -27,7 +26,7 @@ def policies_of(git: Git, base: str, read_base: Reader, store: Store) -> PolicyP
     commit, known, parsed = marshal.loads(kept) if kept else ("", {}, {})
     if commit != base:
         known = {}
-    if len(parsed) > _MOST_TEXTS:
+    if len(parsed) > MOST_PARSED:
         parsed = {}
     count = len(known) + len(parsed)
 
