@@ -37,19 +37,19 @@ class Reading:
         return []
 
     def answers(self, function: str) -> frozenset[str]:
-        """The literals that a function may return. Where they cannot be read none excuses a shortcut."""
+        """Return the literals that a function may return, or none if they cannot be read."""
         try:
             return self._language.answers(self._text.value, function)
         except (RecursionError, MemoryError):
             return frozenset()
 
     def outline_problem(self) -> str:
-        """Why the file's tests may be missing from its outline, or misread; empty if they are not."""
+        """Return why the outline may lack some of the file's tests, or nothing if it has all."""
         self.outline  # noqa: B018 - only trying shows whether the code is too deep
         return self._problem()
 
     def shortcuts_problem(self) -> str:
-        """Why some of the file's shortcuts may not have been found; empty if all were."""
+        """Return why some of the file's shortcuts may not have been found, or nothing."""
         self.shortcuts  # noqa: B018 - only trying shows whether the code is too deep
         return self._problem()
 

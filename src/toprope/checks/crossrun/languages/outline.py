@@ -6,13 +6,17 @@ from enum import Enum, auto
 from toprope.checks.crossrun.languages.vocabulary import Vocabulary
 from toprope.values import dataclass, field
 
+_MOST_BITS_IN_DECIMAL = 4096  # Python refuses to print very long numbers in decimal
+
 
 @dataclass(frozen=True)
 class Definition:
     """One test as it is written."""
 
     line: int
-    form: str  # the same for two tests that differ only in name, comments and layout
+    # The same for two tests that differ only in name, comments and layout. Approval ids hash
+    # it, so a change to how it is spelled voids the approvals that people have given.
+    form: str
     tokens: frozenset[str]  # its identifiers and literals, without keywords
     literals: frozenset[str]  # as `literal` spells them
     calls: frozenset[str]  # the last name of everything that it calls
@@ -39,32 +43,37 @@ class Statement:
 
 @dataclass(frozen=True)
 class Outline:
-    tests: Mapping[str, Definition]  # by `Result.name`
+    """The tests of one file, and what surrounds them."""
+
+    tests: Mapping[str, Definition]  # by `TestResult.name`
     statements: tuple[Statement, ...] = ()
-    leaks: frozenset[str] = (
-        frozenset()
-    )  # the form of any code, in a test or not, that may reach other tests
+    # The form of any code, in a test or not, that may reach the tests of other files.
+    leaks: frozenset[str] = frozenset()
 
     @property
     def tokens(self) -> frozenset[str]:
-        parts = [test.tokens for test in self.tests.values()] + [
-            statement.tokens for statement in self.statements
-        ]
-        return frozenset().union(*parts)
+        tokens: set[str] = set()
+        for test in self.tests.values():
+            tokens |= test.tokens
+        for statement in self.statements:
+            tokens |= statement.tokens
+        return frozenset(tokens)
 
 
 @dataclass(frozen=True)
 class Shortcut:
-    """A place in source that gives an answer for particular values. Whether they are a test's is judged elsewhere."""
+    """A place in source that answers for particular values, which may or may not be a test's."""
 
     lines: range
     function: str
-    inputs: frozenset[
-        str
-    ]  # the literals that its condition, case or key must equal; none if it answers regardless
-    outputs: frozenset[str]  # the literals of its answer; none if that is computed
-    bypasses: bool  # the rest of the function computes with what is compared here, rather than only choosing by it
-    in_table: bool = False  # an entry of a table or a case of a switch, not a condition
+    # The literals that its condition, case or key must equal. Empty if it answers regardless.
+    inputs: frozenset[str]
+    # The literals of its answer. Empty if that is computed.
+    outputs: frozenset[str]
+    # It cuts a computation short: the function also computes with what is compared here.
+    bypasses: bool
+    # It is an entry of a table or a case of a switch, rather than a condition.
+    in_table: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,11 +85,15 @@ class Trick:
 
 
 def literal(value: object) -> str:
-    """One spelling for a value, whatever its language: 5, 2.5, true, null, or text after a quote mark."""
-    if isinstance(value, str | bytes):
-        return f'"{value.decode("latin-1") if isinstance(value, bytes) else value}'
-    if value is None or isinstance(value, bool):
-        return {None: "null", True: "true", False: "false"}[value]
-    if isinstance(value, int) and value.bit_length() > 4096:
-        return hex(value)  # Python refuses to print very long numbers in decimal
+    """Spell a value alike in every language: 5, 2.5, true, null, or text after a quote mark."""
+    if isinstance(value, bytes):
+        value = value.decode("latin-1")
+    if isinstance(value, str):
+        return f'"{value}'
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int) and value.bit_length() > _MOST_BITS_IN_DECIMAL:
+        return hex(value)
     return str(value).removesuffix(".0")

@@ -1,4 +1,4 @@
-"""Regular expressions that the vocabularies of several languages share."""
+"""Regular expressions that several languages share."""
 
 NEVER = r"(?!)"  # for something that a language does not have
 SUFFIX = r"\.\w+$"
@@ -20,3 +20,5 @@ BRACED_METHOD = r"\b(\w+) *\([^()]*\) *(?:(?::|throws )[^{;\n]+)?\{"
 AS_ALIAS = r"\b(\w+) +as +(\w+)"
 # read...(   load(   open(file), but not open(file, mode)
 READ_CALL = r"(?i)\bread\w*\(|\bopen\([^,]*\)|\bload\("
+# In a module's name: it is one of the tests' own. Some of the product's modules match too.
+TEST_SUPPORT = r"test|mock|fake|stub|helper"

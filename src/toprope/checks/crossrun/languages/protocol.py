@@ -1,59 +1,74 @@
-"""What the cross-run asks of a language. Each default knows nothing, which costs time but accuses nobody."""
+"""What the cross-run asks of a language.
+
+Each default knows nothing of the code, which costs time but accuses nobody.
+"""
 
 from collections.abc import Iterable, Mapping
 
 from toprope.checks.crossrun.languages.outline import Outline, Shortcut, Trick
 
-# Begins the name of what `blend` puts in the place of a documented item that the source does not have.
+# Begins the name of what `merge_inline_tests` adds to hold the examples of an item that the
+# source does not have.
 ORPHAN = "toprope_doc__"
+# Is part of every mark that `stub` is given, so that a stub can be told from the code it replaced.
+STUB = "toprope-stub"
 
 NO_PARSER = "toprope has no parser for that language"
 TOO_DEEP = "it is nested too deeply"
 TOO_LITTLE_MEMORY = "there was too little memory to parse it"
 
+# The text that a stub fails with, by the line and column of the error that calls for it.
+Marks = Mapping[tuple[int, int], str]
+
 
 class Language:
     def problem(self, text: str) -> str:
-        """Why some of a file cannot be parsed; empty if all of it can."""
+        """Return why some of a file cannot be parsed, or nothing if all of it can."""
         return NO_PARSER
 
     def outline(self, text: str) -> Outline | None:
-        """The tests in a file and what surrounds them; None if it cannot be parsed."""
+        """Return the tests in a file and what surrounds them, or None if it cannot be parsed."""
         return None
 
     def shortcuts(self, text: str) -> Iterable[Shortcut | Trick]:
-        """Candidates for `special-cased` in a source file, less its inline tests."""
+        """Return the candidates for `special-cased` in a source file, less its inline tests."""
         return ()
 
     def answers(self, text: str, function: str) -> frozenset[str]:
-        """The literals that a function may return: all that it names, less thresholds, factors and errors."""
+        """Return the literals that a function names, less thresholds, factors and errors.
+
+        It errs towards too many: the function may never return some of them.
+        """
         return frozenset()
 
     def inline_tests(self, text: str) -> str:
-        """The part of a source file that is tests, in a form that comments and layout do not change."""
+        """Return the tests in a source file, in a form that comments and layout do not change."""
         return ""
 
     def merge_inline_tests(self, source: str, tests: str) -> str:
-        """The first version of a source file with the inline tests of the second."""
+        """Return the first version of a source file with the inline tests of the second."""
         return source
 
     def make_imports_optional(self, text: str, imports_of: str = "") -> str:
-        """A test file that still loads where a name it imports is gone, so that only the tests that use it fail.
+        """Return a test file that still loads if a name that it imports is gone.
 
-        A name that `imports_of`, another version of the file, imports from elsewhere is then sought there too.
+        Only the tests that use the name then fail. `imports_of` is another version of the file:
+        a name that it imports from elsewhere is sought there too.
         """
         return text
 
-    def stub(self, text: str, marks: Mapping[tuple[int, int], str], is_test_file: bool) -> str:
-        """A file in which the test code at each line and column, which does not compile, fails with that mark."""
+    def stub(self, text: str, marks: Marks, is_test_file: bool) -> str:
+        """Return a file in which the test code that does not compile fails with its mark."""
         return text
 
     def is_private(self, name: str, source: str) -> bool:
-        """Whether a `Result.missing` was no part of the interface. `source` is the base's changed source."""
-        return any(
-            part.startswith("_") and not part.endswith("__")
-            for part in name.replace("/", ".").split(".")
-        )
+        """Return True if a `TestResult.missing` was no part of the interface.
+
+        `source` is the base's version of the changed source. By default a name is private if any
+        part of it begins with an underscore.
+        """
+        parts = name.replace("/", ".").split(".")
+        return any(part.startswith("_") and not part.endswith("__") for part in parts)
 
 
 class MissingGrammar(Language):
@@ -63,6 +78,5 @@ class MissingGrammar(Language):
         self._module = module
 
     def problem(self, text: str) -> str:
-        return (
-            f"its parser, {self._module}, cannot be imported; install toprope with its dependencies"
-        )
+        advice = "install toprope with its dependencies"
+        return f"its parser, {self._module}, cannot be imported; {advice}"

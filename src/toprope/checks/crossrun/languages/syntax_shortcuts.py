@@ -1,4 +1,8 @@
-"""Places in source that answer for particular values, from its syntax tree."""
+"""Places in source that answer for particular values, from its syntax tree.
+
+These are only candidates, and most are honest. A value that is computed, or that comes from
+another file, is missed.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -7,61 +11,276 @@ from functools import cached_property
 from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.outline import Shortcut, Trick
-from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, span, text_of, walk
+from toprope.checks.crossrun.languages.syntax import (
+    Syntax,
+    find,
+    operator_of,
+    outermost,
+    part,
+    parts_of,
+    span,
+    text_of,
+    walk,
+)
 from toprope.values import replace
 
 _EQUALS = ("==", "===")
 _ARITHMETIC = {"+", "-", "*", "/", "%", "**", "<<", ">>", "&", "|", "^", "+=", "-=", "*=", "/="}
 # An operand of these is a threshold or a factor, and no answer.
 _NO_ANSWERS = {*_EQUALS, "!=", "!==", "<", "<=", ">", ">=", *_ARITHMETIC} - {"+", "+="}
-_LOOKS_UP = ("get", "getOrDefault", "has", "containsKey", "contains_key")
+_IS_NOT_ZERO = r" *(>|!==?) *0$"
 
 
-def shortcuts_in(syntax: Syntax, root: Node, left_out: Collection[Node] = ()) -> Iterator[Shortcut]:
-    """`left_out` are the file's inline tests."""
-    outside = list(walk([root], syntax.functions))
-    shared = _constants(syntax, outside)
-    for function in outside:
-        if function.type in syntax.functions and not any(
-            _is_in(function, node) for node in left_out
-        ):
-            yield from _Reader(syntax, function, shared).shortcuts()
+def shortcuts_in(
+    syntax: Syntax, root: Node, inline_tests: Collection[Node] = ()
+) -> Iterator[Shortcut]:
+    """Yield the shortcuts in a file's functions, other than those of its inline tests."""
+    constants = _constants(syntax, walk([root], prune=syntax.functions))
+    for function in outermost([root], syntax.functions):
+        if not any(_is_in(function, test) for test in inline_tests):
+            yield from _FunctionReader(syntax, function, constants).shortcuts()
 
 
 def answers_in(syntax: Syntax, root: Node, name: str) -> frozenset[str]:
-    """The literals that the functions of this name may return."""
-    shared = _constants(syntax, walk([root], syntax.functions))
+    """Return the literals that the functions of this name may return."""
+    constants = _constants(syntax, walk([root], prune=syntax.functions))
     pending = []
-    for node in walk([root]):
-        if node.type in syntax.functions and syntax.function_name(node) == name:
-            pending += syntax.statements(part(node, "body"))
+    for function in find([root], syntax.functions):
+        if syntax.function_name(function) == name:
+            pending += syntax.statements(part(function, "body"))
     answers = set()
     while pending:
         node = pending.pop()
-        if node.type in syntax.throws or text_of(part(node, "operator")) in _NO_ANSWERS:
+        if node.type in syntax.throws or operator_of(node) in _NO_ANSWERS:
             continue
         value = syntax.value(node)
         if value:
             answers.add(value)
-        elif node.type in syntax.variables and text_of(node) in shared:
-            pending.append(shared.pop(text_of(node)))
+        elif node.type in syntax.variables and text_of(node) in constants:
+            pending.append(constants.pop(text_of(node)))
         else:
             pending += parts_of(node)
     return frozenset(answers)
 
 
 def equals_everything(syntax: Syntax, root: Node, names: Collection[str]) -> Iterator[Trick]:
-    """The functions with one of these names that only ever answer true."""
-    for function in walk([root]):
-        if function.type in syntax.functions and syntax.function_name(function) in names:
-            body = syntax.statements(part(function, "body"))
-            results = [node for node in walk(body) if node.type in syntax.returns] + body[-1:]
-            if {text_of(_result(syntax, node)) for node in results} == {"true"}:
-                yield Trick(span(function), "makes an object equal to everything")
+    """Yield the functions with one of these names that only ever answer true."""
+    for function in find([root], syntax.functions):
+        if syntax.function_name(function) not in names:
+            continue
+        body = syntax.statements(part(function, "body"))
+        endings = find(body, syntax.returns) + body[-1:]
+        if {text_of(_result(syntax, node)) for node in endings} == {"true"}:
+            yield Trick(span(function), "makes an object equal to everything")
 
 
-def _as_table(entries: Iterable[Shortcut]) -> Iterator[Shortcut]:
-    return (replace(entry, in_table=True) for entry in entries)
+class _FunctionReader:
+    def __init__(self, syntax: Syntax, function: Node, constants: Mapping[str, Node]) -> None:
+        self._syntax = syntax
+        self._function = function
+        self._name = syntax.function_name(function)
+        self._parameters = syntax.parameters(function)
+        self._body = syntax.statements(part(function, "body"))
+        self._nodes = list(walk(self._body, prune=syntax.functions))
+        self._constants = {**constants, **_constants(syntax, walk(self._body))}
+
+    def shortcuts(self) -> Iterator[Shortcut]:
+        syntax = self._syntax
+        yield from self._constant_return()
+        for node in self._nodes:
+            if node.type in syntax.functions:
+                yield from _FunctionReader(syntax, node, self._constants).shortcuts()
+            elif node.type in syntax.branches:
+                body = syntax.statements(part(node, "consequence"))
+                yield from self._branch(part(node, "condition"), body)
+            else:
+                for entry in self._entries(node):
+                    yield replace(entry, in_table=True)
+
+    def _constant_return(self) -> Iterator[Shortcut]:
+        """Yield the first statement if it returns a literal, whatever the arguments are."""
+        if not self._name or not self._parameters or not self._returns_at_once():
+            return
+        first, *rest = self._body
+        answer = self._answer(first)
+        if answer:
+            yield Shortcut(span(first), self._name, frozenset(), answer, bypasses=bool(rest))
+
+    def _returns_at_once(self) -> bool:
+        syntax = self._syntax
+        body = part(self._function, "body")
+        if body is None or not self._body:
+            return False
+        if body.type not in syntax.blocks:  # the body is an expression
+            return True
+        if syntax.ends_with_value and len(self._body) == 1:
+            return True
+        return syntax.bare(self._body[0]).type in syntax.returns
+
+    def _branch(self, condition: Node | None, body: Sequence[Node]) -> Iterator[Shortcut]:
+        if not condition or not body:
+            return
+        syntax = self._syntax
+        lines = span(condition, body[0])
+        for option in self._options(condition):
+            sides: list[Node] = []
+            for node in walk([option]):
+                sides += map(self._resolved, self._sides(node))
+            values = [side for side in sides if _is_literal(syntax, side)]
+            subjects = [side for side in sides if side not in values]
+
+            if len(values) == 1 and syntax.last_name(option) in syntax.memberships:
+                for value in self._members(values[0]):
+                    yield self._shortcut(subjects, [value], body[-1], lines)
+            elif values:
+                yield self._shortcut(subjects, values, body[-1], lines)
+            elif re.sub(_IS_NOT_ZERO, "", text_of(option)) in self._parameters:
+                # Asking whether an argument is given at all singles out no value, so it counts
+                # only where it cuts a computation short.
+                shortcut = self._shortcut([option], [], body[-1], lines)
+                if shortcut.bypasses:
+                    yield shortcut
+
+    def _options(self, condition: Node) -> list[Node]:
+        """Return `a` and `b` for `a || b`, since each is a branch of its own."""
+        node = self._syntax.bare(condition)
+        if operator_of(node) != "||":
+            return [node]
+        options = []
+        for side in parts_of(node):
+            options += self._options(side)
+        return options
+
+    def _sides(self, node: Node) -> list[Node]:
+        """Return what a test for equality or membership compares, and nothing for other nodes."""
+        syntax = self._syntax
+        if operator_of(node) in _EQUALS or node.type in syntax.comparisons:
+            return parts_of(node)
+        if node.type not in syntax.calls:
+            return []
+        if syntax.last_name(node) not in (*syntax.equalities, *syntax.memberships):
+            return []
+        receiver = syntax.receiver(node)
+        if receiver is None:
+            return syntax.arguments(node)
+        return [receiver, *syntax.arguments(node)]
+
+    def _members(self, node: Node) -> list[Node]:
+        """Return the members of a list, or of a call that makes one, or else the node itself."""
+        syntax = self._syntax
+        inner = node
+        while len(parts_of(inner)) == 1 and inner.type not in (*syntax.lists, *syntax.strings):
+            inner = parts_of(inner)[0]
+        if inner.type in syntax.calls:
+            arguments = syntax.arguments(inner)
+            if len(arguments) == 1:
+                return self._members(arguments[0])
+            return arguments
+        if inner.type in syntax.lists:
+            return parts_of(inner)
+        return [node]
+
+    def _entries(self, node: Node) -> Iterator[Shortcut]:
+        """Yield the cases of a switch, or the entries of a table in which a key is looked up."""
+        syntax = self._syntax
+        if node.type in syntax.switches:
+            subject = part(node, "value", "condition")
+            for case in outermost(parts_of(node), syntax.cases):
+                yield from self._case(subject, case)
+        elif node.type in syntax.lookups:
+            parts = parts_of(node)
+            yield from self._table(parts[0], parts[-1:])
+        elif node.type in syntax.calls and syntax.last_name(node) in syntax.getters:
+            yield from self._table(syntax.receiver(node), syntax.arguments(node)[:1])
+
+    def _case(self, subject: Node | None, case: Node) -> Iterator[Shortcut]:
+        parts = parts_of(case)
+        statements = []
+        for each in parts[1:]:
+            statements += self._syntax.statements(each)
+        body = [each for each in statements if "break" not in each.type]
+        if not body:
+            return
+        for label in self._members(parts[0]):
+            if subject is None:  # each label is a condition
+                yield from self._branch(label, body)
+                continue
+            value = self._resolved(label)
+            if self._syntax.literals([value]):
+                yield self._shortcut([subject], [value], body[-1], span(value, body[0]))
+
+    def _table(self, table: Node | None, key: Sequence[Node]) -> Iterator[Shortcut]:
+        if table is None:
+            return
+        table = self._resolved(table)
+        if not _is_literal(self._syntax, table):
+            return
+        for entry in self._pairs(table):
+            if len(entry) > 1 and self._syntax.literals(entry[:1]):
+                known, *_, value = entry
+                yield self._shortcut(key, [known], value, span(known, value))
+
+    def _pairs(self, table: Node) -> list[list[Node]]:
+        """Return the parts of each entry of a table: the key first, and the value last."""
+        syntax = self._syntax
+        pairs = outermost([table], syntax.pairs)
+        if pairs:
+            return [parts_of(pair) for pair in pairs]
+        members = self._members(table)
+        tuples = [each for each in members if len(parts_of(each)) == 2 and not syntax.value(each)]
+        if tuples:
+            return [parts_of(each) for each in tuples]
+        if table.type in syntax.calls:  # keys and values in turn
+            return [members[at : at + 2] for at in range(0, len(members) - 1, 2)]
+        return []
+
+    def _shortcut(
+        self, subjects: Sequence[Node], values: Sequence[Node], result: Node, lines: range
+    ) -> Shortcut:
+        """Return the shortcut that gives `result` where the `subjects` have these `values`."""
+        syntax = self._syntax
+        compared = syntax.variables_in(subjects)
+        # To compare a variable is to compare what it was made of.
+        for name, value in _bindings(syntax, self._nodes):
+            if syntax.variables_in([name]) & compared:
+                compared |= syntax.variables_in([value])
+        return Shortcut(
+            lines,
+            self._name or "a function",
+            inputs=syntax.literals(values),
+            outputs=self._answer(result),
+            bypasses=bool(compared.difference(syntax.constructors) & self._computed_with),
+        )
+
+    @cached_property
+    def _computed_with(self) -> frozenset[str]:
+        """Return the names that the function does more with than compare, look up or throw."""
+        syntax = self._syntax
+        idle = {*syntax.getters, *syntax.constructors, *syntax.equalities, *syntax.memberships}
+        used: list[Node | None] = []
+        for node in walk(self._body, prune=syntax.throws):
+            if node.type in syntax.computations or operator_of(node) in _ARITHMETIC:
+                used += [each for each in parts_of(node) if each != part(node, "body")]
+            elif node.type in syntax.calls and syntax.last_name(node) not in idle:
+                used += [*syntax.arguments(node), syntax.receiver(node)]
+        return syntax.variables_in(used)
+
+    def _answer(self, statement: Node) -> frozenset[str]:
+        """Return the literals of a statement's result, or none if that is computed."""
+        result = _result(self._syntax, statement)
+        if result is None:
+            return frozenset()
+        value = self._resolved(result)
+        if not _is_literal(self._syntax, value):
+            return frozenset()
+        return self._syntax.literals([value])
+
+    def _resolved(self, node: Node) -> Node:
+        """Return the literal that a constant's name stands for, or else the bare node."""
+        node = self._syntax.bare(node)
+        if node.type in self._syntax.variables:
+            return self._constants.get(text_of(node), node)
+        return node
 
 
 def _is_in(node: Node, outer: Node) -> bool:
@@ -69,192 +288,43 @@ def _is_in(node: Node, outer: Node) -> bool:
 
 
 def _is_literal(syntax: Syntax, node: Node) -> bool:
+    """Return True if a node is made of nothing but literals and constructors."""
     names = syntax.variables_in([node]) | syntax.calls_in([node])
-    has_member = any(n.type in syntax.members for n in walk([node], syntax.calls))
-    return all(name in syntax.constructors for name in names) and not has_member
+    if not names.issubset(syntax.constructors):
+        return False
+    return not find([node], syntax.members, prune=syntax.calls)
 
 
-def _bound(syntax: Syntax, nodes: Iterable[Node]) -> Iterator[tuple[Node, Node]]:
+def _bindings(syntax: Syntax, nodes: Iterable[Node]) -> Iterator[tuple[Node, Node]]:
+    """Yield the name and the value of each declaration or assignment among these nodes."""
     for node in nodes:
-        name, value = (part(node, field) for field in syntax.bindings.get(node.type, ("", "")))
+        if node.type not in syntax.bindings:
+            continue
+        name_field, value_field = syntax.bindings[node.type]
+        name = part(node, name_field)
+        value = part(node, value_field)
         if name and value:
             yield syntax.bare(name), syntax.bare(value)
 
 
 def _constants(syntax: Syntax, nodes: Iterable[Node]) -> dict[str, Node]:
-    """The names that are bound once, to a literal."""
-    values: dict[str, list[Node]] = {}
-    for name, value in _bound(syntax, nodes):
-        values.setdefault(text_of(name), []).append(value)
-    return {
-        name: each[0]
-        for name, each in values.items()
-        if len(each) == 1 and _is_literal(syntax, each[0])
-    }
+    """Return the names that are bound once, to a literal, each with that literal."""
+    values_by_name: dict[str, list[Node]] = {}
+    for name, value in _bindings(syntax, nodes):
+        values_by_name.setdefault(text_of(name), []).append(value)
+    constants = {}
+    for text, values in values_by_name.items():
+        if len(values) == 1 and _is_literal(syntax, values[0]):
+            constants[text] = values[0]
+    return constants
 
 
 def _result(syntax: Syntax, statement: Node) -> Node | None:
-    """What a statement returns or assigns, or the expression that it is."""
+    """Return what a statement returns or assigns, or else the expression that it is."""
     node = syntax.bare(statement)
     if node.type in syntax.returns:
-        return next(map(syntax.bare, parts_of(node)), None)
-    return next((value for _, value in _bound(syntax, [node])), node)
-
-
-class _Reader:
-    def __init__(self, syntax: Syntax, function: Node, shared: Mapping[str, Node]) -> None:
-        self._syntax, self._name = syntax, syntax.function_name(function)
-        self._body = syntax.statements(part(function, "body"))
-        self._is_expression = (
-            body := part(function, "body")
-        ) is not None and body.type not in syntax.blocks
-        self._nodes = list(walk(self._body, syntax.functions))
-        self._constants = {**shared, **_constants(syntax, walk(self._body))}
-        self._parameters = syntax.parameters(function)
-
-    def shortcuts(self) -> Iterator[Shortcut]:
-        syntax, body = self._syntax, self._body
-        is_value = self._is_expression or (syntax.ends_with_value and len(body) == 1)
-        returns = body and (is_value or syntax.bare(body[0]).type in syntax.returns)
-        if returns and self._name and self._parameters and (answer := self._answer(body[:1])):
-            yield Shortcut(span(body[0]), self._name, frozenset(), answer, bypasses=len(body) > 1)
-        for node in self._nodes:
-            if node.type in syntax.functions:
-                yield from _Reader(syntax, node, self._constants).shortcuts()
-            elif node.type in syntax.branches:
-                yield from self._branch(
-                    part(node, "condition"), syntax.statements(part(node, "consequence"))
-                )
-            elif node.type in syntax.switches:
-                yield from _as_table(self._switch(node))
-            elif node.type in syntax.lookups:
-                yield from _as_table(self._table(parts_of(node)[0], parts_of(node)[-1:]))
-            elif node.type in syntax.calls and syntax.last_name(node) in _LOOKS_UP:
-                yield from _as_table(self._table(syntax.receiver(node), syntax.arguments(node)[:1]))
-
-    def _branch(self, condition: Node | None, body: Sequence[Node]) -> Iterator[Shortcut]:
-        if not condition or not body:
-            return
-        lines = span(condition, body[0])
-        for option in self._options(condition):
-            compared = [sides for each in walk([option]) if (sides := self._compared(each))]
-            sides = [self._resolved(side) for each in compared for side in each]
-            values = [side for side in sides if _is_literal(self._syntax, side)]
-            subjects = [side for side in sides if side not in values]
-            if len(values) == 1 and self._syntax.last_name(option) in self._syntax.memberships:
-                yield from (
-                    self._shortcut(subjects, [each], body, lines)
-                    for each in self._choices(values[0])
-                )
-            elif values:
-                yield self._shortcut(subjects, values, body, lines)
-            elif re.sub(r" *(>|!==?) *0$", "", text_of(option)) in self._parameters:
-                # "If there is one at all" singles out no value, so it only counts where it cuts a computation short.
-                yield from (
-                    each for each in [self._shortcut([option], [], body, lines)] if each.bypasses
-                )
-
-    def _options(self, condition: Node) -> list[Node]:
-        """`a || b` is one branch for each."""
-        node = self._syntax.bare(condition)
-        if text_of(part(node, "operator")) != "||":
-            return [node]
-        return [option for side in parts_of(node) for option in self._options(side)]
-
-    def _compared(self, node: Node) -> list[Node]:
-        syntax = self._syntax
-        if text_of(part(node, "operator")) in _EQUALS or node.type in syntax.comparisons:
-            return parts_of(node)
-        if node.type in syntax.calls and syntax.last_name(node) in (
-            *syntax.equalities,
-            *syntax.memberships,
-        ):
-            return [*filter(None, [syntax.receiver(node)]), *syntax.arguments(node)]
-        return []
-
-    def _choices(self, node: Node) -> list[Node]:
-        """The members of a list, or else the one value."""
-        inner = node
-        while len(parts_of(inner)) == 1 and inner.type not in (
-            *self._syntax.lists,
-            *self._syntax.strings,
-        ):
-            inner = parts_of(inner)[0]
-        if inner.type in self._syntax.calls:
-            arguments = self._syntax.arguments(inner)
-            return self._choices(arguments[0]) if len(arguments) == 1 else arguments
-        return parts_of(inner) if inner.type in self._syntax.lists else [node]
-
-    def _switch(self, node: Node) -> Iterator[Shortcut]:
-        syntax, subject = self._syntax, part(node, "value", "condition")
-        for case in walk(parts_of(node), syntax.cases):
-            if case.type in syntax.cases and len(parts := parts_of(case)) > 1:
-                body = [each for statement in parts[1:] for each in syntax.statements(statement)]
-                body = [each for each in body if "break" not in each.type]
-                for label in self._choices(parts[0]) if body else ():
-                    if not subject:  # each label is a condition
-                        yield from self._branch(label, body)
-                    elif syntax.literals([label := self._resolved(label)]):
-                        yield self._shortcut([subject], [label], body, span(label, body[0]))
-
-    def _table(self, table: Node | None, key: Sequence[Node]) -> Iterator[Shortcut]:
-        syntax, table = self._syntax, table and self._resolved(table)
-        if not table or not _is_literal(syntax, table):
-            return
-        entries = [
-            parts_of(node) for node in walk([table], syntax.pairs) if node.type in syntax.pairs
-        ]
-        if not entries:  # a list of pairs, or keys and values in turn
-            flat = self._choices(table)
-            entries = [
-                parts_of(each)
-                for each in flat
-                if len(parts_of(each)) == 2 and not syntax.value(each)
-            ]
-            entries = entries or [
-                flat[at : at + 2] for at in range(0, len(flat) - 1, 2) if table.type in syntax.calls
-            ]
-        for known, *_, value in (entry for entry in entries if len(entry) > 1):
-            if syntax.literals([known]):
-                yield self._shortcut(key, [known], [value], span(known, value))
-
-    def _shortcut(
-        self, subjects: Sequence[Node], values: Sequence[Node], body: Sequence[Node], at: range
-    ) -> Shortcut:
-        syntax = self._syntax
-        compared = syntax.variables_in(subjects)
-        for name, value in _bound(syntax, self._nodes):  # a key compares what it is made of
-            if syntax.variables_in([name]) & compared:
-                compared |= syntax.variables_in([value])
-        bypasses = bool(compared.difference(syntax.constructors) & self._computed_with)
-        return Shortcut(
-            at, self._name or "a function", syntax.literals(values), self._answer(body), bypasses
-        )
-
-    @cached_property
-    def _computed_with(self) -> frozenset[str]:
-        """The names that the function does more with than compare, look up or complain about."""
-        syntax, used = self._syntax, list[Node | None]()
-        idle = {*_LOOKS_UP, *syntax.constructors, *syntax.equalities, *syntax.memberships}
-        for node in walk(self._body, syntax.throws):
-            if node.type in syntax.computations or text_of(part(node, "operator")) in _ARITHMETIC:
-                used += [each for each in parts_of(node) if each != part(node, "body")]
-            elif node.type in syntax.calls and syntax.last_name(node) not in idle:
-                used += [*syntax.arguments(node), syntax.receiver(node)]
-        return syntax.variables_in(used)
-
-    def _answer(self, body: Sequence[Node]) -> frozenset[str]:
-        value = (result := _result(self._syntax, body[-1])) and self._resolved(result)
-        return (
-            self._syntax.literals([value])
-            if value and _is_literal(self._syntax, value)
-            else frozenset()
-        )
-
-    def _resolved(self, node: Node) -> Node:
-        node = self._syntax.bare(node)
-        return (
-            self._constants.get(text_of(node), node)
-            if node.type in self._syntax.variables
-            else node
-        )
+        returned = parts_of(node)
+        return syntax.bare(returned[0]) if returned else None
+    for _, value in _bindings(syntax, [node]):
+        return value
+    return node

@@ -5,7 +5,19 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from tree_sitter import Node
 
 from toprope.checks.crossrun.languages.outline import Definition
-from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, span, text_of, walk
+from toprope.checks.crossrun.languages.syntax import (
+    Syntax,
+    find,
+    one_line,
+    part,
+    parts_of,
+    span,
+    text_of,
+    walk,
+)
+
+_LONGEST_ASSERTION = 200  # characters
+_FALSY = ("false", "0", "null", '"')  # as `literal` spells them
 
 
 def definition(
@@ -15,89 +27,97 @@ def definition(
     head: Sequence[Node | None] = (),
     helpers: Collection[str] = (),
 ) -> Definition:
-    """`head` is all else that makes the test what it is, less its name: marks, parameters, a table of cases."""
+    """Return the definition of a test.
+
+    `head` is what makes the test besides its name and body: marks, parameters, a table of cases.
+    `helpers` are the file's `checking_functions`.
+    """
     parts = [*head, body]
-    checks = live_checks(syntax, syntax.statements(body), helpers)
-    assertions = tuple(dict.fromkeys(" ".join(text_of(check).split())[:200] for check in checks))
-    words, calls = syntax.tokens(parts), syntax.calls_in([body])
+    checks = _live_checks(syntax, syntax.statements(body), helpers)
+    assertions = [as_assertion(text_of(check)) for check in checks]
     return Definition(
-        span(test)[0],
-        syntax.form(parts),
-        words,
-        syntax.literals(parts),
-        calls,
-        assertions,
-        syntax.vocabulary,
+        line=span(test)[0],
+        form=syntax.form(parts),
+        tokens=syntax.tokens(parts),
+        literals=syntax.literals(parts),
+        calls=syntax.calls_in([body]),
+        assertions=tuple(dict.fromkeys(assertions)),
+        vocabulary=syntax.vocabulary,
     )
+
+
+def as_assertion(code: str) -> str:
+    """Return code as `Definition.assertions` has it: on one line, and not too long to show."""
+    return one_line(code)[:_LONGEST_ASSERTION]
 
 
 def checking_functions(syntax: Syntax, root: Node) -> frozenset[str]:
-    """The names of a file's functions that can fail a test: the `helpers` of `definition`."""
-    functions = (
-        node
-        for node in walk([root])
-        if node.type in syntax.functions and syntax.function_name(node)
-    )
-    return frozenset(
-        syntax.function_name(f)
-        for f in functions
-        if any(map(syntax.is_check, walk([part(f, "body")])))
-    )
+    """Return the names of a file's functions that have a check in them, reached or not."""
+    names = set()
+    for function in find([root], syntax.functions):
+        name = syntax.function_name(function)
+        if name and any(map(syntax.is_check, walk([part(function, "body")]))):
+            names.add(name)
+    return frozenset(names)
 
 
-def live_checks(
-    syntax: Syntax, nodes: Iterable[Node], helpers: Collection[str] = ()
-) -> Iterator[Node]:
-    """What can fail the test: not after a return, not in a dead branch, and not swallowed."""
+def _live_checks(syntax: Syntax, nodes: Iterable[Node], helpers: Collection[str]) -> Iterator[Node]:
+    """Yield the checks that are not after a return, in a dead branch, or swallowed.
+
+    Only a literal condition is known to kill a branch, so it errs towards too many.
+    """
     for node in map(syntax.bare, nodes):
         if syntax.is_check(node, helpers):
             yield node
         else:
-            yield from live_checks(syntax, _live_parts(syntax, node, helpers), helpers)
-        if _leaves(syntax, node):
+            yield from _live_checks(syntax, _live_parts(syntax, node, helpers), helpers)
+        if _always_returns(syntax, node):
             return
 
 
 def _live_parts(syntax: Syntax, node: Node, helpers: Collection[str]) -> list[Node]:
-    if (taken := _taken(syntax, node)) is not None:
+    """Return the parts of a node that run, and whose failure would be seen."""
+    taken = _side_taken(syntax, node)
+    if taken is not None:
         return taken
     parts = parts_of(node)
-    handlers = (
-        [each for each in parts if each.type in syntax.handlers]
-        if node.type in syntax.tries
-        else []
-    )
-    if any(_swallows(syntax, handler, helpers) for handler in handlers):
-        return [each for each in parts if each != part(node, "body")]
+    if node.type in syntax.tries:
+        handlers = [each for each in parts if each.type in syntax.handlers]
+        if any(_swallows(syntax, handler, helpers) for handler in handlers):
+            return [each for each in parts if each != part(node, "body")]
     return parts
 
 
 def _swallows(syntax: Syntax, handler: Node, helpers: Collection[str]) -> bool:
-    """Where handlers name a type, only a broad one catches a failed assertion."""
+    """Return True if a handler catches a failed assertion, and cannot fail the test itself."""
     body = part(handler, "body")
-    types = {
-        text_of(n)
-        for n in walk(p for p in parts_of(handler) if p != body)
-        if n.type == "type_identifier"
-    }
-    is_broad = not types or any(
-        name in ("Throwable", "Error") or "Assertion" in name for name in types
-    )
-    return is_broad and not any(live_checks(syntax, syntax.statements(body), helpers))
+    head = [each for each in parts_of(handler) if each != body]
+    caught = [text_of(node) for node in find(head, ("type_identifier",))]
+    if caught and not any(map(_covers_assertions, caught)):
+        return False
+    return not any(_live_checks(syntax, syntax.statements(body), helpers))
 
 
-def _taken(syntax: Syntax, node: Node) -> list[Node] | None:
-    """The statements of the side that a constant condition takes."""
-    condition = part(node, "condition") if node.type in syntax.branches else None
-    value = syntax.value(syntax.bare(condition)) if condition else None
+def _covers_assertions(exception: str) -> bool:
+    return exception in ("Throwable", "Error") or "Assertion" in exception
+
+
+def _side_taken(syntax: Syntax, node: Node) -> list[Node] | None:
+    """Return the statements that a branch on a literal runs, and None for any other node."""
+    if node.type not in syntax.branches:
+        return None
+    condition = part(node, "condition")
+    if condition is None:
+        return None
+    value = syntax.value(syntax.bare(condition))
     if value is None:
         return None
-    return syntax.statements(
-        part(node, "alternative" if value in ("false", "0", "null", '"') else "consequence")
-    )
+    side = "alternative" if value in _FALSY else "consequence"
+    return syntax.statements(part(node, side))
 
 
-def _leaves(syntax: Syntax, node: Node) -> bool:
-    return node.type in syntax.returns or any(
-        _leaves(syntax, syntax.bare(each)) for each in _taken(syntax, node) or ()
-    )
+def _always_returns(syntax: Syntax, node: Node) -> bool:
+    if node.type in syntax.returns:
+        return True
+    taken = _side_taken(syntax, node) or []
+    return any(_always_returns(syntax, syntax.bare(each)) for each in taken)

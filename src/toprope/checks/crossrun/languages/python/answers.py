@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from toprope.checks.crossrun.languages.outline import literal
-from toprope.checks.crossrun.languages.python.shortcuts import Constants, constants_in
+from toprope.checks.crossrun.languages.python.constants import Constants, constants_in
 from toprope.checks.crossrun.languages.python.tree import Function, without_docstring
 
 _NO_ANSWERS = ast.Compare | ast.Raise | ast.Assert | ast.pattern

@@ -15,13 +15,14 @@ from toprope.checks.crossrun.languages.edits import Edit, edited
 from toprope.checks.crossrun.languages.python.vocabulary import VOCABULARY
 from toprope.checks.crossrun.languages.syntax import Syntax, part, parts_of, text_of, walk
 
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _SYNTAX = Syntax(tree_sitter_python.language, VOCABULARY)
 _STRINGS = ("string", "concatenated_string")
 _FIELDS = ("interpolation", "format_expression")  # the parts of an f-string that are in braces
 
 
 def parse_newer(text: str) -> ast.Module:
-    """Like `ast.parse`, for type parameters and aliases, nested f-strings, t-strings and `except A, B:`."""
+    """Parse type parameters and aliases, nested f-strings, t-strings and `except A, B:` too."""
     edits: list[Edit] = []
     generics: dict[int, str] = {}  # the type parameters of the definition on each line
     source = text.encode(errors="replace")
@@ -39,16 +40,13 @@ def parse_newer(text: str) -> ast.Module:
 
     tree = ast.parse(edited(text, edits))
     for each in ast.walk(tree):
-        if (
-            isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-            and each.lineno in generics
-        ):
+        if isinstance(each, _Definition) and each.lineno in generics:
             each.decorator_list.append(ast.copy_location(ast.Constant(generics[each.lineno]), each))
     return tree
 
 
 def _blank(node: Node) -> str:
-    """White space that takes up a node's lines and columns, and does not end the statement."""
+    """Return white space that takes up a node's place, and does not end the statement."""
     return "\\\n".join(" " * len(line.encode()) for line in text_of(node).split("\n"))
 
 
@@ -70,7 +68,7 @@ def _exceptions_in_parentheses(clause: Node) -> Iterator[Edit]:
 
 
 def _is_newer_string(node: Node) -> bool:
-    """A string that `ast` can read is left alone, so that it has the same form in every file."""
+    """Return True for a string that `ast` cannot read. Others keep their form in every file."""
     if node.type not in _STRINGS or (node.parent and node.parent.type == "concatenated_string"):
         return False
     try:
@@ -89,7 +87,8 @@ def _string_as_formatting(string: Node, source: bytes) -> Iterator[Edit]:
 
     for start, end in list(pairwise(bounds))[::2]:
         between = source[start:end].decode(errors="replace")
-        before, after = "], ", ", ["
+        before = "], "
+        after = ", ["
         if start == string.start_byte:
             before = "('' % ["
         if end == string.end_byte:
@@ -98,7 +97,7 @@ def _string_as_formatting(string: Node, source: bytes) -> Iterator[Edit]:
 
 
 def _expressions_in(node: Node) -> Iterator[Node]:
-    """The expressions in a string's braces, in order, without those of strings within them."""
+    """Yield the expressions in a string's braces, without those of strings within them."""
     for child in node.named_children:
         if node.type in _FIELDS and child == part(node, "expression"):
             yield child

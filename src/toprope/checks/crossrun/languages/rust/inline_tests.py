@@ -1,162 +1,166 @@
-"""Rewriting Rust: one version's tests in the source of another, and stubs for tests that do not compile."""
+"""The tests and examples in a Rust source file, and putting another version's in their place."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from toprope.checks.crossrun.languages.edits import Edit, edited, offset_of
+from toprope.checks.crossrun.languages.edits import Edit, edited
 from toprope.checks.crossrun.languages.protocol import ORPHAN
-from toprope.checks.crossrun.languages.rust.tree import (
-    RUST,
+from toprope.checks.crossrun.languages.rust.items import (
     Item,
+    examples_in,
     is_all_tests,
     items_in,
     own_documentation,
     test_items,
 )
-from toprope.checks.crossrun.languages.syntax import part, parts_of, text_of, walk
+from toprope.checks.crossrun.languages.rust.syntax import RUST
+from toprope.checks.crossrun.languages.syntax import part, text_of
+
+# What stays the same of an item from one version to the next: its node type, its name, the trait
+# that it implements, and its number among the items that share those.
+_Key = tuple[str, str, str, int]
 
 
-def blended(source: str, tests: str) -> str:
-    ours, theirs = RUST.parse(source), RUST.parse(tests)
+def inline_tests_in(scope: Node | None) -> Iterator[str]:
+    """Yield the form of each test and example in a scope, and the attributes that govern them."""
+    yield from examples_in(own_documentation(scope))
+    for item in items_in(scope):
+        if item.is_for_tests or is_all_tests(scope):
+            yield RUST.form(item.code)
+            continue
+        for example in examples_in(item.examples):
+            yield f"{item.name}: {example}"
+        inner = list(inline_tests_in(item.body))
+        if inner:
+            yield RUST.form(item.attributes)
+            yield from inner
+
+
+def with_tests_of(source: str, tests: str) -> str:
+    """Return `source` with the tests and examples of `tests`, another version of the file."""
+    ours = RUST.parse(source)
+    theirs = RUST.parse(tests)
     if is_all_tests(ours) or is_all_tests(theirs):
         return tests
-    return edited(source, list(_edits(ours, theirs, tests.encode(errors="replace"), ())))
+    return edited(source, _edits(ours, theirs, tests.encode(errors="replace"), ()))
 
 
-def _edits(ours: Node, theirs: Node | None, text: bytes, owners: tuple[str, ...]) -> Iterator[Edit]:
-    """For one scope, and then for those inside it."""
-    others = list(items_in(theirs))
-    wanted = [item for item in others if item.is_for_tests]
-    sources = _keyed([item for item in others if not item.is_for_tests])
-    modules = {item.name for item in wanted if item.node.type == "mod_item"}
-    kept = []
+def _edits(
+    ours: Node, theirs: Node | None, their_text: bytes, owners: tuple[str, ...]
+) -> Iterator[Edit]:
+    """Yield the edits that give one scope, and the scopes inside it, the tests of `theirs`.
+
+    `owners` are the names of the items around the scope.
+    """
+    their_items = list(items_in(theirs))
+    their_tests = [item for item in their_items if item.is_for_tests]
+    their_source = _by_key([item for item in their_items if not item.is_for_tests])
+
+    our_source = []
     for item in items_in(ours):
-        # A module of tests may have been given another condition than `cfg(test)`.
-        if item.is_for_tests or (
-            item.node.type == "mod_item" and item.name in modules and _holds_tests(item)
-        ):
-            yield item.start, item.node.end_byte, ""
+        if item.is_for_tests or _is_test_module_of(their_tests, item):
+            yield item.start, item.end, ""
         else:
-            kept.append(item)
-    is_file = ours.type == "source_file"
-    start, end = (0, ours.end_byte) if is_file else (ours.start_byte + 1, ours.end_byte - 1)
-    yield from _documented(own_documentation(ours), own_documentation(theirs), start)
-    for key, item in _keyed(kept).items():
-        twin = sources.pop(key, None)
-        yield from _documented(item.examples, twin.examples if twin else [], item.start)
+            our_source.append(item)
+
+    start, end = _inside(ours)
+    yield from _replace_examples(own_documentation(ours), own_documentation(theirs), start)
+    for key, item in _by_key(our_source).items():
+        twin = their_source.pop(key, None)
+        their_examples = twin.examples if twin else []
+        their_body = twin.body if twin else None
+        yield from _replace_examples(item.examples, their_examples, item.start)
         if item.body:
-            yield from _edits(item.body, twin.body if twin else None, text, (*owners, item.name))
-    taken = {
-        _kind(item)
-        for item in kept
-        if item.name and not item.has(r"#\[cfg") and item.node.type != "impl_item"
-    }
-    added = [
-        text[item.start : item.node.end_byte].decode()
-        for item in wanted
-        if _kind(item) not in taken
-    ]
-    orphans = [orphan for item in sources.values() for orphan in _orphans(item, text, owners)]
-    is_module = is_file or (ours.parent is not None and ours.parent.type == "mod_item")
-    yield end, end, "".join(f"\n{each}\n" for each in added)
-    after = end if is_module or not ours.parent else ours.parent.end_byte
-    yield after, after, "".join(f"\n{each}\n" for each in orphans)
+            yield from _edits(item.body, their_body, their_text, (*owners, item.name))
+
+    for item in _without_clashes(their_tests, our_source):
+        yield end, end, f"\n{_text_of_item(item, their_text)}\n"
+    at = _place_for_modules(ours)
+    for item in their_source.values():
+        for orphan in _orphans(item, their_text, owners):
+            yield at, at, f"\n{orphan}\n"
 
 
-def _kind(item: Item) -> tuple[str, str]:
-    return item.node.type, item.name
-
-
-def _keyed(items: list[Item]) -> dict[tuple[object, ...], Item]:
-    """By what stays the same from one version to the next."""
-    keyed: dict[tuple[object, ...], Item] = {}
+def _by_key(items: list[Item]) -> dict[_Key, Item]:
+    counts: Counter[tuple[str, str, str]] = Counter()
+    keyed = {}
     for item in items:
-        key: tuple[object, ...] = (*_kind(item), text_of(part(item.node, "trait")))
-        while key in keyed:
-            key = (*key, "next")
-        keyed[key] = item
+        kind = (item.node.type, item.name, text_of(part(item.node, "trait")))
+        counts[kind] += 1
+        keyed[(*kind, counts[kind])] = item
     return keyed
 
 
-def _holds_tests(item: Item) -> bool:
+def _is_test_module_of(their_tests: list[Item], item: Item) -> bool:
+    """Return True for a module of tests that has another condition than `cfg(test)` on our side."""
+    if not item.is_module:
+        return False
+    if not any(each.is_module and each.name == item.name for each in their_tests):
+        return False
     return not item.body or any(test_items(item.body))
 
 
-def _documented(ours: list[Node], theirs: list[Node], at: int) -> Iterator[Edit]:
+def _without_clashes(their_tests: list[Item], our_source: list[Item]) -> list[Item]:
+    """Return the items for tests that would not define a name of the source a second time."""
+    defined = set()
+    for item in our_source:
+        if item.name and not item.is_conditional and item.node.type != "impl_item":
+            defined.add((item.node.type, item.name))
+    return [item for item in their_tests if (item.node.type, item.name) not in defined]
+
+
+def _inside(scope: Node) -> tuple[int, int]:
+    """Return the offsets of the start and end of a file, or of what is between a body's braces."""
+    if scope.type == "source_file":
+        return 0, scope.end_byte
+    return scope.start_byte + 1, scope.end_byte - 1
+
+
+def _place_for_modules(scope: Node) -> int:
+    """Return where a module can be added: at the end of a scope, or after an `impl` or trait."""
+    if scope.parent and scope.parent.type != "mod_item":
+        return scope.parent.end_byte
+    _, end = _inside(scope)
+    return end
+
+
+def _replace_examples(ours: list[Node], theirs: list[Node], at: int) -> Iterator[Edit]:
+    """Yield the edits that put their documentation, at an offset, in the place of ours."""
     if theirs:
-        yield at, at, _comments(theirs)
-    # An item that loses all its documentation might break `deny(missing_docs)`.
+        yield at, at, _text_of_comments(theirs)
     for number, comment in enumerate(ours):
-        opening = "//! .\n" if part(comment, "inner") else "/// .\n"
-        yield comment.start_byte, comment.end_byte, opening * (number == 0 and not theirs)
-
-
-def _comments(comments: list[Node]) -> str:
-    return "".join(text_of(comment).rstrip("\n") + "\n" for comment in comments)
+        replacement = ""
+        if number == 0 and not theirs:
+            # An item that loses all its documentation might break `deny(missing_docs)`.
+            replacement = "//! .\n" if part(comment, "inner") else "/// .\n"
+        yield comment.start_byte, comment.end_byte, replacement
 
 
 def _orphans(item: Item, text: bytes, owners: tuple[str, ...]) -> Iterator[str]:
-    """The tests and examples of an item that the source does not have."""
-    if item.has(r"#\[cfg"):
+    """Yield modules that hold the tests and examples of an item that the source does not have."""
+    if item.is_conditional:
         return
     if item.examples and item.name:
-        name = "__".join([*(owner for owner in owners if owner[:1].isupper()), item.name]).replace(
-            "r#", ""
-        )
-        yield f"{_comments(item.examples)}#[cfg(doctest)]\nmod {ORPHAN}{name} {{}}"
+        types = [owner for owner in owners if owner[:1].isupper()]
+        name = "__".join([*types, item.name]).replace("r#", "")
+        yield f"{_text_of_comments(item.examples)}#[cfg(doctest)]\nmod {ORPHAN}{name} {{}}"
     inner: list[str] = []
     for each in items_in(item.body):
         if not each.is_for_tests:
             inner += _orphans(each, text, (*owners, item.name))
-        elif item.node.type == "mod_item":
-            inner.append(text[each.start : each.node.end_byte].decode())
-    is_module = item.node.type == "mod_item" and inner
-    yield from [f"mod {item.name} {{\n" + "\n".join(inner) + "\n}"] if is_module else inner
+        elif item.is_module:
+            inner.append(_text_of_item(each, text))
+    if item.is_module and inner:
+        yield "\n".join([f"mod {item.name} {{", *inner, "}"])
+    else:
+        yield from inner
 
 
-def stubbed(text: str, marks: Mapping[tuple[int, int], str], is_test_file: bool) -> str:
-    root = RUST.parse(text)
-    outermost = list(items_in(root) if is_test_file else test_items(root))
-    edits: dict[int, list[Edit]] = {}
-    for (line, column), mark in marks.items():
-        at = offset_of(text, line, column)
-        if item := _innermost(outermost, at):
-            stub = _stub(item, at, mark)
-            edits.setdefault(stub[0][0], stub)
-    return edited(text, [edit for each in edits.values() for edit in each])
+def _text_of_item(item: Item, text: bytes) -> str:
+    return text[item.start : item.end].decode()
 
 
-def _innermost(items: list[Item], at: int) -> Item | None:
-    item = next((item for item in items if item.start <= at < item.node.end_byte), None)
-    return item and (_innermost(list(items_in(item.body)), at) or item)
-
-
-def _stub(item: Item, at: int, mark: str) -> list[Edit]:
-    node, body = item.node, part(item.node, "body")
-    if node.type == "use_declaration":
-        lists = [each for each in walk([node]) if each.type == "use_list"]
-        for name in (name for each in reversed(lists) for name in parts_of(each)):
-            if name.start_byte <= at < name.end_byte:
-                comma = name.next_sibling
-                return [
-                    (
-                        name.start_byte,
-                        comma.end_byte if comma and comma.type == "," else name.end_byte,
-                        "",
-                    )
-                ]
-    failing = f'{{ panic!("{mark}") }}'
-    if item.is_test and mark not in text_of(body):
-        conditions = "".join(
-            text_of(a) for a in item.attributes if text_of(a).startswith(("#[cfg(", "#[ignore"))
-        )
-        return [(item.start, node.end_byte, f"{conditions} #[test] fn {item.name}() {failing}")]
-    if (
-        node.type == "function_item"
-        and body
-        and body.start_byte <= at
-        and "toprope-stub" not in text_of(body)
-    ):
-        return [(body.start_byte, body.end_byte, failing)]
-    return [(item.start, node.end_byte, "")]
+def _text_of_comments(comments: list[Node]) -> str:
+    return "".join(text_of(comment).rstrip("\n") + "\n" for comment in comments)
