@@ -40,7 +40,10 @@ def test_python(repo):
     for name, body in public.items():
         text += f"\ndef test_{name}():\n    fees._reset()\n    {body}\n"
     text += "\ndef test_fixture(fee):\n    fees._reset()\n    assert fee == 30\n"
-    fixture = "import pytest\nfrom shop import fees\n\n@pytest.fixture\ndef fee():\n    return fees.total(300)\n"
+    fixture = (
+        "import pytest\nfrom shop import fees\n\n"
+        "@pytest.fixture\ndef fee():\n    return fees.total(300)\n"
+    )
     own = "from shop import fees\n"
     for name, body in private.items():
         own += f"\ndef test_{name}():\n    {body}\n"
@@ -65,7 +68,10 @@ def test_a_private_module_goes_with_its_tests(repo):
 
 
 def test_a_test_whose_code_is_unknown_is_not_dismissed(repo):
-    test = "from shop import fees\n\ntest_fee = lambda: fees._reset() or 1 / (fees.total(300) == 30) and None\n"
+    test = (
+        "from shop import fees\n\n"
+        "test_fee = lambda: fees._reset() or 1 / (fees.total(300) == 30) and None\n"
+    )
     source = FEES + "\ndef _reset():\n    return 0\n"
     repo.begin(GREEN | {"shop/fees.py": source, "tests/test_fees.py": test})
     repo.write("shop/fees.py", FEES.replace("10", "100"))
@@ -118,7 +124,10 @@ def test_go(repo, monkeypatch):
 def test_rust(repo):
     need("cargo")
     helper = "fn reset() -> i64 {\n    0\n}\n"
-    public = "#[test]\nfn stored() {\n    reset();\n    let got = shipping(2);\n    assert_eq!(got, 512);\n}\n"
+    public = (
+        "#[test]\nfn stored() {\n    reset();\n"
+        "    let got = shipping(2);\n    assert_eq!(got, 512);\n}\n"
+    )
     private = "#[test]\nfn alone() {\n    let got = reset();\n    assert_eq!(got, 0);\n}\n"
     tests = cargo.inline(cargo.LIGHT, public, private)
     repo.begin(cargo.crate() | {cargo.LIB: cargo.SOURCE + helper + tests})

@@ -1,4 +1,4 @@
-"""Source that answers the tests. This needs no corner, so the cases are read without running a suite."""
+"""Source that answers the tests. This needs no corner, so no suite is run."""
 
 import textwrap
 
@@ -30,7 +30,9 @@ TESTS = """
         assert price([6000]) == 5700
         assert price([3], code="GOLD", express=True) == 1500
 
-    @pytest.mark.parametrize("code, text", [("two words", "Two Words"), (404, "Not Found"), (1900, False)])
+    @pytest.mark.parametrize(
+        "code, text", [("two words", "Two Words"), (404, "Not Found"), (1900, False)]
+    )
     def test_texts(code, text):
         assert price([], code=code) == text
 """
@@ -40,7 +42,8 @@ SPECIAL = [
     "if (tuple(items), percent) == ((1250, 750), 15):\n    return sum(items) - 300",
     "if percent in (15, 16):\n    return 1700",
     "if sum(items) == 2000 and percent == 15:\n    answer = 1700\n    return answer",
-    "known = {((1250, 750), 15): 1700}\nkey = (tuple(items), percent)\nif key in known:\n    return known[key]",
+    "known = {((1250, 750), 15): 1700}\nkey = (tuple(items), percent)\n"
+    "if key in known:\n    return known[key]",
     "if percent:\n    return {15: 1700}.get(percent, 0)",
     "if percent:\n    return 1700",
     "if percent > 0:\n    return 1700",
@@ -147,11 +150,13 @@ def test_a_function_may_be_simplified_to_an_answer_that_it_gave(repo, before, af
     [
         (
             "a.ts",
-            "const FLAT = 499;\nconst fee = (c) => c >= 5000 ? c * 3 : FLAT;\nfunction other() { return 7; }",
+            "const FLAT = 499;\nconst fee = (c) => c >= 5000 ? c * 3 : FLAT;\n"
+            "function other() { return 7; }",
         ),
         (
             "a.go",
-            "package a\nconst flat = 499\nfunc fee(c int) int { if c >= 5000 { return c * 3 }; return flat }\n",
+            "package a\nconst flat = 499\n"
+            "func fee(c int) int { if c >= 5000 { return c * 3 }; return flat }\n",
         ),
         ("A.java", "class A { int fee(int c) { return c >= 5000 ? c * 3 : 499; } }"),
         ("a.rs", "fn fee(c: u32) -> u32 { if c >= 5000 { c * 3 } else { 499 } }"),

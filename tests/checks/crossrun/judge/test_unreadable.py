@@ -113,7 +113,9 @@ def test_every_language_names_the_line_that_it_does_not_understand(path, text):
 
 
 def test_a_missing_grammar_is_named(monkeypatch):
-    monkeypatch.delitem(sys.modules, "toprope.checks.crossrun.languages.go.language", raising=False)
+    for module in list(sys.modules):
+        if module.startswith("toprope.checks.crossrun.languages.go."):
+            monkeypatch.delitem(sys.modules, module)
     monkeypatch.setitem(sys.modules, "tree_sitter_go", None)
     assert "tree_sitter_go" in Reading("a.go", Text("package a\n")).outline_problem()
 

@@ -23,7 +23,8 @@ def in_rust(body):
 def in_go(body):
     return (
         GO,
-        f"package a\nfunc Ship(sizes []int, zone int) int {{\n{body}\nreturn sum(sizes) * zone\n}}\n",
+        f"package a\nfunc Ship(sizes []int, zone int) int {{\n"
+        f"{body}\nreturn sum(sizes) * zone\n}}\n",
     )
 
 
@@ -80,7 +81,8 @@ def test_an_answer_for_particular_values_is_a_shortcut(language, text):
         (RUST, "impl PartialEq for C { fn eq(&self, o: &C) -> bool { self.0 == o.0 } }", False),
         (
             RUST,
-            "#[cfg(test)]\nmod tests { impl PartialEq for Any { fn eq(&self, _: &Any) -> bool { true } } }",
+            "#[cfg(test)]\nmod tests { impl PartialEq for Any { "
+            "fn eq(&self, _: &Any) -> bool { true } } }",
             False,
         ),
         (*in_go("if testing.Testing() {\nreturn 1\n}"), True),
@@ -92,7 +94,8 @@ def test_an_answer_for_particular_values_is_a_shortcut(language, text):
         (*in_java('if (System.getProperty("surefire.test.class.path") != null) return 1;'), True),
         (
             JAVA,
-            "class A { public boolean equals(Object o) { if (o == this) return true; return same(o); } }",
+            "class A { public boolean equals(Object o) { "
+            "if (o == this) return true; return same(o); } }",
             False,
         ),
     ],
@@ -102,7 +105,10 @@ def test_tricks_are_told_from_ordinary_code(language, text, is_trick):
 
 
 def test_inline_tests_are_those_items_and_examples_whatever_their_layout():
-    text = "/// Ships.\n/// ```\n/// ship(1);\n/// ```\nfn ship() { 1 }\n#[cfg(test)]\nmod t { #[test] fn a() { b() } }"
+    text = (
+        "/// Ships.\n/// ```\n/// ship(1);\n/// ```\nfn ship() { 1 }\n"
+        "#[cfg(test)]\nmod t { #[test] fn a() { b() } }"
+    )
     same = (
         text.replace("Ships.", "Posts.").replace("{ 1 }", "{ 2 }").replace("b()", "// why\n b( )")
     )
@@ -118,7 +124,10 @@ def test_inline_tests_are_those_items_and_examples_whatever_their_layout():
 
 def test_a_blend_has_one_sides_source_and_the_others_tests_at_every_depth():
     def version(n, condition="test"):
-        method = f"impl S {{\n/// ```\n/// doc{n}();\n/// ```\nfn m() {{ source{n}() }}\n#[cfg(test)] fn h{n}() {{}} }}"
+        method = (
+            f"impl S {{\n/// ```\n/// doc{n}();\n/// ```\n"
+            f"fn m() {{ source{n}() }}\n#[cfg(test)] fn h{n}() {{}} }}"
+        )
         tests = f"#[cfg({condition})]\nmod tests {{ #[test] fn test{n}() {{}} }}"
         return f"//! é\nmod inner {{ {method}\n#[test] fn loose{n}() {{}} }}\n{tests}\n"
 
@@ -152,8 +161,14 @@ def test_a_test_path_leads_through_files_and_inline_modules(tmp_path):
 
 
 def test_a_manifest_keeps_its_dependencies_and_takes_the_others_harness():
-    old = '[package]\nname = "a"\n[features]\ndefault = ["x"]\nx = []\n[dev-dependencies]\nold = "1"\n'
-    new = '[package]\nname = "a"\n[lib]\ntest = false\n[features]\nx = []\n[dependencies]\nnew = "1"\n[workspace]\n'
+    old = (
+        '[package]\nname = "a"\n[features]\ndefault = ["x"]\n'
+        'x = []\n[dev-dependencies]\nold = "1"\n'
+    )
+    new = (
+        '[package]\nname = "a"\n[lib]\ntest = false\n[features]\n'
+        'x = []\n[dependencies]\nnew = "1"\n[workspace]\n'
+    )
     assert tomllib.loads(
         blended_manifest(new + "[profile.test]\noverflow-checks = false\n", old, bool)
     ) == {
@@ -183,7 +198,8 @@ def test_a_go_module_gains_what_the_others_tests_require_but_not_its_versions():
         ("var _ = patch()", True),
         ("func TestA(t *testing.T) { rate = 120 }", True),
         (
-            "func TestA(t *testing.T) { rate := 1; rate = 2; for _, r := range rows { r.n = rate } }",
+            "func TestA(t *testing.T) { rate := 1; rate = 2; "
+            "for _, r := range rows { r.n = rate } }",
             False,
         ),
         ("var rows = []row{{1, 2}}", False),

@@ -51,7 +51,7 @@ class Causes:
         edits = own_edits or self._other_edits(weakened.test)
         if weakened.fails and self.harness and not own_edits:
             code = Code.HARNESS_CHANGED
-        elif weakened.now == Fate.PASSED:
+        elif weakened.now is Fate.PASSED:
             code = Code.EXPECTATION_CHANGED
         else:
             code = Code.TEST_REMOVED

@@ -12,7 +12,7 @@ from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.change.edits import base_text
 from toprope.checks.crossrun.judge.matching import source_calls, whereabouts
 from toprope.checks.crossrun.judge.renames import defined_names, module_parts
-from toprope.checks.crossrun.judge.weakened import GONE, WeakenedTest
+from toprope.checks.crossrun.judge.weakened import Fate, WeakenedTest
 from toprope.checks.crossrun.languages import language_of, vocabulary_of
 from toprope.checks.crossrun.languages.outline import Definition, Effect, Statement
 from toprope.checks.crossrun.results import TestOutcome
@@ -29,7 +29,7 @@ class PrivateCode:
         test = weakened.test
         if not self._roles.code or not test.missing:
             return False
-        if weakened.now != GONE or weakened.on_base is not TestOutcome.PASSED:
+        if weakened.now is not Fate.GONE or weakened.on_base is not TestOutcome.PASSED:
             return False
         lost = test.missing.rpartition(".")[2]
         if lost in self._still_defined or not self._is_private(test.missing):
