@@ -18,7 +18,7 @@ from toprope.values import dataclass, replace
 
 @dataclass(frozen=True)
 class Launch:
-    """One run of a command that starts the runner: the gate in the work tree, or a corner in a copy."""
+    """One run of a command that starts the runner: the gate, or a corner in a copy."""
 
     gate: Gate
     calls: tuple[Invocation, ...]  # where the command starts this runner
@@ -31,9 +31,7 @@ class Launch:
     lasting: Path  # a folder that all runs in one copy share, for build caches
     in_corner: bool = False  # then go on after a failure, and write to nothing that is borrowed
     selection: Selection | None = None
-    rewritten: tuple[
-        str, ...
-    ] = ()  # files of tests that stand there as a language's `loosen` left them
+    rewritten: tuple[str, ...] = ()  # files of tests whose imports were made optional
     cover: tuple[str, ...] = ()  # files whose lines are to be measured, into `reports`/*.lcov
     sandbox: Sandbox | None = None  # every run in a copy has one
 
@@ -54,36 +52,43 @@ class Launch:
         return path
 
     def setting(self, **variables: str) -> "Launch":
+        """Return this launch with more environment variables."""
         return replace(self, env={**self.env, **variables})
 
     def shimming(self, program: str, script: str) -> "Launch":
-        """Have `program`, wherever it is found by PATH, run a shell script. There PATH leads to the real one."""
+        """Have `program` run a shell script wherever it is found by PATH.
+
+        Within the script, PATH leads to the real program.
+        """
         folder = self.reports / f"shim-{program}"
         folder.mkdir()
-        without = f'PATH=$(printf %s "$PATH" | tr : "\\n" | grep -vxF {shlex.quote(str(folder))} | paste -sd: -)'
-        (folder / program).write_text(f"#!/bin/sh\n{without}\n{script}\n")
+        without_shim = f"grep -vxF {shlex.quote(str(folder))}"
+        set_path = f'PATH=$(printf %s "$PATH" | tr : "\\n" | {without_shim} | paste -sd: -)'
+        (folder / program).write_text(f"#!/bin/sh\n{set_path}\n{script}\n")
         (folder / program).chmod(0o755)
         return self.setting(PATH=f"{folder}{os.pathsep}{self.env.get('PATH', os.defpath)}")
 
 
 class Runner(Conventions):
+    """How to get a result for each test from one runner."""
+
     follows_links = True  # it resolves a linked file's neighbours from the link's target
-    # Its corners may have the work tree's own path. Not where a daemon outside them may do its work.
+    # Its corners may have the work tree's own path. False if a daemon outside may do their work.
     runs_in_place = True
     keeps_builds = False  # its corners keep builds in the store, from one verification to the next
     measures_coverage = False  # it honours `Launch.cover`
 
     def instrument(self, launch: Launch) -> Launch:
-        """Make the run report each test. In the work tree this must change nothing else about the gate."""
+        """Make the run report each test. In the work tree, change nothing else about the gate."""
         raise NotImplementedError
 
     def collect(self, launch: Launch, finished: Finished) -> Report:
-        """What the instrumented run reported. If the runner was never seen to start, an empty `Report()`."""
+        """Return what the run reported, or `Report()` if the runner was never seen to start."""
         raise NotImplementedError
 
 
 def events_in(file: Path) -> Iterator[dict[str, Any]]:
-    """What a probe wrote, one JSON object a line."""
+    """Yield the events that a plugin wrote, one JSON object a line."""
     with file.open(encoding="utf-8", errors="replace") as lines:
         for line in lines:
             if line.endswith("}\n"):  # a killed run may leave half a line

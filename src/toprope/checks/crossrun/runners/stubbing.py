@@ -1,7 +1,7 @@
 """Getting tests to compile in a corner that lacks what some of them use.
 
-One such test would keep all the others from running. So in the copy its body is replaced by one that fails with the
-compiler's complaint, and the build is tried again.
+One such test would keep all the others from running. So in the copy its body is replaced by one
+that fails with the compiler's complaint, and the build is tried again.
 """
 
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.results import TestOutcome, TestResult
-from toprope.checks.crossrun.runners.compiled import text_at
+from toprope.checks.crossrun.runners.text import text_at
 from toprope.values import dataclass, replace
 
 MOST_ROUNDS = 12
@@ -20,51 +20,46 @@ _MARK = "toprope-stub-"
 
 
 @dataclass(frozen=True)
-class Fault:
-    """A compiler's error."""
-
+class CompileError:
     file: str  # from the repository's root
     line: int
     column: int
     message: str
-    missing: str
+    missing: str  # the name that the compiler did not find, if that is the error
     in_test_file: bool
 
-    def failing(self, place: str, title: str) -> TestResult:
-        """The result of a whole folder that it keeps from building."""
-        missing = self.missing or ANOTHER_INTERFACE * self.in_test_file
-        return TestResult(
-            title,
-            TestOutcome.FAILED,
-            place,
-            message=f"{self.file}:{self.line}: {self.message}",
-            missing=missing,
-        )
+    def as_result(self, place: str, title: str) -> TestResult:
+        """Return the result of the file or folder that this error keeps from building."""
+        missing = self.missing
+        if not missing and self.in_test_file:
+            missing = ANOTHER_INTERFACE
+        message = f"{self.file}:{self.line}: {self.message}"
+        return TestResult(title, TestOutcome.FAILED, place, message=message, missing=missing)
 
 
-def mend(root: str, faults: Iterable[Fault]) -> bool:
-    """Stub out the test code that has these faults, and say whether there was any."""
-    by_file: dict[str, list[Fault]] = {}
-    for fault in faults:
-        by_file.setdefault(fault.file, []).append(fault)
-    mended = False
+def stub_out(root: str, errors: Iterable[CompileError]) -> bool:
+    """Stub out the test code that has these errors. Return True if a file changed."""
+    by_file: dict[str, list[CompileError]] = {}
+    for error in errors:
+        by_file.setdefault(error.file, []).append(error)
+    changed = False
     for file, own in by_file.items():
-        if (path := Path(root, file)).resolve().is_relative_to(Path(root).resolve()):
-            marks = {
-                (fault.line, fault.column): _mark(fault)
-                for fault in sorted(own, key=lambda f: not f.missing)
-            }
-            if (
-                stubbed := language_of(file).stub(text := text_at(path), marks, own[0].in_test_file)
-            ) != text:
-                path.unlink()  # it may be read-only
-                path.write_text(stubbed, encoding="utf-8")
-                mended = True
-    return mended
+        path = Path(root, file)
+        if not path.resolve().is_relative_to(Path(root).resolve()):
+            continue
+        own.sort(key=lambda error: not error.missing)
+        marks = {(error.line, error.column): _mark(error) for error in own}
+        text = text_at(path)
+        stubbed = language_of(file).stub(text, marks, own[0].in_test_file)
+        if stubbed != text:
+            path.unlink()  # it may be read-only
+            path.write_text(stubbed, encoding="utf-8")
+            changed = True
+    return changed
 
 
-def unmarked(result: TestResult, output: str) -> TestResult:
-    """The result of a test that met a stub, in the compiler's words."""
+def explain_stub(result: TestResult, output: str) -> TestResult:
+    """Return a result with the compiler's words, if its test failed in a stub."""
     found = re.search(rf"{_MARK}((?:[0-9a-f]{{2}})+)", output)
     if not found or result.outcome is not TestOutcome.FAILED:
         return result
@@ -72,5 +67,7 @@ def unmarked(result: TestResult, output: str) -> TestResult:
     return replace(result, message=f"does not compile: {message}", expected="", missing=missing)
 
 
-def _mark(fault: Fault) -> str:
-    return _MARK + f"{fault.missing or ANOTHER_INTERFACE}\n{fault.message[:200]}".encode().hex()
+def _mark(error: CompileError) -> str:
+    """Return the text that a stub fails with. It is in hex, which no language needs to escape."""
+    text = f"{error.missing or ANOTHER_INTERFACE}\n{error.message[:200]}"
+    return _MARK + text.encode().hex()

@@ -7,7 +7,9 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from toprope.checks.crossrun.runners.compiled import ProbeConfig, text_at, value_of
+from toprope.checks.crossrun.runners.arguments import value_of
+from toprope.checks.crossrun.runners.compiled import StandInConfig
+from toprope.checks.crossrun.runners.text import text_at
 from toprope.store.folder import BUILDS, FOLDER
 from toprope.system.errors import Refusal
 from toprope.system.process import capture
@@ -22,99 +24,103 @@ class Workspace:
     target: Path
     manifests: tuple[Path, ...] = ()
 
-    def build_elsewhere(self, orders: ProbeConfig) -> dict[str, str]:
-        """The variables that give a copy its own builds. They outlast it only where there are dependencies to keep."""
-        folder = Path(orders.lasting, "cargo")
-        kept = Path(orders.work_tree, FOLDER, BUILDS)
-        if "\nsource = " in text_at(self.root / "Cargo.lock") and os.access(kept, os.W_OK):
-            folder = kept / orders.gate
-        folder = folder / orders.inside(self.root).replace("/", "-")
+    def build_elsewhere(self, config: StandInConfig) -> dict[str, str]:
+        """Prepare a folder for a copy's builds, and return the variables that name it.
+
+        The folder outlasts the copy only where there are dependencies to keep.
+        """
+        folder = Path(config.lasting, "cargo")
+        kept = Path(config.work_tree, FOLDER, BUILDS)
+        has_dependencies = "\nsource = " in text_at(self.root / "Cargo.lock")
+        if has_dependencies and os.access(kept, os.W_OK):
+            folder = kept / config.gate
+        folder = folder / config.from_root(self.root).replace("/", "-")
         folder.mkdir(parents=True, exist_ok=True)
         self.forget_stale_builds(folder)
         with suppress(OSError):  # for tests that look for a program in target/debug
-            if self.root.is_relative_to(orders.root):
+            if self.root.is_relative_to(config.root):
                 (self.root / "target").symlink_to(folder)
         return {"CARGO_TARGET_DIR": str(folder), "CARGO_BUILD_BUILD_DIR": str(folder)}
 
     def forget_stale_builds(self, target: Path) -> None:
-        """Cargo rebuilds where a source's mtime is later than the build. Have it do so where only the ctime is."""
+        """Have cargo rebuild where a source's ctime is later than the build, and its mtime not."""
         for fingerprints in [*target.glob("*/.fingerprint"), *target.glob("*/*/.fingerprint")]:
-            units = {unit.name.rpartition("-")[2]: unit for unit in fingerprints.iterdir()}
-            for listing in [
-                *fingerprints.parent.glob("deps/*.d"),
-                *fingerprints.parent.glob("build/*/*.d"),
-            ]:
-                if (unit := units.get(listing.stem.rpartition("-")[2])) and self._is_stale(
-                    unit, listing
-                ):
+            units_by_hash = {unit.name.rpartition("-")[2]: unit for unit in fingerprints.iterdir()}
+            profile = fingerprints.parent
+            for listing in [*profile.glob("deps/*.d"), *profile.glob("build/*/*.d")]:
+                unit = units_by_hash.get(listing.stem.rpartition("-")[2])
+                if unit and self._is_stale(unit, listing):
                     shutil.rmtree(unit, ignore_errors=True)
 
     def _is_stale(self, unit: Path, listing: Path) -> bool:
         with suppress(OSError):  # cargo notices a file that is gone
             built = (unit / "invoked.timestamp").stat().st_mtime_ns
-            own = (
-                os.stat(self.root / path)
-                for path in sources_in(listing)
-                if "/registry/src/" not in path
-            )
-            return any(status.st_mtime_ns <= built < status.st_ctime_ns for status in own)
+            for path in sources_in(listing):
+                if "/registry/src/" in path:
+                    continue
+                status = os.stat(self.root / path)
+                if status.st_mtime_ns <= built < status.st_ctime_ns:
+                    return True
         return False
 
     @property
     def has_own_harness(self) -> bool:
-        return any(
-            re.search(r"\bharness *= *false", text_at(manifest)) for manifest in self.manifests
-        )
+        return any(re.search(r"\bharness *= *false", text_at(path)) for path in self.manifests)
 
 
 def find_workspace(program: str, arguments: list[str]) -> Workspace:
-    """As cargo sees it. If it cannot, the tests will say why."""
-    argv = [
-        program,
-        *(word for word in arguments[:1] if word.startswith("+")),
-        "metadata",
-        "--no-deps",
-        "--offline",
-    ]
-    if manifest := value_of(arguments, "--manifest-path"):
+    """Ask cargo for the workspace. If it cannot say, the run of the tests will show why."""
+    argv = [program]
+    if arguments and arguments[0].startswith("+"):  # a toolchain, as in `cargo +nightly test`
+        argv.append(arguments[0])
+    argv += ["metadata", "--no-deps", "--offline", "--format-version=1"]
+    manifest = value_of(arguments, "--manifest-path")
+    if manifest:
         argv += ["--manifest-path", manifest]
     try:
-        found = json.loads(
-            capture([*argv, "--format-version=1"], Path.cwd(), _PATIENCE_SECONDS).stdout
-        )
+        metadata = json.loads(capture(argv, Path.cwd(), _PATIENCE_SECONDS).stdout)
     except (ValueError, Refusal):
         return Workspace(Path.cwd(), Path("target"))
-    target, builds = (
-        found["target_directory"],
-        found.get("build_directory", found["target_directory"]),
-    )
-    builds = builds if builds != target else value_of(arguments, "--target-dir") or target
-    manifests = tuple(Path(package["manifest_path"]) for package in found["packages"])
-    return Workspace(Path(found["workspace_root"]), Path(builds), manifests)
+    target = metadata["target_directory"]
+    builds = metadata.get("build_directory", target)
+    if builds == target:
+        builds = value_of(arguments, "--target-dir") or target
+    manifests = tuple(Path(package["manifest_path"]) for package in metadata["packages"])
+    return Workspace(Path(metadata["workspace_root"]), Path(builds), manifests)
 
 
 def sources_in(listing: Path) -> list[str]:
-    """The files that rustc read for one build, from the workspace's root. The crate's own root comes first."""
+    """Return the files that rustc read for one build, with the crate's root first."""
     return [path.replace("\\ ", " ") for path in re.findall(r"(?m)^([^#\n].*):$", text_at(listing))]
 
 
 def home_of(crate_root: Path, test: str) -> tuple[Path, str]:
-    """The file that defines the test at a path such as `a::b::tests::sum`, and its path within that file."""
-    file, folder, inside = crate_root, crate_root.parent, list[str]()
+    """Return the file that defines a test such as `a::b::tests::sum`, and its name in that file."""
+    file = crate_root
+    folder = crate_root.parent
+    inline_modules: list[str] = []
     *modules, name = test.split("::")
     for module in modules:
         word = module.removeprefix("r#")
-        declared = re.search(
-            rf"((?:#\[.*\]\s*)*)(?:pub(?:\(.*\))? +)?\bmod +(?:r#)?{re.escape(word)} *;",
-            text_at(file),
-        )
-        moved = declared and re.search(r'\bpath *= *"(.*?)"', declared[1])
-        places = [folder / f"{word}.rs", folder / word / "mod.rs"]
-        if moved:
-            places = [(folder if inside else file.parent) / moved[1]]
-        if found := next((place for place in places if declared and place.is_file()), None):
-            file, inside = found, []
-            folder = found.parent if moved else folder / word
-        else:
-            inside, folder = [*inside, module], folder / word
-    return file, "::".join([*inside, name])
+        declaration = rf"((?:#\[.*\]\s*)*)(?:pub(?:\(.*\))? +)?\bmod +(?:r#)?{re.escape(word)} *;"
+        declared = re.search(declaration, text_at(file))
+        places = []
+        path_attribute = None
+        if declared:
+            path_attribute = re.search(r'\bpath *= *"(.*?)"', declared[1])
+            if not path_attribute:
+                places = [folder / f"{word}.rs", folder / word / "mod.rs"]
+            elif inline_modules:
+                places = [folder / path_attribute[1]]
+            else:
+                places = [file.parent / path_attribute[1]]
+        folder = folder / word
+        found = [place for place in places if place.is_file()]
+        if not found:
+            inline_modules.append(module)
+            continue
+        file = found[0]
+        inline_modules = []
+        if path_attribute:
+            folder = file.parent
+    return file, "::".join([*inline_modules, name])

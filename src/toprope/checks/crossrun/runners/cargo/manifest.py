@@ -1,90 +1,88 @@
 """Cargo.toml, which is source and harness in one file."""
 
-import json
 import tomllib
 from collections.abc import Callable
 from typing import Any
 
-_OF_A_TARGET = ("test", "doctest", "harness", "required-features")
-_OF_A_PROFILE = ("debug-assertions", "overflow-checks", "opt-level", "panic")
+import tomli_w
+
+_TARGET_KEYS = ("test", "doctest", "harness", "required-features")
+_PROFILE_KEYS = ("debug-assertions", "overflow-checks", "opt-level", "panic")
 
 Table = dict[str, Any]
 
 
 def blended_manifest(source: str, tests: str, is_member: Callable[[str], bool]) -> str:
-    """The first manifest, with all that the second says about which tests run and how."""
+    """Return the manifest `source`, with all that `tests` says about which tests run and how."""
     try:
-        ours, theirs = tomllib.loads(source), tomllib.loads(tests)
-        _targets(ours, theirs)
-        for profile in sorted(
-            {*ours.get("profile", ()), *theirs.get("profile", ())} & {"dev", "test", "release"}
-        ):
-            _take(
-                _table(ours, "profile", profile), _table(theirs, "profile", profile), *_OF_A_PROFILE
-            )
-        _members(ours, theirs, is_member)
-        _default_features(ours, theirs)
-        _dependencies(ours, theirs)
-        kept: Table = {key: {} for key in ("workspace",) if key in tomllib.loads(source)} | _pruned(
-            ours
-        )
-        return "".join(
-            f"{json.dumps(key)} = {_inline(value)}\n" for key, value in sorted(kept.items())
-        )
-    except (
-        ValueError,
-        TypeError,
-        AttributeError,
-        KeyError,
-        RecursionError,
-    ):  # cargo will say what is wrong with it
-        return source
+        return tomli_w.dumps(_merged(tomllib.loads(source), tomllib.loads(tests), is_member))
+    except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
+        return source  # cargo will say what is wrong with it
 
 
-def _targets(ours: Table, theirs: Table) -> None:
+def _merged(ours: Table, theirs: Table, is_member: Callable[[str], bool]) -> Table:
+    is_workspace = "workspace" in ours
+    _take_targets(ours, theirs)
+    for profile in ("dev", "release", "test"):
+        _take(_table(ours, "profile", profile), _table(theirs, "profile", profile), *_PROFILE_KEYS)
+    _take_members(ours, theirs, is_member)
+    _take_default_features(ours, theirs)
+    _take_dependencies(ours, theirs)
+    merged = _without_empty_tables(ours)
+    if is_workspace:
+        merged.setdefault("workspace", {})
+    in_order: Table = _sorted_keys(merged)
+    return in_order
+
+
+def _take_targets(ours: Table, theirs: Table) -> None:
     _take(ours, theirs, "test")
     _take(_table(ours, "package"), _table(theirs, "package"), "autotests")
-    _take(_table(ours, "lib"), _table(theirs, "lib"), *_OF_A_TARGET)
+    _take(_table(ours, "lib"), _table(theirs, "lib"), *_TARGET_KEYS)
     for kind in ("bin", "example", "bench"):
-        named = {target.get("name"): target for target in theirs.get(kind, ())}
+        by_name = {target.get("name"): target for target in theirs.get(kind, ())}
         for target in ours.get(kind, ()):
-            # A program that only one side lists may be one that cargo finds by itself on the other.
-            if target.get("name") in named or (kind == "bin" and "test" in target):
-                _take(target, named.get(target.get("name"), {}), *_OF_A_TARGET)
+            name = target.get("name")
+            # Cargo may find by itself a program that only one side lists.
+            if name in by_name or (kind == "bin" and "test" in target):
+                _take(target, by_name.get(name, {}), *_TARGET_KEYS)
 
 
-def _members(ours: Table, theirs: Table, is_member: Callable[[str], bool]) -> None:
-    own, other = _table(ours, "workspace"), _table(theirs, "workspace")
+def _take_members(ours: Table, theirs: Table, is_member: Callable[[str], bool]) -> None:
+    own = _table(ours, "workspace")
+    other = _table(theirs, "workspace")
+    if "default-members" not in other:
+        own.pop("default-members", None)
     for key in ("members", "default-members"):
-        if key in own and (key in other or key == "members"):
+        if key in own:
             kept = [member for member in other.get(key, ()) if "*" in member or is_member(member)]
             own[key] = sorted({*own[key], *kept})
-        else:
-            own.pop(key, None)
     if "exclude" in own:
         own["exclude"] = [path for path in own["exclude"] if path in other.get("exclude", ())]
 
 
-def _default_features(ours: Table, theirs: Table) -> None:
-    """A feature that is no longer on by default takes its tests out of the run."""
+def _take_default_features(ours: Table, theirs: Table) -> None:
+    """Turn on the other side's default features, whose tests would else drop out of the run."""
     features = _table(ours, "features")
     wanted = [name for name in _table(theirs, "features").get("default", ()) if name in features]
-    if both := sorted({*features.get("default", ()), *wanted}):
+    both = sorted({*features.get("default", ()), *wanted})
+    if both:
         features["default"] = both
 
 
-def _dependencies(ours: Table, theirs: Table) -> None:
-    for keys in [
-        ("dev-dependencies",),
-        *(("target", name, "dev-dependencies") for name in theirs.get("target", ())),
-    ]:
+def _take_dependencies(ours: Table, theirs: Table) -> None:
+    _table(ours, "dev-dependencies").update(_table(theirs, "dev-dependencies"))
+    for target in theirs.get("target", ()):
+        keys = ("target", target, "dev-dependencies")
         _table(ours, *keys).update(_table(theirs, *keys))
-    if _pruned(ours).get("workspace"):
+    if _without_empty_tables(ours).get("workspace"):
         shared = _table(ours, "workspace", "dependencies")
-        shared.update(_table(theirs, "workspace", "dependencies") | shared)
+        for name, dependency in _table(theirs, "workspace", "dependencies").items():
+            shared.setdefault(name, dependency)
 
 
 def _table(table: Table, *keys: str) -> Table:
+    """Return the table under these keys, and make it if there is none."""
     for key in keys:
         table = table.setdefault(key, {})
     return table
@@ -93,26 +91,25 @@ def _table(table: Table, *keys: str) -> Table:
 def _take(ours: Table, theirs: Table, *keys: str) -> None:
     for key in keys:
         ours.pop(key, None)
-        ours |= {key: theirs[key]} if key in theirs else {}
+        if key in theirs:
+            ours[key] = theirs[key]
 
 
-def _pruned(table: Table) -> Table:
-    """Less its empty tables: cargo would take `[lib]` or `[package]` to mean that there is one."""
-    inner = {
-        key: _pruned(value) if isinstance(value, dict) else value for key, value in table.items()
-    }
-    return {key: value for key, value in inner.items() if value != {}}
+def _without_empty_tables(table: Table) -> Table:
+    """Drop empty tables: cargo would take `[lib]` or `[package]` to mean that there is one."""
+    kept = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            value = _without_empty_tables(value)
+        if value != {}:
+            kept[key] = value
+    return kept
 
 
-def _inline(value: object) -> str:
+def _sorted_keys(value: Any) -> Any:
+    """Sort keys at every depth, so that equal manifests are written as the same text."""
     if isinstance(value, dict):
-        return (
-            "{"
-            + ", ".join(
-                f"{json.dumps(key)} = {_inline(each)}" for key, each in sorted(value.items())
-            )
-            + "}"
-        )
+        return {key: _sorted_keys(value[key]) for key in sorted(value)}
     if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
-    return json.dumps(value, ensure_ascii=False, default=str)
+        return [_sorted_keys(item) for item in value]
+    return value

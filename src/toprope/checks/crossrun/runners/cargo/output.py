@@ -8,141 +8,164 @@ from pathlib import Path
 from toprope.checks.crossrun.languages.protocol import ORPHAN
 from toprope.checks.crossrun.results import TestOutcome, TestResult
 from toprope.checks.crossrun.runners.cargo.build import Workspace, home_of, sources_in
-from toprope.checks.crossrun.runners.compiled import ProbeConfig, RunnerOutput, brief, text_at
-from toprope.checks.crossrun.runners.stubbing import ANOTHER_INTERFACE, Fault, unmarked
+from toprope.checks.crossrun.runners.compiled import RunnerOutput, StandInConfig
+from toprope.checks.crossrun.runners.stubbing import ANOTHER_INTERFACE, CompileError, explain_stub
+from toprope.checks.crossrun.runners.text import brief, text_at
 from toprope.values import replace
 
 MOST_LINES_KEPT = 200  # of what one test prints
 
 _COLOUR = re.compile(r"\x1b(\[[0-9;]*[mK]|\(B|\]8;.*?\x1b\\)")
-_TEST = re.compile(
-    r"test (\S+|.+? - .*?\(line \d+\))(?: - (?:should panic|compile fail|compile))? \.\.\. (ignored)?"
+_KIND = r" - (?:should panic|compile fail|compile)"
+_TEST = re.compile(rf"test (\S+|.+? - .*?\(line \d+\))(?:{_KIND})? \.\.\. (ignored)?")
+_SUMMARY = re.compile(
+    r"test result: \w+\. (\d+) passed; (?P<failed>\d+) failed; (\d+) ignored; (\d+) measured"
 )
-_TARGET = re.compile(r" +(?:Running (?:unittests )?(.+?\.rs) \((.+)\)|Doc-tests \S+)$")
-_ERROR = r"(?m)^error(?:\[(E\d+)\])?: (.*)\n(?:[^\n>]+\n)*? *--> (.+):(\d+):(\d+)$"
+_TARGET = re.compile(
+    r" +(?:Running (?:unittests )?(?P<file>.+?\.rs) \((?P<binary>.+)\)|Doc-tests \S+)$"
+)
+_ERROR = r"(?m)^error(?:\[E\d+\])?: (.*)\n(?:[^\n>]+\n)*? *--> (.+):(\d+):(\d+)$"
+_PANIC = r"(?s)panicked at (.+?):(\d+):\d+:\n(.*?)(?:\nstack backtrace:|\nnote: run with|\Z)"
 _MISSING = (
-    r"(?:cannot find [\w ,/]+?|unresolved imports?|no [\w ]+? named|no field|could not find|file not found for module"
-    r"|undeclared [\w ]+?|unlinked crate) `(?:[^`]*::)?(\w+)`"
+    r"(?:cannot find [\w ,/]+?|unresolved imports?|no [\w ]+? named|no field|could not find"
+    r"|file not found for module|undeclared [\w ]+?|unlinked crate) `(?:[^`]*::)?(\w+)`"
 )
-_IN_TESTS = r"(^|/)(tests?/|tests?\.rs$)|_tests?\.rs$"
+# All of such a file may be stubbed out. Of any other, only what is marked as a test.
+_ONLY_TESTS = r"(^|/)(tests?/|tests?\.rs$)|_tests?\.rs$"
 
 
 class _Program:
     """One test program's part of the output."""
 
     def __init__(self, title: str, crate_root: Path | None) -> None:
-        self.title, self.crate_root = (
-            title,
-            crate_root,
-        )  # there is none for the examples in documentation
-        self.outcome: dict[str, TestOutcome] = {}
+        self.title = title
+        self.crate_root = crate_root  # None for the examples in documentation
+        self.outcomes: dict[str, TestOutcome] = {}
         self.printed: dict[str, list[str]] = {}
-        self.announced: list[
-            int
-        ] = []  # there are several where a test starts its own program again
+        # How many tests it said it would run, and had run. A test may start its program again.
+        self.announced: list[int] = []
         self.counted: list[int] = []
         self.exited_badly = False
-        self._printing: list[str] | None = None
-        self._listed: list[str] | None = None
+        self._printing: list[str] | None = None  # the lines of the test whose output is being shown
+        self._failures: list[str] | None = None  # the names in the list that is being shown
 
     def read(self, line: str) -> None:
+        summary = _SUMMARY.match(line)
+        heading = re.fullmatch(r"---- (.+) stdout ----", line)
         # Only the last list of failures is the harness's own: a test may print anything.
         if line == "failures:":
-            self._listed, self._printing = [], None
-        elif summary := re.match(
-            r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured", line
-        ):
+            self._failures = []
+            self._printing = None
+        elif summary:
             if self._printing is None:
-                self.outcome |= dict.fromkeys(
-                    (self._listed or ()) if int(summary[2]) else (), TestOutcome.FAILED
-                )
-                self.counted.append(sum(map(int, summary.groups())))
-                self._listed = None
-        elif heading := re.fullmatch(r"---- (.+) stdout ----", line):
-            self._printing = self.printed.setdefault(_plain(heading[1]), [])
+                self._read_summary(summary)
+        elif heading:
+            self._printing = self.printed.setdefault(_without_kind(heading[1]), [])
         elif line == "successes:":
             self._printing = None
         elif self._printing is not None:
-            self._printing += [line] * (
-                len(self._printing) < MOST_LINES_KEPT or "panicked at" in line
-            )
-        elif self._listed is not None and line.startswith("    "):
-            self._listed.append(_plain(line.strip()))
-        elif running := re.fullmatch(r"running (\d+) tests?", line):
+            if len(self._printing) < MOST_LINES_KEPT or "panicked at" in line:
+                self._printing.append(line)
+        elif self._failures is not None and line.startswith("    "):
+            self._failures.append(_without_kind(line.strip()))
+        else:
+            self._read_progress(line)
+
+    def _read_summary(self, summary: re.Match[str]) -> None:
+        if self._failures and int(summary["failed"]):
+            for test in self._failures:
+                self.outcomes[test] = TestOutcome.FAILED
+        self.counted.append(sum(map(int, summary.groups())))
+        self._failures = None
+
+    def _read_progress(self, line: str) -> None:
+        running = re.fullmatch(r"running (\d+) tests?", line)
+        test = _TEST.search(line)
+        if running:
             self.announced.append(int(running[1]))
-        elif test := _TEST.search(line):
-            self.outcome[test[1]] = TestOutcome.SKIPPED if test[2] else TestOutcome.PASSED
+        elif test and test[2]:
+            self.outcomes[test[1]] = TestOutcome.SKIPPED
+        elif test:
+            self.outcomes[test[1]] = TestOutcome.PASSED  # unless the list of failures names it
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         if not self.crate_root:  # examples are run in up to two batches
-            return self.announced == self.counted and sum(self.counted) <= len(self.outcome)
-        return (
-            bool(self.counted)
-            and self.announced[:1] == self.counted[-1:]
-            and self.counted[-1] <= len(self.outcome)
-        )
+            return self.announced == self.counted and sum(self.counted) <= len(self.outcomes)
+        if not self.announced or not self.counted:
+            return False
+        return self.announced[0] == self.counted[-1] <= len(self.outcomes)
 
 
 class Transcript:
-    def __init__(self, workspace: Workspace, orders: ProbeConfig) -> None:
-        self._workspace, self._orders = workspace, orders
+    """The output of one run of cargo."""
+
+    def __init__(self, workspace: Workspace, config: StandInConfig) -> None:
+        self._workspace = workspace
+        self._config = config
         self._programs: list[_Program] = []
-        self._build: list[str] = []
+        self._build_lines: list[str] = []
 
     def read(self, line: str) -> str:
-        """Take in one line, and give back what to print for it."""
+        """Take in one line, and return what to print for it."""
         plain = _COLOUR.sub("", line).rstrip("\r\n")
-        if target := _TARGET.fullmatch(plain):
-            listed = sources_in(Path(f"{target[2].removesuffix('.exe')}.d")) if target[2] else []
-            crate_root = self._workspace.root / next(iter(listed), target[1]) if target[2] else None
-            self._programs.append(_Program(target[1] or plain.strip(), crate_root))
+        target = _TARGET.fullmatch(plain)
+        if target and target["binary"]:
+            self._programs.append(_Program(target["file"], self._crate_root(target)))
+        elif target:
+            self._programs.append(_Program(plain.strip(), None))
         elif not self._programs:
-            self._build.append(plain)
+            self._build_lines.append(plain)
         elif re.match(r"error: (doc)?test failed, to rerun", plain):
             self._programs[-1].exited_badly = True
         else:
             self._programs[-1].read(plain)
         return line
 
+    def _crate_root(self, target: re.Match[str]) -> Path:
+        # Cargo names the file from its package. rustc's listing names it from the workspace.
+        sources = sources_in(Path(target["binary"].removesuffix(".exe") + ".d"))
+        if sources:
+            return self._workspace.root / sources[0]
+        return self._workspace.root / target["file"]
+
     @property
     def denies_lints(self) -> bool:
-        return any(re.search(r"#!?\[(deny|forbid)\(|`-D [\w-]+`", line) for line in self._build)
+        denial = r"#!?\[(deny|forbid)\(|`-D [\w-]+`"
+        return any(re.search(denial, line) for line in self._build_lines)
 
-    def faults(self) -> list[Fault]:
-        found = []
-        for _, message, path, line, column in (
-            re.findall(_ERROR, "\n".join(self._build)) if not self._programs else ()
-        ):
-            file = self._orders.inside(self._workspace.root / path)
-            if file.endswith(".rs"):
-                in_tests = bool(re.search(_IN_TESTS, file))
-                found.append(
-                    Fault(file, int(line), int(column), message, _missing(message), in_tests)
-                )
-        return found
+    def compile_errors(self) -> list[CompileError]:
+        if self._programs:
+            return []
+        errors = []
+        for message, path, line, column in re.findall(_ERROR, "\n".join(self._build_lines)):
+            file = self._config.from_root(self._workspace.root / path)
+            if not file.endswith(".rs"):
+                continue
+            in_tests = bool(re.search(_ONLY_TESTS, file))
+            missing = _missing_name(message)
+            errors.append(CompileError(file, int(line), int(column), message, missing, in_tests))
+        return errors
 
-    def heard(self, exit_code: int, goes_on: bool) -> RunnerOutput:
-        place = self._orders.inside(self._workspace.root)
-        if faults := self.faults():
-            problem = "" if self._orders.in_corner else "the tests do not compile"
-            return RunnerOutput(
-                (faults[0].failing(place, f"{faults[0].file} (does not compile)"),), problem
-            )
-        if not self._programs and exit_code:
-            errors = [line for line in self._build if line.startswith("error")]
-            return RunnerOutput(
-                problem=f"cargo ran no tests: {brief(errors[:1] or self._build[-1:])}"
-            )
-        results, problems = list[TestResult](), []
+    def output(self, exit_code: int, goes_on: bool) -> RunnerOutput:
+        """Return the results. `goes_on` says that cargo was told not to stop at a failure."""
+        errors = self.compile_errors()
+        if errors:
+            return self._failed_build(errors[0])
+        if exit_code and not self._programs:
+            complaints = [line for line in self._build_lines if line.startswith("error")]
+            cause = brief(complaints[:1] or self._build_lines[-1:])
+            return RunnerOutput(problem=f"cargo ran no tests: {cause}")
+        results: list[TestResult] = []
+        problems = []
         for program in self._programs:
-            if program.is_whole:
+            if program.is_complete:
                 results += self._results(program)
             elif program.crate_root and not program.announced and self._workspace.has_own_harness:
-                outcome, file = (
-                    TestOutcome.FAILED if program.exited_badly else TestOutcome.PASSED,
-                    self._orders.inside(program.crate_root),
-                )
+                outcome = TestOutcome.PASSED
+                if program.exited_badly:
+                    outcome = TestOutcome.FAILED
+                file = self._config.from_root(program.crate_root)
                 results.append(TestResult(program.title, outcome, file, "main"))
             else:
                 problems.append(
@@ -152,64 +175,86 @@ class Transcript:
             problems.append("cargo stopped at the first test program that failed")
         return RunnerOutput(tuple(results), next(iter(problems), ""))
 
-    def _results(self, program: _Program) -> Iterator[TestResult]:
-        ordinals = Counter[tuple[Path, str]]()
-        for test in sorted(
-            program.outcome, key=lambda test: int(re.sub(r".*\(line (\d+)\)$|.+", r"0\1", test))
-        ):
-            file, name = (
-                home_of(program.crate_root, test) if program.crate_root else self._example(test)
-            )
-            ordinals[file, name] += 1
-            row = f" #{ordinals[file, name]}" * (ordinals[file, name] > 1)
-            result = TestResult(test, program.outcome[test], self._orders.inside(file), name, row)
-            yield (
-                self._explained(result, program.printed.get(test, []))
-                if result.outcome is TestOutcome.FAILED
-                else result
-            )
+    def _failed_build(self, error: CompileError) -> RunnerOutput:
+        place = self._config.from_root(self._workspace.root)
+        result = error.as_result(place, f"{error.file} (does not compile)")
+        if self._config.in_corner:
+            return RunnerOutput((result,))
+        return RunnerOutput((result,), "the tests do not compile")
 
-    def _example(self, test: str) -> tuple[Path, str]:
-        """An example is known by the item that it documents, since its line moves with every edit above it."""
+    def _results(self, program: _Program) -> Iterator[TestResult]:
+        counts: Counter[tuple[Path, str]] = Counter()
+        for test in sorted(program.outcomes, key=_line_of_example):
+            if program.crate_root:
+                file, name = home_of(program.crate_root, test)
+            else:
+                file, name = self._home_of_example(test)
+            counts[file, name] += 1
+            params = ""
+            if counts[file, name] > 1:
+                params = f" #{counts[file, name]}"
+            outcome = program.outcomes[test]
+            result = TestResult(test, outcome, self._config.from_root(file), name, params)
+            if outcome is TestOutcome.FAILED:
+                result = self._with_cause(result, program.printed.get(test, []))
+            yield result
+
+    def _home_of_example(self, test: str) -> tuple[Path, str]:
+        """Return an example's file, and a name after the item that it documents.
+
+        Its line is no part of the name, since that moves with every edit above it.
+        """
         file, _, item = re.sub(r" ?\(line \d+\)$", "", test).partition(" -")
-        while (plain := re.sub(r"<[^<>]*>", "", item)) != item:
-            item = plain
+        generics = r"<[^<>]*>"
+        while re.search(generics, item):
+            item = re.sub(generics, "", item)
         if ORPHAN in item:
             item = item.rpartition(ORPHAN)[2].replace("__", "::")
-        # Only the item and its type: a module's name is another wherever the file is moved.
+        # Modules are left out too, since their names change when the file is moved.
         *owners, name = item.strip().split("::")
-        return self._workspace.root / file, "::".join(
-            ["doc", *(o for o in owners if o[:1].isupper()), name]
-        )
+        types = [owner for owner in owners if owner[:1].isupper()]
+        return self._workspace.root / file, "::".join(["doc", *types, name])
 
-    def _explained(self, result: TestResult, printed: list[str]) -> TestResult:
+    def _with_cause(self, result: TestResult, printed: list[str]) -> TestResult:
         text = "\n".join(printed)
-        if "Couldn't compile the test" in text and (error := re.search(_ERROR, text)):
-            return replace(
-                result, message=error[2], missing=_missing(error[2]) or ANOTHER_INTERFACE
-            )
-        panic = re.search(
-            r"(?s)panicked at (.+?):(\d+):\d+:\n(.*?)(?:\nstack backtrace:|\nnote: run with|\Z)",
-            text,
-        )
+        error = re.search(_ERROR, text)
+        if error and "Couldn't compile the test" in text:
+            missing = _missing_name(error[1]) or ANOTHER_INTERFACE
+            return replace(result, message=error[1], missing=missing)
+        panic = re.search(_PANIC, text)
         if not panic:
-            return unmarked(replace(result, message=brief(printed[-6:])), text)
-        lines = (
-            text_at(self._workspace.root / panic[1]).split("\n")
-            if not result.name.startswith("doc::")
-            else []
-        )
-        at = "".join(lines[int(panic[2]) - 1 : int(panic[2])]).strip()
-        return unmarked(
-            replace(result, message=brief(panic[3].split("\n")), expected=at * at.endswith(";")),
-            text,
-        )
+            return explain_stub(replace(result, message=brief(printed[-6:])), text)
+        file, line, message = panic.groups()
+        result = replace(result, message=brief(message.split("\n")))
+        if not result.name.startswith("doc::"):
+            result = replace(result, expected=_statement_at(self._workspace.root / file, int(line)))
+        return explain_stub(result, text)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r" - (should panic|compile fail|compile)$", "", name)
+def _statement_at(file: Path, number: int) -> str:
+    """Return a line of a file, if a statement ends on it."""
+    lines = text_at(file).split("\n")
+    if not 0 < number <= len(lines):
+        return ""
+    line = lines[number - 1].strip()
+    if line.endswith(";"):
+        return line
+    return ""
 
 
-def _missing(message: str) -> str:
+def _line_of_example(test: str) -> int:
+    found = re.search(r"\(line (\d+)\)$", test)
+    if found:
+        return int(found[1])
+    return 0
+
+
+def _without_kind(name: str) -> str:
+    return re.sub(f"{_KIND}$", "", name)
+
+
+def _missing_name(message: str) -> str:
     found = re.search(_MISSING, message)
-    return found[1] if found else ""
+    if found:
+        return found[1]
+    return ""

@@ -6,248 +6,252 @@ import re
 from collections.abc import Iterator, Mapping
 
 from toprope.checks.crossrun.results import TestOutcome, TestResult
-from toprope.checks.crossrun.runners.compiled import ProbeConfig, RunnerOutput, brief
+from toprope.checks.crossrun.runners.compiled import RunnerOutput, StandInConfig
 from toprope.checks.crossrun.runners.go.modules import Package
-from toprope.checks.crossrun.runners.stubbing import Fault, unmarked
+from toprope.checks.crossrun.runners.stubbing import CompileError, explain_stub
+from toprope.checks.crossrun.runners.text import brief
 from toprope.values import replace
 
 MOST_LINES_KEPT = 200  # of what one test prints
 
 _ENDS = {"pass": TestOutcome.PASSED, "fail": TestOutcome.FAILED, "skip": TestOutcome.SKIPPED}
+_BAD_OUTCOMES = (TestOutcome.FAILED, TestOutcome.CUT_OFF)
 _ERROR = r"(?m)^(?:vet: )?(\S.*?\.go):(\d+):(\d+): (.*)"
 _MISSING = (
-    r"undefined: (?:\w+\.)?(\w+)|has no field or method (\w+)|unknown field (\w+)|undeclared name: (\w+)"
+    r"undefined: (?:\w+\.)?(\w+)|has no field or method (\w+)|unknown field (\w+)"
+    r"|undeclared name: (\w+)"
     r"|(?:provides package|providing package|^package|could not import) \S*?(\w+)(?:[;: ]|$)"
 )
 _FRAMING = r"\s*(=== (RUN|PAUSE|CONT|NAME|ATTR)|--- (PASS|FAIL|SKIP):)"
 
 
 class _Run:
-    """One package's."""
+    """The events of one package."""
 
     def __init__(self) -> None:
-        self.outcome: dict[str, TestOutcome] = {}
+        self.outcomes: dict[str, TestOutcome] = {}
         self.printed: dict[str, list[str]] = {}  # by test; the package's own lines have no name
         self.end: TestOutcome | None = None
-        self.unbuilt = ""  # what did not build
-        self.concluded = self.timed_out = False
+        self.unbuilt = ""  # the import path of what did not build
+        self.concluded = False  # the test program printed its own last word
+        self.timed_out = False
 
     def take(self, action: str, test: str, output: str) -> None:
         if action == "output":
-            lines = self.printed.setdefault(test, [])
-            lines.append(output)
-            del lines[MOST_LINES_KEPT // 2 : -MOST_LINES_KEPT // 2]
-            self.concluded |= not test and output in ("PASS\n", "FAIL\n")
-            self.timed_out |= output.startswith("panic: test timed out")
-            if not test and re.search(r"^FAIL\s.*\[(build|setup) failed\]$", output):
-                self.unbuilt = self.unbuilt or output.split()[1]
+            self._take_output(test, output)
         elif not test:
             self.end = _ENDS.get(action, self.end)
-        elif self.outcome.get(test) is not TestOutcome.FAILED and action in (
-            "run",
-            *_ENDS,
-        ):  # with -count it runs again
-            self.outcome[test] = _ENDS.get(action, TestOutcome.CUT_OFF)
+        elif self.outcomes.get(test) is TestOutcome.FAILED:
+            return  # with -count it runs again, and the failure stands
+        elif action == "run":
+            self.outcomes[test] = TestOutcome.CUT_OFF
+        elif action in _ENDS:
+            self.outcomes[test] = _ENDS[action]
+
+    def _take_output(self, test: str, output: str) -> None:
+        lines = self.printed.setdefault(test, [])
+        lines.append(output)
+        half = MOST_LINES_KEPT // 2
+        del lines[half:-half]
+        if output.startswith("panic: test timed out"):
+            self.timed_out = True
+        if test:
+            return
+        if output in ("PASS\n", "FAIL\n"):
+            self.concluded = True
+        if not self.unbuilt and re.search(r"^FAIL\s.*\[(build|setup) failed\]$", output):
+            self.unbuilt = output.split()[1]
+
+    def own_lines(self, test: str) -> list[str]:
+        """Return what a test printed, without the lines that go puts around it."""
+        return [line for line in self.printed.get(test, []) if not re.match(_FRAMING, line)]
+
+    def failed_tests(self) -> list[str]:
+        return [test for test, outcome in self.outcomes.items() if outcome is TestOutcome.FAILED]
 
 
 class Transcript:
+    """The output of one run of `go test`."""
+
     def __init__(
-        self, packages: Mapping[str, Package], orders: ProbeConfig, as_json: bool, verbose: bool
+        self, packages: Mapping[str, Package], config: StandInConfig, as_json: bool, verbose: bool
     ) -> None:
-        self._packages, self._orders, self._as_json, self._verbose = (
-            packages,
-            orders,
-            as_json,
-            verbose,
-        )
+        self._packages = packages
+        self._config = config
+        self._as_json = as_json
+        self._verbose = verbose
         self._runs: dict[str, _Run] = {}
-        self._build: dict[str, list[str]] = {}  # by what was built; before Go 1.24 that is not said
+        # By the import path that was built. Before Go 1.24 that is not said, and is empty.
+        self._build_lines: dict[str, list[str]] = {}
 
     def read(self, line: str) -> str:
-        """Take in one line, and give back what to print for it."""
+        """Take in one line, and return what to print for it."""
         try:
             event = json.loads(line)
-            action, test, output = event["Action"], event.get("Test", ""), event.get("Output", "")
+            action = event["Action"]
         except (ValueError, KeyError, TypeError):
-            self._build.setdefault("", []).append(line)
+            self._build_lines.setdefault("", []).append(line)
             return line
+        test = event.get("Test", "")
+        shown: str = event.get("Output", "")
         if action.startswith("build-"):
-            self._build.setdefault(event.get("ImportPath", ""), []).append(output)
-            return line if self._as_json else str(output)
-        run = self._runs.setdefault(event.get("Package", ""), _Run())
-        run.unbuilt = event.get("FailedBuild", run.unbuilt)
-        if not test.startswith("Benchmark"):
-            run.take(action, test, output)
-        if self._as_json or self._verbose or test.startswith("Benchmark"):
-            return line if self._as_json else str(output)
-        return "" if test or action not in _ENDS else _summary(run)
+            self._build_lines.setdefault(event.get("ImportPath", ""), []).append(shown)
+        else:
+            run = self._runs.setdefault(event.get("Package", ""), _Run())
+            run.unbuilt = event.get("FailedBuild", run.unbuilt)
+            if not test.startswith("Benchmark"):
+                run.take(action, test, shown)
+                if not self._verbose:
+                    shown = _quiet_output(run, action, test)
+        if self._as_json:
+            return line
+        return shown
 
-    def faults(self, built: str | None = None) -> list[Fault]:
-        """Of one build, or of all."""
-        texts = (
-            "".join(lines)
-            for name, lines in self._build.items()
-            if built is None or name in (built, "")
-        )
-        found = []
-        for path, line, column, message in re.findall(_ERROR, "".join(texts)):
-            missing = (
-                "".join(name or "" for name in named.groups())
-                if (named := re.search(_MISSING, message))
-                else ""
-            )
-            file = self._orders.inside(os.path.abspath(path))
-            found.append(
-                Fault(file, int(line), int(column), message, missing, file.endswith("_test.go"))
-            )
-        return found
+    def compile_errors(self, built: str | None = None) -> list[CompileError]:
+        """Return the errors in building one import path, or all of them."""
+        text = ""
+        for name, lines in self._build_lines.items():
+            if built is None or name in (built, ""):
+                text += "".join(lines)
+        errors = []
+        for path, line, column, message in re.findall(_ERROR, text):
+            file = self._config.from_root(os.path.abspath(path))
+            missing = _missing_name(message)
+            in_tests = file.endswith("_test.go")
+            errors.append(CompileError(file, int(line), int(column), message, missing, in_tests))
+        return errors
 
     def forget_unbuilt(self) -> list[str]:
-        """The packages that did not build, whose result is to be that of another try."""
+        """Drop and return the packages that did not build, which are to have another try."""
         unbuilt = [path for path, run in self._runs.items() if run.unbuilt]
-        self._runs = {path: run for path, run in self._runs.items() if not run.unbuilt}
-        self._build = {}
+        for path in unbuilt:
+            del self._runs[path]
+        self._build_lines = {}
         return unbuilt
 
     @property
     def interrupted(self) -> dict[str, set[str]]:
-        """The packages that a test brought down before their end, each with the tests that had their turn."""
-        return {
-            path: done
-            for path, run in self._runs.items()
-            if run.end is TestOutcome.FAILED
-            and not run.concluded
-            and (done := _had_their_turn(run))
-        }
+        """The packages that a test brought down, each with the tests that had their turn."""
+        found = {}
+        for path, run in self._runs.items():
+            if run.end is TestOutcome.FAILED and not run.concluded and not run.timed_out:
+                done = _had_their_turn(run)
+                if done:
+                    found[path] = done
+        return found
 
-    def heard(self, exit_code: int, is_narrowed: bool) -> RunnerOutput:
-        results, problems = list[TestResult](), []
+    def output(self, exit_code: int, is_narrowed: bool) -> RunnerOutput:
+        """Return the results. `is_narrowed` says that a package may have had no test to run."""
+        results: list[TestResult] = []
+        problems = []
         for path, run in self._runs.items():
             package = self._packages.get(path, Package("", {}))
-            results += self._results(package, run)
-            has_tests = any(
-                name.startswith("Test") and name != "TestMain" for name in package.homes
-            )
-            is_silent = not run.concluded or (has_tests and not run.outcome and not is_narrowed)
-            if run.unbuilt or (run.end is TestOutcome.FAILED and not run.outcome):
-                results += (self._broken(path, place, run) for place in package.places)
-            elif run.end is TestOutcome.FAILED and not {
-                TestOutcome.FAILED,
-                TestOutcome.CUT_OFF,
-            } & set(run.outcome.values()):
-                problems.append(
-                    f"{path} fails outside its tests: {brief(run.printed.get('', [])[-4:-1])}"
-                )
-            elif (
-                run.end is not TestOutcome.FAILED
-                and run.end is not TestOutcome.SKIPPED
-                and is_silent
-                and package.homes
-            ):
-                others_ran = self._orders.in_corner or any(
-                    each.outcome for each in self._runs.values()
-                )
-                if package.may_decline and not run.outcome and others_ran:
-                    results += (
-                        TestResult(path, TestOutcome.SKIPPED, place) for place in package.places
-                    )
+            results += _results(package, run)
+            has_failed = run.end is TestOutcome.FAILED
+            if run.unbuilt or (has_failed and not run.outcomes):
+                results += [self._broken(path, place, run) for place in package.places]
+            elif has_failed:
+                if not any(outcome in _BAD_OUTCOMES for outcome in run.outcomes.values()):
+                    cause = brief(run.printed.get("", [])[-4:-1])
+                    problems.append(f"{path} fails outside its tests: {cause}")
+            elif _ended_silently(package, run, is_narrowed):
+                if self._has_declined(package, run):
+                    for place in package.places:
+                        results.append(TestResult(path, TestOutcome.SKIPPED, place))
                 else:
                     problems.append(
                         f"the test program of {path} ended before it had reported its tests"
                     )
-        if exit_code and not self._runs and self._build:
-            problems.append(f"go ran no tests: {brief(self._build.get('', []))}")
+        if exit_code and not self._runs and self._build_lines:
+            problems.append(f"go ran no tests: {brief(self._build_lines.get('', []))}")
         return RunnerOutput(tuple(results), next(iter(problems), ""))
 
-    def _broken(self, path: str, place: str, run: _Run) -> TestResult:
-        if faults := self.faults(run.unbuilt) if run.unbuilt else []:
-            return faults[0].failing(place, path)
-        said = self._build.get(run.unbuilt, []) + run.printed.get("", [])
-        missing = run.unbuilt.partition(" ")[0].rpartition("/")[
-            2
-        ]  # such as a package that has only tests here
-        return unmarked(
-            TestResult(path, TestOutcome.FAILED, place, message=brief(said), missing=missing),
-            "".join(said),
-        )
+    def _has_declined(self, package: Package, run: _Run) -> bool:
+        """Return True if a package's TestMain chose to run no test, while other packages ran."""
+        if not package.may_decline or run.outcomes:
+            return False
+        return self._config.in_corner or any(other.outcomes for other in self._runs.values())
 
-    def _results(self, package: Package, run: _Run) -> Iterator[TestResult]:
-        explained = {
-            test.rpartition("/")[0]
-            for test, outcome in run.outcome.items()
-            if outcome is TestOutcome.FAILED
-        }
-        for test, outcome in run.outcome.items():
-            name, _, params = test.partition("/")
-            said = [line for line in run.printed.get(test, []) if not re.match(_FRAMING, line)]
-            # A test that fails only because a subtest does is not a second failure.
-            if (
-                outcome is TestOutcome.FAILED
-                and test in explained
-                and not re.search(r"_test\.go:\d+: ", "".join(said))
-            ):
-                outcome = TestOutcome.PASSED
-            if (
-                not said and outcome is TestOutcome.FAILED
-            ):  # a subtest's panic is printed for its parent
-                said = [line for line in run.printed.get(name, []) if not re.match(_FRAMING, line)]
-            message = brief(
-                re.sub(r"^\s*\S+\.go:\d+: ", "", line) for line in _before_the_stack(said)
-            )
-            # The test itself has a row too, so that it does not stand for a subtest that is gone.
-            result = TestResult(
-                test, outcome, package.homes.get(name, package.folder), name, f"/{params}"
-            )
-            yield (
-                unmarked(replace(result, message=message), "".join(said))
-                if outcome is TestOutcome.FAILED
-                else result
-            )
+    def _broken(self, path: str, place: str, run: _Run) -> TestResult:
+        """Return the result of a package that failed before any test."""
+        if run.unbuilt:
+            errors = self.compile_errors(run.unbuilt)
+            if errors:
+                return errors[0].as_result(place, path)
+        lines = self._build_lines.get(run.unbuilt, []) + run.printed.get("", [])
+        # With no error to show, what did not build is absent, or has only tests in this corner.
+        import_path = run.unbuilt.partition(" ")[0]
+        missing = import_path.rpartition("/")[2]
+        result = TestResult(path, TestOutcome.FAILED, place, message=brief(lines), missing=missing)
+        return explain_stub(result, "".join(lines))
+
+
+def _ended_silently(package: Package, run: _Run, is_narrowed: bool) -> bool:
+    """Return True if a package with test files ended without the reports that were due."""
+    if run.end is TestOutcome.SKIPPED or not package.files_by_test:
+        return False
+    if not run.concluded:
+        return True
+    return package.has_tests and not run.outcomes and not is_narrowed
+
+
+def _results(package: Package, run: _Run) -> Iterator[TestResult]:
+    with_failed_subtest = {test.rpartition("/")[0] for test in run.failed_tests()}
+    for test, outcome in run.outcomes.items():
+        name, _, subtest = test.partition("/")
+        lines = run.own_lines(test)
+        # A test that fails only because a subtest does is not a second failure.
+        has_own_failure = re.search(r"_test\.go:\d+: ", "".join(lines))
+        if outcome is TestOutcome.FAILED and test in with_failed_subtest and not has_own_failure:
+            outcome = TestOutcome.PASSED
+        file = package.files_by_test.get(name, package.folder)
+        # The test itself has params too, so that it does not stand for a subtest that is gone.
+        result = TestResult(test, outcome, file, name, f"/{subtest}")
+        if outcome is TestOutcome.FAILED:
+            lines = lines or run.own_lines(name)  # a subtest's panic is printed for its parent
+            result = explain_stub(replace(result, message=_message(lines)), "".join(lines))
+        yield result
+
+
+def _message(lines: list[str]) -> str:
+    """Return what a failed test printed before any stack, without the places in its file."""
+    kept = []
+    for line in lines:
+        if line.startswith(("goroutine ", "[signal")):
+            break
+        kept.append(re.sub(r"^\s*\S+\.go:\d+: ", "", line))
+    return brief(kept)
+
+
+def _missing_name(message: str) -> str:
+    found = re.search(_MISSING, message)
+    if found:
+        return "".join(found.groups(""))
+    return ""
 
 
 def _had_their_turn(run: _Run) -> set[str]:
-    """Parallel tests that were waiting when another panicked have not."""
-    ended = {
-        test
-        for test, outcome in run.outcome.items()
-        if "/" not in test and outcome is not TestOutcome.CUT_OFF
-    }
-    culprits = {
-        test.partition("/")[0]
-        for test, outcome in run.outcome.items()
-        if outcome is TestOutcome.FAILED
-    }
-    return (
-        set()
-        if run.timed_out
-        else ended | culprits
-        if culprits
-        else {test.partition("/")[0] for test in run.outcome}
-    )
+    """Return the tests that need not run again after a panic."""
+    done = {test.partition("/")[0] for test in run.failed_tests()}
+    if not done:  # any of those that started may be to blame
+        return {test.partition("/")[0] for test in run.outcomes}
+    for test, outcome in run.outcomes.items():
+        # Those that were cut off are parallel tests, which were waiting.
+        if "/" not in test and outcome is not TestOutcome.CUT_OFF:
+            done.add(test)
+    return done
 
 
-def _before_the_stack(lines: list[str]) -> list[str]:
-    return lines[
-        : next(
-            (at for at, line in enumerate(lines) if line.startswith(("goroutine ", "[signal"))),
-            None,
-        )
-    ]
-
-
-def _summary(run: _Run) -> str:
-    """Without -v, go prints one line for a package that passes."""
+def _quiet_output(run: _Run, action: str, test: str) -> str:
+    """Return what go prints for an event without -v: only a summary at a package's end."""
+    if test or action not in _ENDS:
+        return ""
     own = run.printed.get("", [])
     if run.end is not TestOutcome.FAILED:
         return "".join(own[-1:])
-    failed = (
-        run.printed.get(test, [])
-        for test, outcome in run.outcome.items()
-        if outcome in (TestOutcome.FAILED, TestOutcome.CUT_OFF)
-    )
-    lines = (
-        line
-        for printed in failed
-        for line in sorted(printed, key=lambda line: "--- FAIL" not in line)
-    )
-    return "".join([*(line for line in lines if not line.startswith("=== ")), *own])
+    lines = []
+    for name, outcome in run.outcomes.items():
+        if outcome in _BAD_OUTCOMES:
+            printed = [line for line in run.printed.get(name, []) if not line.startswith("=== ")]
+            lines += sorted(printed, key=lambda line: "--- FAIL" not in line)
+    return "".join([*lines, *own])

@@ -1,4 +1,7 @@
-"""Any command that writes JUnit XML where its gate's `junit` key says. A corner runs the whole command."""
+"""Any command that writes JUnit XML where its gate's `junit` key says.
+
+A corner runs the whole command.
+"""
 
 import json
 import os
@@ -11,32 +14,38 @@ from toprope.checks.crossrun.runners.junit import JUnitConventions
 from toprope.checks.crossrun.runners.junit.builds import blended_gradle, blended_pom
 from toprope.checks.crossrun.runners.junit.names import Names
 from toprope.checks.crossrun.runners.junit.repeats import with_tries_joined
-from toprope.checks.crossrun.runners.junit.xml import read_cases
+from toprope.checks.crossrun.runners.junit.xml import Case, read_cases
 from toprope.checks.crossrun.runners.protocol import Launch, Runner
-from toprope.checks.crossrun.runners.stubbing import MOST_ROUNDS, Fault, mend
+from toprope.checks.crossrun.runners.stubbing import MOST_ROUNDS, CompileError, stub_out
 from toprope.core.globs import matcher
 from toprope.core.test_paths import looks_like_test
 from toprope.system.errors import Refusal
 from toprope.system.output import printable
 from toprope.system.process import Finished
 
-_JAVAC = (
-    r"(?m)^(?:\[ERROR\] )?(?!\[)(\S.*?\.java):(?:\[(\d+),(\d+)\] (?:error: )?|(\d+): error: )"
-    r"(.*)((?:\n(?!.*\.java:).*){0,3})"
+_JAVAC_ERROR = (
+    r"(?m)^(?:\[ERROR\] )?(?!\[)(?P<path>\S.*?\.java):"
+    r"(?:\[(?P<maven_line>\d+),(?P<column>\d+)\] (?:error: )?|(?P<line>\d+): error: )"
+    r"(?P<message>.*)(?P<details>(?:\n(?!.*\.java:).*){0,3})"
 )
+_JAVAC_MISSING = r"symbol: +\w+ (\w+)|package \S*?(\w+) does not exist"
 _STOPPED = (
     r"The forked VM terminated|There was a timeout in the fork|(?m:^\[INFO\] .* \.+ SKIPPED$)"
 )
-_HIDES_TESTS = r"-D(\S*[sS]kip|(it\.)?test=|\S*[gG]roups|surefire|failsafe|junit)|(^|\s)(-da|-disableassertions|-pl|-P)"
+_HIDES_JAVA_TESTS = (
+    r"-D(\S*[sS]kip|(it\.)?test=|\S*[gG]roups|surefire|failsafe|junit)"
+    r"|(^|\s)(-da|-disableassertions|-pl|-P)"
+)
+_HIDES_SPECS = r"(^|\s)(-[etP]|--(ex|tag|pat|req))"
 
 
 class JUnit(JUnitConventions, Runner):
     runs_in_place = False  # Gradle, sbt and mvnd hand their work to a daemon
 
     def is_harmless(self, variable: str, value: str) -> bool:
-        return not re.search(
-            r"(^|\s)(-[etP]|--(ex|tag|pat|req))" if variable == "SPEC_OPTS" else _HIDES_TESTS, value
-        )
+        if variable == "SPEC_OPTS":
+            return not re.search(_HIDES_SPECS, value)
+        return not re.search(_HIDES_JAVA_TESTS, value)
 
     def merge_manifest(
         self, path: str, source: str, tests: str, exists: Callable[[str], bool]
@@ -44,110 +53,131 @@ class JUnit(JUnitConventions, Runner):
         if not path.endswith(".xml"):
             return blended_gradle(source, tests)
         folder = path.removesuffix("pom.xml")
-        return blended_pom(
-            source, tests, lambda module: exists(os.path.normpath(f"{folder}{module}/pom.xml"))
-        )
+
+        def is_module(module: str) -> bool:
+            return exists(os.path.normpath(f"{folder}{module}/pom.xml"))
+
+        return blended_pom(source, tests, is_module)
 
     def instrument(self, launch: Launch) -> Launch:
-        (launch.reports / "earlier.json").write_text(json.dumps(_reports(launch)))
+        (launch.reports / "earlier.json").write_text(json.dumps(_report_stamps(launch)))
         if not launch.in_corner:
             return launch
         # Else a failure in one module keeps the tests of the next from running.
-        return launch.setting(
-            MAVEN_OPTS=f"{launch.env.get('MAVEN_OPTS', '')} -Dmaven.test.failure.ignore=true"
-        )
+        options = f"{launch.env.get('MAVEN_OPTS', '')} -Dmaven.test.failure.ignore=true"
+        return launch.setting(MAVEN_OPTS=options)
 
     def collect(self, launch: Launch, finished: Finished) -> Report:
-        for _ in range(MOST_ROUNDS * launch.in_copy):
-            if not (finished.exit_code and mend(str(launch.root), _faults(launch, finished))):
-                break
-            finished = launch.run(launch.gate.timeout_seconds)
+        if launch.in_copy:
+            finished = _run_until_it_builds(launch, finished)
+        errors = _compile_errors(launch, finished)
         try:
             results = self._results(launch)
         except Refusal as refusal:
-            faults = _faults(launch, finished) if launch.in_corner and finished.exit_code else []
-            return (
-                Report.of([faults[0].failing("", faults[0].file)])
-                if faults
-                else Report.of([], refusal.message)
-            )
-        if finished.exit_code and _stopped_early(launch, finished):
+            if errors and launch.in_corner:
+                return Report.of([errors[0].as_result("", errors[0].file)])
+            return Report.of([], refusal.message)
+        # The reports of the modules that were built say nothing of one that does not compile.
+        if errors or (finished.exit_code and re.search(_STOPPED, printable(finished.output))):
             return Report.of(results, "the build stopped before all its tests had run")
         return Report.of(results)
 
     def _results(self, launch: Launch) -> list[TestResult]:
-        earlier, now = json.loads((launch.reports / "earlier.json").read_text()), _reports(launch)
-        if not (written := [path for path, stamp in now.items() if earlier.get(path) != stamp]):
-            left = (
-                "; what is there is from an earlier run, so have the command run its tests every time"
-                * bool(now)
-            )
-            raise Refusal(f"it wrote no report to {launch.gate.junit}{left}")
-        reports = {
-            path: cases
-            for path in written
-            if (cases := read_cases(launch.root / path, path)) is not None
-        }
-        if not reports:
-            raise Refusal(f"{written[0]} is not a JUnit report: it has no <testsuite>")
         names = Names(launch.root, matcher(self.code))
         results: list[TestResult] = []
-        orphaned: list[TestResult] = []
-        for path, cases in reports.items():
+        without_file: list[TestResult] = []
+        for path, cases in _new_reports(launch).items():
             own = with_tries_joined([names.result(case, path) for case in cases], path, launch.root)
             results += told_apart(result for result in own if result.file)
-            orphaned += [result for result in own if not result.file]
+            without_file += [result for result in own if not result.file]
         # Without a file, nothing shows that the same name in two reports is the same test.
-        return results + told_apart(orphaned)
+        return results + told_apart(without_file)
 
 
-def _stopped_early(launch: Launch, finished: Finished) -> bool:
-    # The reports of the modules that were built say nothing of one that does not compile.
-    return bool(re.search(_STOPPED, printable(finished.output)) or _faults(launch, finished))
+def _run_until_it_builds(launch: Launch, finished: Finished) -> Finished:
+    for _ in range(MOST_ROUNDS):
+        if not stub_out(str(launch.root), _compile_errors(launch, finished)):
+            break
+        finished = launch.run(launch.gate.timeout_seconds)
+    return finished
 
 
-def _reports(launch: Launch) -> dict[str, str]:
-    """The files that the gate's pattern matches, each with what changes when it is written."""
+def _new_reports(launch: Launch) -> dict[str, list[Case]]:
+    """Return the cases of each report that this run wrote. Refuse if it wrote none."""
+    earlier = json.loads((launch.reports / "earlier.json").read_text())
+    now = _report_stamps(launch)
+    written = [path for path, stamp in now.items() if earlier.get(path) != stamp]
+    if not written:
+        message = f"it wrote no report to {launch.gate.junit}"
+        if now:
+            message += "; what is there is from an earlier run,"
+            message += " so have the command run its tests every time"
+        raise Refusal(message)
+    reports = {}
+    for path in written:
+        cases = read_cases(launch.root / path, path)
+        if cases is not None:
+            reports[path] = cases
+    if not reports:
+        raise Refusal(f"{written[0]} is not a JUnit report: it has no <testsuite>")
+    return reports
+
+
+def _report_stamps(launch: Launch) -> dict[str, str]:
+    """Return the gate's reports, each with a stamp that changes when it is written."""
+    stamps = {}
+    for path in sorted(_report_files(launch)):
+        if path.is_file():
+            status = path.stat()
+            stamps[_from_root(path, launch)] = f"{status.st_ino} {status.st_ctime_ns}"
+    return stamps
+
+
+def _report_files(launch: Launch) -> list[Path]:
+    """Return the files that the gate's `junit` key names: as a file, a folder or a pattern."""
     pattern = os.path.normpath(launch.gate.junit)
     top = launch.root / re.sub(r"[^/]*[*?\[{].*", "", pattern)
-    matches, found = matcher([f"./{pattern}"]), [top] * top.is_file()
-    for folder, inner, files in os.walk(top):
-        inner[:] = [name for name in inner if name not in (".git", "node_modules")]
-        paths = (
-            Path(folder, name)
-            for name in files
-            if name.endswith(".xml") or top != launch.root / pattern
-        )
-        found += [path for path in paths if matches(_named(path, launch).lstrip("/"))]
-    stamps = {_named(path, launch): path.stat() for path in sorted(found) if path.is_file()}
-    return {path: f"{status.st_ino} {status.st_ctime_ns}" for path, status in stamps.items()}
+    if top.is_file():
+        return [top]
+    names_a_folder = top == launch.root / pattern
+    matches = matcher([f"./{pattern}"])
+    found = []
+    for folder, subfolders, files in os.walk(top):
+        subfolders[:] = [name for name in subfolders if name not in (".git", "node_modules")]
+        for name in files:
+            if names_a_folder and not name.endswith(".xml"):
+                continue
+            path = Path(folder, name)
+            if matches(_from_root(path, launch).lstrip("/")):
+                found.append(path)
+    return found
 
 
-def _named(path: Path, launch: Launch) -> str:
+def _from_root(path: Path, launch: Launch) -> str:
     return str(path).removeprefix(f"{launch.root}/")
 
 
-def _faults(launch: Launch, finished: Finished) -> list[Fault]:
-    """javac's errors, as it prints them or as Maven does."""
-    found = []
-    for path, line, column, plain_line, message, more in re.findall(
-        _JAVAC, printable(finished.output)
-    ):
-        file = _named(launch.root / path, launch)
-        named = re.search(r"symbol: +\w+ (\w+)|package \S*?(\w+) does not exist", message + more)
-        missing = named[1] or named[2] if named else ""
-        in_tests = looks_like_test(file)
-        found.append(
-            Fault(
-                file,
-                int(line or plain_line),
-                int(column or 0),
-                f"{message} {missing}",
-                missing,
-                in_tests,
-            )
+def _compile_errors(launch: Launch, finished: Finished) -> list[CompileError]:
+    """Return javac's errors in a failed run, as it prints them or as Maven does."""
+    if not finished.exit_code:
+        return []
+    errors = []
+    for found in re.finditer(_JAVAC_ERROR, printable(finished.output)):
+        file = _from_root(launch.root / found["path"], launch)
+        missing = ""
+        named = re.search(_JAVAC_MISSING, found["message"] + found["details"])
+        if named:
+            missing = named[1] or named[2]
+        error = CompileError(
+            file=file,
+            line=int(found["maven_line"] or found["line"]),
+            column=int(found["column"] or 0),
+            message=f"{found['message']} {missing}",
+            missing=missing,
+            in_test_file=looks_like_test(file),
         )
-    return found
+        errors.append(error)
+    return errors
 
 
 RUNNER = JUnit()

@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 
 from toprope.checks.crossrun.results import TestOutcome, TestResult
-from toprope.checks.crossrun.runners.compiled import text_at
+from toprope.checks.crossrun.runners.text import text_at
 from toprope.values import replace
 
 _GRADLE_REPORT = r"(^|/)test-results/(.*/)?TEST-[^/]*\.xml$"
@@ -42,15 +42,14 @@ def _are_tries(cases: list[TestResult], root: Path) -> bool:
     *earlier, last = cases
     if not earlier or not last.file or not last.name:
         return False
-    if any(
-        case.outcome is not TestOutcome.FAILED for case in earlier
-    ):  # only a failure is tried again
+    # Only a failure is tried again.
+    if any(case.outcome is not TestOutcome.FAILED for case in earlier):
         return False
     return _names_one_test(last.id.partition("#")[2], text_at(root / last.file))
 
 
 def _names_one_test(name: str, source: str) -> bool:
-    """Whether only one test in a class's source can be reported under this name."""
+    """Return True if only one test in a class's source can be reported under this name."""
     if re.search(_NAMES_MAY_REPEAT, source):
         return False
     if re.match(r"\[\d+\] ", name):  # a row, which its method's other rows cannot be taken for
