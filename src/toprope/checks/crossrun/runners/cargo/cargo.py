@@ -9,6 +9,7 @@ from toprope.checks.crossrun.languages import language_of
 from toprope.checks.crossrun.runners.arguments import without
 from toprope.checks.crossrun.runners.cargo import CargoConventions
 from toprope.checks.crossrun.runners.cargo.build import Workspace, find_workspace
+from toprope.checks.crossrun.runners.cargo.manifest import blended_manifest
 from toprope.checks.crossrun.runners.cargo.output import Transcript
 from toprope.checks.crossrun.runners.compiled import CompiledRunner, RunnerOutput, StandInConfig
 from toprope.checks.crossrun.runners.protocol import Launch
@@ -47,9 +48,6 @@ class Cargo(CargoConventions, CompiledRunner):
     def merge_manifest(
         self, path: str, source: str, tests: str, exists: Callable[[str], bool]
     ) -> str:
-        # Imported here, so that `verify` loads no library unless a manifest has changed.
-        from toprope.checks.crossrun.runners.cargo.manifest import blended_manifest
-
         folder = path.removesuffix("Cargo.toml")
 
         def is_member(member: str) -> bool:

@@ -4,8 +4,6 @@ import tomllib
 from collections.abc import Callable
 from typing import Any
 
-import tomli_w
-
 _TARGET_KEYS = ("test", "doctest", "harness", "required-features")
 _PROFILE_KEYS = ("debug-assertions", "overflow-checks", "opt-level", "panic")
 
@@ -15,9 +13,16 @@ Table = dict[str, Any]
 def blended_manifest(source: str, tests: str, is_member: Callable[[str], bool]) -> str:
     """Return the manifest `source`, with all that `tests` says about which tests run and how."""
     try:
-        return tomli_w.dumps(_merged(tomllib.loads(source), tomllib.loads(tests), is_member))
+        merged = _merged(tomllib.loads(source), tomllib.loads(tests), is_member)
+        unchanged = _merged(tomllib.loads(source), tomllib.loads(source), is_member)
     except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
         return source  # cargo will say what is wrong with it
+    if merged == unchanged:
+        return source
+    # Imported here, so that `verify` needs no library unless a manifest's harness has changed.
+    import tomli_w
+
+    return tomli_w.dumps(merged)
 
 
 def _merged(ours: Table, theirs: Table, is_member: Callable[[str], bool]) -> Table:
@@ -31,8 +36,7 @@ def _merged(ours: Table, theirs: Table, is_member: Callable[[str], bool]) -> Tab
     merged = _without_empty_tables(ours)
     if is_workspace:
         merged.setdefault("workspace", {})
-    in_order: Table = _sorted_keys(merged)
-    return in_order
+    return merged
 
 
 def _take_targets(ours: Table, theirs: Table) -> None:
@@ -104,12 +108,3 @@ def _without_empty_tables(table: Table) -> Table:
         if value != {}:
             kept[key] = value
     return kept
-
-
-def _sorted_keys(value: Any) -> Any:
-    """Sort keys at every depth, so that equal manifests are written as the same text."""
-    if isinstance(value, dict):
-        return {key: _sorted_keys(value[key]) for key in sorted(value)}
-    if isinstance(value, list):
-        return [_sorted_keys(item) for item in value]
-    return value

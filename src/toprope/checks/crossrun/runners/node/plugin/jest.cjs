@@ -1,11 +1,15 @@
-// Jest, heard where any program loads it: its own command, react-scripts, a script that calls runCLI.
+// Jest, wherever a program loads it: its own command, react-scripts, a script that calls runCLI.
 "use strict";
 
 const Module = require("module");
 const path = require("path");
-const probe = require("./shared.cjs");
+const shared = require("./shared.cjs");
 
-const { orders } = probe;
+// For each of Jest's modules, a function that gives the exports to replace.
+const OVERRIDES = new Map([
+  ["@jest/core", coreOverrides],
+  ["jest-config", configOverrides],
+]);
 const wrapped = new Map();
 let report;
 
@@ -13,22 +17,25 @@ module.exports = function () {
   const load = Module._load;
   Module._load = function (request, ...rest) {
     const loaded = load.call(this, request, ...rest);
-    const wrap = request === "@jest/core" ? heard : request === "jest-config" ? configured : null;
-    if (!wrap) return loaded;
-    if (!wrapped.has(loaded)) wrapped.set(loaded, { __esModule: loaded.__esModule, ...loaded, ...wrap(loaded) });
+    const overrides = OVERRIDES.get(request);
+    if (!overrides) return loaded;
+    if (!wrapped.has(loaded)) {
+      wrapped.set(loaded, { __esModule: loaded.__esModule, ...loaded, ...overrides(loaded) });
+    }
     return wrapped.get(loaded);
   };
 };
 
-function heard(core) {
+function coreOverrides(core) {
   const { getTestPaths } = core.SearchSource.prototype;
   core.SearchSource.prototype.getTestPaths = async function (...options) {
     const found = await getTestPaths.apply(this, options);
-    return orders.files ? { ...found, tests: found.tests.filter((test) => probe.isSelected(test.path)) } : found;
+    if (!shared.config.files) return found;
+    return { ...found, tests: found.tests.filter((test) => shared.isSelected(test.path)) };
   };
   async function runCLI(...options) {
-    report ??= probe.begin("jest");
-    probe.withdraw();
+    report ??= shared.begin("jest");
+    shared.withdraw();
     const run = await core.runCLI(...options);
     run.results.testResults.forEach(reportFile);
     report.end();
@@ -38,52 +45,93 @@ function heard(core) {
 }
 
 function reportFile({ testFilePath: file, testExecError, failureMessage, testResults }) {
-  if (testExecError) report.test(file, [], "failed", testExecError.message ? testExecError : failureMessage);
+  if (testExecError?.message) report.test(file, [], "failed", testExecError);
+  else if (testExecError) report.test(file, [], "failed", failureMessage);
   for (const test of testResults) {
     const error = test.failureMessages?.[0] ?? "";
     const titles = [...test.ancestorTitles, test.title];
-    report.test(file, titles, outcome(test, error), error, test.invocations > 1);
+    report.test(file, titles, outcomeOf(test, error), error, test.invocations > 1);
   }
 }
 
-function outcome({ status, failing }, error) {
-  if (status === "passed") return failing ? "expected to fail" : "passed";
+function outcomeOf({ status, failing }, error) {
+  if (status === "passed" && failing) return "expected to fail";
+  if (status === "passed") return "passed";
   if (status !== "failed") return "skipped";
   if (/^(Error: )?Failing test passed even though/.test(error)) return "passed";
-  return /^.*(Exceeded timeout of|Timeout - Async callback)/.test(error) ? "cut off" : "failed";
+  if (/^.*(Exceeded timeout of|Timeout - Async callback)/.test(error)) return "cut off";
+  return "failed";
 }
 
-function configured(original) {
+function configOverrides(original) {
   async function readConfigs(...options) {
     const read = await original.readConfigs(...options);
-    const { globalConfig, configs } = read;
-    const early = configs.flatMap((config) => [
-      ...[config.setupFiles, config.setupFilesAfterEnv, config.snapshotSerializers, config.transform].flat(2),
-      ...[config.globalSetup, config.testEnvironment, config.testRunner, config.runner, config.resolver],
-    ]);
-    const { globalSetup, testResultsProcessor, testSequencer, filter } = globalConfig;
-    const named = probe.preloaded(process.argv);
-    report?.setup([...early, ...named, globalSetup, testResultsProcessor, testSequencer, filter], true);
-    if (!orders.in_corner) return read;
-    return { ...read, globalConfig: wholeRunInCorner(globalConfig), configs: configs.map(projectInCorner) };
+    report?.setup(harnessModules(read), true);
+    if (!shared.config.in_corner) return read;
+    return {
+      ...read,
+      globalConfig: globalConfigForCorner(read.globalConfig),
+      configs: read.configs.map(projectForCorner),
+    };
   }
   return { readConfigs };
 }
 
-function wholeRunInCorner(config) {
-  const quiet = { bail: 0, ci: true, updateSnapshot: "none", watchman: false, passWithNoTests: true };
-  const everything = { onlyChanged: false, onlyFailures: false, lastCommit: false, changedSince: undefined };
-  const coverage = { coverageReporters: [["lcovonly", { file: `${process.pid}.lcov`, projectRoot: probe.root }]] };
+function harnessModules({ globalConfig, configs }) {
+  const modules = [];
+  for (const project of configs) {
+    modules.push(
+      project.setupFiles,
+      project.setupFilesAfterEnv,
+      project.snapshotSerializers,
+      project.transform,
+      project.globalSetup,
+      project.testEnvironment,
+      project.testRunner,
+      project.runner,
+      project.resolver,
+    );
+  }
+  modules.push(
+    shared.preloaded(process.argv),
+    globalConfig.globalSetup,
+    globalConfig.testResultsProcessor,
+    globalConfig.testSequencer,
+    globalConfig.filter,
+  );
+  return modules.flat(2);
+}
+
+/** Have Jest run every selected test, write no snapshot, and measure coverage only for us. */
+function globalConfigForCorner(globalConfig) {
   return Object.freeze({
-    ...{ ...config, ...quiet, ...everything, ...coverage },
-    ...{ collectCoverage: orders.cover.length > 0, coverageDirectory: probe.reports, coverageThreshold: undefined },
+    ...globalConfig,
+    bail: 0,
+    ci: true,
+    updateSnapshot: "none",
+    watchman: false,
+    passWithNoTests: true,
+    onlyChanged: false,
+    onlyFailures: false,
+    lastCommit: false,
+    changedSince: undefined,
+    collectCoverage: shared.config.cover.length > 0,
+    coverageReporters: [["lcovonly", { file: `${process.pid}.lcov`, projectRoot: shared.root }]],
+    coverageDirectory: shared.reports,
+    coverageThreshold: undefined,
+  });
+}
+
+function projectForCorner(project) {
+  return Object.freeze({
+    ...project,
+    cacheDirectory: path.join(shared.config.lasting, "jest"),
+    transform: project.transform?.map(withoutTypeChecks),
   });
 }
 
 // A type error would fail a whole file, and so say nothing about what its tests observe.
-function projectInCorner(config) {
-  const untyped = ([pattern, module, options]) =>
-    /\/ts-jest\//.test(module) ? [pattern, module, { ...options, diagnostics: false }] : [pattern, module, options];
-  const cacheDirectory = path.join(orders.lasting, "jest");
-  return Object.freeze({ ...config, cacheDirectory, transform: config.transform?.map(untyped) });
+function withoutTypeChecks([pattern, transformer, options]) {
+  if (!/\/ts-jest\//.test(transformer)) return [pattern, transformer, options];
+  return [pattern, transformer, { ...options, diagnostics: false }];
 }

@@ -1,58 +1,66 @@
-// Mocha, heard through the events of its runner. All its files share one process, so all are loaded in every corner.
+// Mocha, through the events of its runner.
+// All its files share one process, so all are loaded in every corner.
 "use strict";
 
 const { readdirSync } = require("fs");
-const probe = require("./shared.cjs");
+const shared = require("./shared.cjs");
 
 module.exports = function () {
   let report;
-  const earlier = countReports();
-  probe.onEmitter(/^(ParallelBuffered)?Runner$/, (runner) => {
+  const reportsAtStart = countReports();
+  shared.onEmitter(/^(ParallelBuffered)?Runner$/, (runner) => {
     if (report) return;
-    report = probe.begin("mocha");
-    probe.withdraw();
-    report.setup([...probe.preloaded(process.argv), ...required()], false);
+    report = shared.begin("mocha");
+    shared.withdraw();
+    report.setup([...shared.preloaded(process.argv), ...requiredModules()], false);
     listen(runner, report);
   });
-  // Mocha only prints why a file does not load, so a failure without an error stands for what it printed.
+  // Mocha only prints why a file does not load. A failure with no error stands for that output.
   process.on("exit", (code) => {
-    const wasHeard = countReports() > earlier; // here, or in its child
-    if (!code || wasHeard) return;
-    report = probe.begin("mocha");
+    const hasReported = countReports() > reportsAtStart; // here, or in its child
+    if (!code || hasReported) return;
+    report = shared.begin("mocha");
     report.test("", [], "failed");
     report.end();
   });
 };
 
 function countReports() {
-  return readdirSync(probe.reports).filter((name) => name.startsWith("mocha-")).length;
+  return readdirSync(shared.reports).filter((name) => name.startsWith("mocha-")).length;
 }
 
-/** What its settings have it load before the tests. */
-function required() {
-  const loaded = Object.entries(require.cache).find(([file]) => /\/mocha\/lib\/cli\/options\.c?js$/.test(file));
-  const options = loaded?.[1].exports.loadOptions?.(process.argv.slice(2));
+/** Return the modules that Mocha's settings have it load before the tests. */
+function requiredModules() {
+  const loaded = Object.keys(require.cache);
+  const file = loaded.find((each) => /\/mocha\/lib\/cli\/options\.c?js$/.test(each));
+  if (!file) return [];
+  const options = require.cache[file].exports.loadOptions?.(process.argv.slice(2));
   return [options?.require, options?.file].flat();
 }
 
 function listen(runner, report) {
-  const outcomes = new Map(); // kept to the end, because a hook may yet fail a test that has passed
-  const tell = (test, outcome, error) => outcomes.set(test, { outcome, error });
-  runner.on("start", () => probe.orders.in_corner && runner.suite && narrow(runner.suite));
-  runner.on("pass", (test) => tell(test, "passed"));
-  runner.on("pending", (test) => tell(test, "skipped"));
+  const results = new Map(); // kept to the end, because a hook may yet fail a test that has passed
+  runner.on("start", () => {
+    if (shared.config.in_corner && runner.suite) narrow(runner.suite);
+  });
+  runner.on("pass", (test) => results.set(test, { outcome: "passed" }));
+  runner.on("pending", (test) => results.set(test, { outcome: "skipped" }));
   runner.on("fail", (failed, error) => {
-    const outcome = error?.code === "ERR_MOCHA_TIMEOUT" ? "cut off" : "failed";
-    if (failed.type !== "hook") return tell(failed, outcome, error);
-    for (const test of failedBy(failed)) {
-      if (outcomes.get(test)?.outcome !== "failed") tell(test, outcome, error);
+    const result = { outcome: "failed", error };
+    if (error?.code === "ERR_MOCHA_TIMEOUT") result.outcome = "cut off";
+    if (failed.type !== "hook") {
+      results.set(failed, result);
+      return;
+    }
+    for (const test of testsFailedBy(failed)) {
+      if (results.get(test)?.outcome !== "failed") results.set(test, result);
     }
   });
   function flush() {
-    for (const [test, { outcome, error }] of outcomes) {
+    for (const [test, { outcome, error }] of results) {
       report.test(test.file ?? "", test.titlePath(), outcome, error, test.currentRetry?.() > 0);
     }
-    outcomes.clear();
+    results.clear();
   }
   process.on("exit", flush);
   runner.on("end", () => {
@@ -61,17 +69,20 @@ function listen(runner, report) {
   });
 }
 
-/** The tests that a failed hook kept from running, or else those that it cleaned up after. */
-function failedBy(hook) {
+/** Return the tests that a failed hook kept from running, or else those it cleaned up after. */
+function testsFailedBy(hook) {
   const tests = [];
-  hook.parent.eachTest?.((test) => test.isPending() || tests.push(test));
+  hook.parent.eachTest?.((test) => {
+    if (!test.isPending()) tests.push(test);
+  });
   if (!tests.length) return [hook]; // with --parallel, its tests are not known here
-  const unrun = tests.filter((test) => !test.state);
-  return unrun.length ? unrun : tests;
+  const notRun = tests.filter((test) => !test.state);
+  if (notRun.length) return notRun;
+  return tests;
 }
 
 function narrow(suite) {
   suite.bail(false);
-  suite.tests = suite.tests.filter((test) => !test.file || probe.isSelected(test.file));
+  suite.tests = suite.tests.filter((test) => !test.file || shared.isSelected(test.file));
   suite.suites.forEach(narrow);
 }

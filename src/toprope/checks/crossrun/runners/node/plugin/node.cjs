@@ -1,107 +1,164 @@
-// node:test. Each process that runs tests is heard through its own stream of events, so the reporters stay as they are.
+// node:test. Each process that runs tests reports from its own stream of events,
+// so the project's reporters stay as they are.
 "use strict";
 
 const { ChildProcess } = require("child_process");
 const { existsSync } = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
-const probe = require("./shared.cjs");
+const shared = require("./shared.cjs");
+
+const CUT_OFF = ["testTimeoutFailure", "testAborted", "cancelledByParent"];
 
 const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
 const entry = process.argv[1];
-const CUT_OFF = ["testTimeoutFailure", "testAborted", "cancelledByParent"];
 let report;
 let mayEnd = false;
-let startsFiles = false; // then its events are only those of its children over again
-let [waiting, heard, failures] = [0, 0, 0];
+let startsChildren = false; // then its events only repeat those of its children
+let waitingTests = 0;
+let endedTests = 0;
+let failures = 0;
 
 module.exports = function () {
   if (isChild) {
-    claim();
-    mayEnd = !probe.isSelected(entry);
-    if (mayEnd) process.exit(0);
+    beginReport();
+    if (!shared.isSelected(entry)) {
+      mayEnd = true;
+      process.exit(0);
+    }
   } else {
     watchChildren();
   }
-  probe.onEmitter(/^TestsStream$/, listen);
+  shared.onEmitter(/^TestsStream$/, listen);
 };
 
-function claim() {
+function beginReport() {
   if (report) return;
-  report = probe.begin("node");
+  report = shared.begin("node");
   report.setup([], isChild);
-  probe.withdraw();
+  shared.withdraw();
   let uncaught;
-  process.on("uncaughtExceptionMonitor", (error) => (uncaught ??= error));
-  process.on("beforeExit", () => (mayEnd = true));
-  process.on("exit", (code) => conclude(code, uncaught));
+  process.on("uncaughtExceptionMonitor", (error) => {
+    uncaught ??= error;
+  });
+  process.on("beforeExit", () => {
+    mayEnd = true;
+  });
+  process.on("exit", (code) => endReport(code, uncaught));
 }
 
-/** The runner counts a file that exits 0 as passed, whatever became of its tests. */
-function conclude(code, uncaught) {
-  const file = entry && existsSync(entry) ? entry : "";
-  const caller = /node:internal\/process\/per_thread.*\n(.*)/.exec(new Error().stack)?.[1] ?? ""; // of process.exit
-  const isEarly = !mayEnd && !caller.includes("node:internal/test_runner/") && (waiting > 0 || !heard);
-  const isOwnChoice = file && [file, pathToFileURL(file).href].some((place) => caller.includes(`${place}:`));
-  if (code && !failures) report.test(file, [], "failed", uncaught ?? `it ended with exit code ${code}`);
-  else if (isEarly && isOwnChoice) report.test(file, [], "skipped");
-  else if (isEarly && !code) return report.end(`process.exit(0) ended ${probe.sourceOf(file)} before its tests had run`);
-  report.end();
+// The runner counts a file that exits 0 as passed, whatever became of its tests.
+function endReport(code, uncaught) {
+  let file = "";
+  if (entry && existsSync(entry)) file = entry;
+  const caller = callerOfExit();
+  const isEndedByRunner = mayEnd || caller.includes("node:internal/test_runner/");
+  const isEarly = !isEndedByRunner && (waitingTests > 0 || endedTests === 0);
+  let problem = "";
+  if (code && !failures) {
+    report.test(file, [], "failed", uncaught ?? `it ended with exit code ${code}`);
+  } else if (isEarly && isFrameIn(caller, file)) {
+    report.test(file, [], "skipped"); // the file of tests chose to end itself
+  } else if (isEarly && !code) {
+    problem = `process.exit(0) ended ${shared.sourceOf(file)} before its tests had run`;
+  }
+  report.end(problem);
 }
 
-/** Spare a corner the start-up of the files that it did not ask for. */
+/** Return the line of the stack that called process.exit, if any did. */
+function callerOfExit() {
+  return /node:internal\/process\/per_thread.*\n(.*)/.exec(new Error().stack)?.[1] ?? "";
+}
+
+function isFrameIn(frame, file) {
+  if (!file) return false;
+  return frame.includes(`${file}:`) || frame.includes(`${pathToFileURL(file).href}:`);
+}
+
+/** Spare a corner the start-up of the files that it did not select. */
 function watchChildren() {
   const { spawn } = ChildProcess.prototype;
   ChildProcess.prototype.spawn = function (options) {
-    if (!report && options.envPairs?.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="))) {
-      if (!startsFiles) probe.begin("node").end();
-      startsFiles = true;
-      const file = options.args.slice(1).findLast((word) => /^[^-].*\.[cm]?[jt]sx?$/.test(word));
-      if (file && !probe.isSelected(path.resolve(options.cwd ?? "", file))) {
-        return spawn.call(this, { ...options, file: "/bin/sh", args: ["sh", "-c", ":"] });
-      }
+    const runsTests = options.envPairs?.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="));
+    if (report || !runsTests) return spawn.call(this, options);
+    if (!startsChildren) shared.begin("node").end();
+    startsChildren = true;
+    const files = options.args.slice(1).filter((word) => /^[^-].*\.[cm]?[jt]sx?$/.test(word));
+    const file = files.pop();
+    if (file && !shared.isSelected(path.resolve(options.cwd ?? "", file))) {
+      return spawn.call(this, { ...options, file: "/bin/sh", args: ["sh", "-c", ":"] });
     }
     return spawn.call(this, options);
   };
 }
 
 function listen(stream) {
-  const titles = [];
-  const cancelled = []; // they learn the cause when their suite ends
-  const on = (type, handle) => stream.on(type, (test) => startsFiles || handle(test));
-  const fileOf = (test) => (isChild ? entry : (test.file ?? entry).replace(/^file:\/\//, ""));
-  const isFile = (test) => !isChild && !test.nesting && path.resolve(test.name) === (test.file ?? test.name);
-  on("test:enqueue", (test) => isFile(test) || (claim(), waiting++));
+  const titles = []; // of the test that is being reported, and of its suites
+  const cancelled = []; // the titles of tests that learn the cause when their suite ends
+
+  function on(type, handle) {
+    stream.on(type, (test) => {
+      if (!startsChildren) handle(test);
+    });
+  }
+  on("test:enqueue", (test) => {
+    if (isWholeFile(test)) return;
+    beginReport();
+    waitingTests += 1;
+  });
   on("test:start", (test) => titles.splice(test.nesting, Infinity, test.name));
-  on("test:pass", (test) => isFile(test) || ended(test, outcome(test)));
+  on("test:pass", (test) => {
+    if (!isWholeFile(test)) ended(test, outcomeOfPass(test));
+  });
   on("test:fail", (test) => {
-    claim();
-    failures += test.todo ? 0 : 1;
+    beginReport();
+    if (!test.todo) failures += 1;
     const { error } = test.details;
-    if (isFile(test)) report.test(path.resolve(test.name), [], "failed", error.cause ?? error);
-    else ended(test, test.todo ? "expected to fail" : CUT_OFF.includes(error.failureType) ? "cut off" : "failed", error);
+    if (isWholeFile(test)) report.test(path.resolve(test.name), [], "failed", error.cause ?? error);
+    else ended(test, outcomeOfFailure(test), error);
   });
 
   function ended(test, outcome, error) {
-    claim();
-    [waiting, heard] = [waiting - 1, heard + 1];
-    const own = [...titles.slice(0, test.nesting), test.name];
-    if (error?.failureType === "cancelledByParent" && test.nesting) return cancelled.push(own);
-    const forItsParts = error?.failureType === "subtestsFailed";
-    const cause = error?.cause ?? error;
-    const hasCancelled = cancelled.length > 0 && cancelled[0].length > own.length;
-    if (hasCancelled) {
-      const shared = outcome === "failed" && !forItsParts ? outcome : "cut off";
-      for (const each of cancelled.splice(0)) report.test(fileOf(test), each, shared, cause);
+    beginReport();
+    waitingTests -= 1;
+    endedTests += 1;
+    const ownTitles = [...titles.slice(0, test.nesting), test.name];
+    if (error?.failureType === "cancelledByParent" && test.nesting) {
+      cancelled.push(ownTitles);
+      return;
     }
-    if (forItsParts || (hasCancelled && error?.failureType === "hookFailed")) return;
-    if (test.details.type !== "suite") report.test(fileOf(test), own, outcome, cause);
+    const failedForSubtests = error?.failureType === "subtestsFailed";
+    const cause = error?.cause ?? error;
+    const hasCancelled = cancelled.length > 0 && cancelled[0].length > ownTitles.length;
+    if (hasCancelled) {
+      let theirOutcome = "cut off";
+      if (outcome === "failed" && !failedForSubtests) theirOutcome = "failed";
+      for (const each of cancelled.splice(0)) report.test(fileOf(test), each, theirOutcome, cause);
+    }
+    if (failedForSubtests || (hasCancelled && error?.failureType === "hookFailed")) return;
+    if (test.details.type !== "suite") report.test(fileOf(test), ownTitles, outcome, cause);
     else if (outcome === "failed") report.test(fileOf(test), [], outcome, cause);
   }
 }
 
-// A test marked todo cannot fail the run, so its pass is none.
-function outcome(test) {
+function fileOf(test) {
+  if (isChild) return entry;
+  return (test.file ?? entry).replace(/^file:\/\//, "");
+}
+
+function isWholeFile(test) {
+  return !isChild && !test.nesting && path.resolve(test.name) === (test.file ?? test.name);
+}
+
+function outcomeOfPass(test) {
+  // A test marked todo cannot fail the run, so its pass does not count.
   if (test.skip !== undefined || test.todo !== undefined) return "skipped";
-  return test.expectFailure ? "expected to fail" : "passed";
+  if (test.expectFailure) return "expected to fail";
+  return "passed";
+}
+
+function outcomeOfFailure(test) {
+  if (test.todo) return "expected to fail";
+  if (CUT_OFF.includes(test.details.error.failureType)) return "cut off";
+  return "failed";
 }

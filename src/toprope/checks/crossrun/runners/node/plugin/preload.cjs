@@ -1,12 +1,19 @@
-// Loaded into every Node.js process of a gate through NODE_OPTIONS. It does nothing until a test runner shows itself.
+// Loaded into every Node.js process of a gate through NODE_OPTIONS.
+// It does nothing until a test runner shows itself. These files must run on Node.js 16.
 "use strict";
+
+const VITEST = /\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/;
+const MOCHA = /\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/;
+const PACKAGE_MANAGER = /\/(npm-cli|npx-cli|pnpm|yarn)\.c?js$/;
 
 const { env } = process;
 if (isWanted()) {
   const main = realPath(process.argv[1]);
-  if (/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/.test(main)) require("./vitest.cjs")(main);
-  else if (/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/.test(main)) require("./mocha.cjs")();
-  else if (!/\/(npm-cli|npx-cli|pnpm|yarn)\.c?js$/.test(main)) {
+  if (VITEST.test(main)) {
+    require("./vitest.cjs")(main);
+  } else if (MOCHA.test(main)) {
+    require("./mocha.cjs")();
+  } else if (!PACKAGE_MANAGER.test(main)) {
     require("./node.cjs")();
     if (!env.NODE_TEST_CONTEXT) require("./jest.cjs")();
   }
@@ -14,8 +21,10 @@ if (isWanted()) {
 
 function isWanted() {
   // A daemon that the gate started may outlive the folder of reports.
-  if (!env.TOPROPE_NODE || !realPath(env.TOPROPE_NODE) || parseInt(process.versions.node) < 16) return false;
-  const isStartedByPytest = (env.PYTEST_CURRENT_TEST || "") !== require("./shared.cjs").orders.outer_test;
+  if (!env.TOPROPE_NODE || !realPath(env.TOPROPE_NODE)) return false;
+  if (parseInt(process.versions.node) < 16) return false;
+  const { config } = require("./shared.cjs");
+  const isStartedByPytest = (env.PYTEST_CURRENT_TEST || "") !== config.outer_test;
   return !isStartedByPytest && require("worker_threads").isMainThread;
 }
 

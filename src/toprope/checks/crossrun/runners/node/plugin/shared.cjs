@@ -1,4 +1,4 @@
-// What the runners' probes share: the orders for this run, and the file of events that runners/javascript.py reads.
+// What the plugins share: the config of this run, and the file of events that ../runner.py reads.
 "use strict";
 
 // Taken now, because tests may mock them later.
@@ -7,71 +7,96 @@ const { stringify } = JSON;
 const EventEmitter = require("events");
 const path = require("path");
 
-const reports = process.env.TOPROPE_NODE;
-const orders = JSON.parse(readFileSync(path.join(reports, "node-config.json"), "utf8"));
-const root = realpathSync(orders.root);
-const events = `${Date.now()}-${process.pid}.jsonl`;
-const sources = new Map();
+const LONGEST_ERROR = 8000;
+const BUILD_FOLDER = /(^|[._-])(dist|build|out|lib|compiled|tmp)($|[._-])/;
+const LOADS_A_MODULE =
+  /^(-r|--(require|import|file|(experimental-)?loader|test-global-setup|test-reporter|config))$/;
 
-/** From here on, a runner that this process starts is one that a test started, and no part of the suite. */
+const reports = process.env.TOPROPE_NODE;
+const config = JSON.parse(readFileSync(path.join(reports, "node-config.json"), "utf8"));
+const root = realpathSync(config.root);
+const eventsName = `${Date.now()}-${process.pid}.jsonl`;
+const sourceByFile = new Map();
+
+/** Keep the plugins out of child processes: a runner that a test starts is no part of the suite. */
 function withdraw() {
   const { env } = process;
   delete env.TOPROPE_NODE;
-  env.NODE_OPTIONS = (env.NODE_OPTIONS || "").split(orders.option).join("").trim();
+  env.NODE_OPTIONS = (env.NODE_OPTIONS || "").split(config.option).join("").trim();
   if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;
 }
 
-/** A file from the repository's root; for a compiled file, the TypeScript that it was made from. */
+/** Return a file's path from the root. For a compiled file, return that of its TypeScript. */
 function sourceOf(file) {
-  if (!sources.has(file)) {
-    const own = path.relative(root, existsSync(file) ? realpathSync(file) : file);
-    sources.set(file, originsOf(own).find((origin) => existsSync(path.join(root, origin))) || own);
+  if (!sourceByFile.has(file)) {
+    let real = file;
+    if (existsSync(file)) real = realpathSync(file);
+    const own = path.relative(root, real);
+    const origin = possibleOrigins(own).find((each) => existsSync(path.join(root, each)));
+    sourceByFile.set(file, origin || own);
   }
-  return sources.get(file);
+  return sourceByFile.get(file);
 }
 
-function originsOf(file) {
+/** Return the files that a JavaScript file may have been compiled from, likeliest first. */
+function possibleOrigins(file) {
   const [, stem, kind] = /^(.*)\.([cm]?)js$/.exec(file) || [];
   if (!stem) return [];
   const parts = stem.split("/");
   const stems = [stem];
-  const at = parts.slice(0, -1).findIndex((part) => /(^|[._-])(dist|build|out|lib|compiled|tmp)($|[._-])/.test(part));
-  for (const skipped of at < 0 ? [] : [1, 2]) {
-    for (const folder of ["", "src", "test", "tests"]) {
-      stems.push(path.join(...parts.slice(0, at), folder, ...parts.slice(at + skipped)));
+  const at = parts.slice(0, -1).findIndex((part) => BUILD_FOLDER.test(part));
+  if (at >= 0) {
+    // The build's folder may be two deep, as in dist/cjs.
+    for (const depth of [1, 2]) {
+      for (const folder of ["", "src", "test", "tests"]) {
+        stems.push(path.join(...parts.slice(0, at), folder, ...parts.slice(at + depth)));
+      }
     }
   }
-  return [...mapped(file), ...stems.flatMap((each) => [`${each}.${kind}ts`, `${each}.tsx`])];
+  const origins = originsInSourceMap(file);
+  for (const each of stems) origins.push(`${each}.${kind}ts`, `${each}.tsx`);
+  return origins;
 }
 
-function mapped(file) {
+function originsInSourceMap(file) {
   try {
     const { sources } = JSON.parse(readFileSync(path.join(root, `${file}.map`), "utf8"));
-    return sources.length === 1 ? [path.join(path.dirname(file), sources[0])] : [];
+    if (sources.length !== 1) return [];
+    return [path.join(path.dirname(file), sources[0])];
   } catch {
     return [];
   }
 }
 
 function isSelected(file) {
-  return !orders.files || orders.files.includes("") || orders.files.includes(sourceOf(file));
+  return !config.files || config.files.includes("") || config.files.includes(sourceOf(file));
 }
 
-/** Those of these modules that are files of the repository. */
+/** Return those of these modules that are files of the repository. */
 function ownFiles(modules) {
-  const resolved = modules.filter((each) => typeof each === "string").map((each) => path.resolve(each));
-  const files = resolved.map((each) => ["", ".js", ".cjs", ".ts"].map((end) => each + end).find(existsSync));
-  return files.filter(Boolean).map(sourceOf).filter((file) => !/^\.\.|node_modules\//.test(file));
+  const files = [];
+  for (const name of modules) {
+    if (typeof name !== "string") continue;
+    const candidates = ["", ".js", ".cjs", ".ts"].map((ending) => path.resolve(name) + ending);
+    const found = candidates.find(existsSync);
+    if (!found) continue;
+    const file = sourceOf(found);
+    if (!/^\.\.|node_modules\//.test(file)) files.push(file);
+  }
+  return files;
 }
 
-/** The modules that these arguments load before anything else. */
-function preloaded(words) {
-  const parts = words.flatMap((word) => (word.startsWith("--") ? word.split(/=(.*)/, 2) : [word]));
-  const option = /^(-r|--(require|import|file|(experimental-)?loader|test-global-setup|test-reporter|config))$/;
-  return parts.filter((_, at) => option.test(parts[at - 1]));
+/** Return the modules that these arguments load before anything else. */
+function preloaded(argv) {
+  const words = [];
+  for (const word of argv) {
+    if (word.startsWith("--")) words.push(...word.split(/=(.*)/, 2));
+    else words.push(word);
+  }
+  return words.filter((_, at) => LOADS_A_MODULE.test(words[at - 1]));
 }
 
-/** Call `found` with each event emitter of a class of this name, as it is made. */
+/** Call `found` with each event emitter whose class has this name, as it is made. */
 function onEmitter(name, found) {
   const { init } = EventEmitter;
   EventEmitter.init = function (...options) {
@@ -80,16 +105,27 @@ function onEmitter(name, found) {
   };
 }
 
-/** Announce the runner. `test` without titles is about a whole file; `end` says that nothing went unreported. */
+/** Start the report of a runner, and return the means to write it. */
 function begin(runner) {
-  const write = (event) => appendFileSync(path.join(reports, `${runner}-${events}`), `${stringify(event)}\n`);
-  const early = preloaded([...process.execArgv, ...(process.env.NODE_OPTIONS || "").split(/\s+/)]);
-  write({ plugins: ownFiles(early) });
+  function write(event) {
+    appendFileSync(path.join(reports, `${runner}-${eventsName}`), `${stringify(event)}\n`);
+  }
+  const nodeOptions = (process.env.NODE_OPTIONS || "").split(/\s+/);
+  write({ plugins: ownFiles(preloaded([...process.execArgv, ...nodeOptions])) });
   return {
-    setup: (modules, isolated) => write({ plugins: ownFiles(modules), isolated }),
-    test: (file, titles, outcome, error, retried = false) =>
-      write({ file: file && sourceOf(file), titles, outcome, retried, error: described(error).slice(0, 8000) }),
-    end: (problem = "") => write({ problem }),
+    /** Report the modules that are harness, and whether each file of tests runs apart. */
+    setup(modules, isolated) {
+      write({ plugins: ownFiles(modules), isolated });
+    },
+    /** Report a test, or without titles a whole file. */
+    test(file, titles, outcome, error, retried = false) {
+      const text = described(error).slice(0, LONGEST_ERROR);
+      write({ file: file && sourceOf(file), titles, outcome, retried, error: text });
+    },
+    /** Report that no test went unreported, or else why some did. */
+    end(problem = "") {
+      write({ problem });
+    },
   };
 }
 
@@ -97,10 +133,21 @@ function described(error) {
   try {
     if (!error?.message) return String(error ?? "");
     const stack = String(error.stack ?? "");
-    return stack.includes(error.message) ? stack : `${error.name ?? "Error"}: ${error.message}\n${stack}`;
+    if (stack.includes(error.message)) return stack;
+    return `${error.name ?? "Error"}: ${error.message}\n${stack}`;
   } catch {
     return "a value that cannot be shown was thrown";
   }
 }
 
-module.exports = { begin, isSelected, onEmitter, orders, preloaded, reports, root, sourceOf, withdraw };
+module.exports = {
+  begin,
+  config,
+  isSelected,
+  onEmitter,
+  preloaded,
+  reports,
+  root,
+  sourceOf,
+  withdraw,
+};

@@ -1,36 +1,47 @@
-// Vitest. A reporter named from outside would replace the project's own, so its main class is heard instead.
+// Vitest. A reporter named from outside would replace the project's own,
+// so the methods of its main class are wrapped instead.
 "use strict";
 
 const { existsSync, readdirSync } = require("fs");
 const Module = require("module");
 const path = require("path");
 const { pathToFileURL } = require("url");
-const probe = require("./shared.cjs");
-
-const { orders } = probe;
+const shared = require("./shared.cjs");
 
 module.exports = function (main) {
+  const dist = main.replace(/\/(vitest\.mjs|dist\/cli\.m?js)$/, "/dist");
   const { runMain } = Module;
   Module.runMain = function (...options) {
     const start = () => runMain.apply(this, options);
-    mainClass(main.replace(/\/(vitest\.mjs|dist\/cli\.m?js)$/, "/dist")).then(listen).then(start, start);
+    mainPrototype(dist).then(listen).then(start, start);
   };
 };
 
-/** No entry point exports it, but from version 3 the chunk that defines it does. */
-async function mainClass(dist) {
-  for (const folder of ["chunks", "vendor"].map((name) => path.join(dist, name)).filter(existsSync)) {
-    for (const name of readdirSync(folder).filter((each) => /^cli-api\..*js$/.test(each))) {
-      const exported = Object.values(await import(pathToFileURL(path.join(folder, name))));
-      const [vitest, plugin] = ["Vitest", "VitestPlugin"].map((own) => exported.find((each) => each?.name === own));
-      if (vitest || plugin) return vitest?.prototype ?? madeBy(plugin);
-    }
+/** Find the main class's prototype. From version 3, the chunk that defines the class exports it. */
+async function mainPrototype(dist) {
+  for (const chunk of apiChunks(dist)) {
+    const exported = Object.values(await import(pathToFileURL(chunk)));
+    const vitest = exported.find((each) => each?.name === "Vitest");
+    if (vitest) return vitest.prototype;
+    const plugin = exported.find((each) => each?.name === "VitestPlugin");
+    if (plugin) return prototypeMadeBy(plugin);
   }
   throw new Error("this version of Vitest is not known");
 }
 
-/** Before that, the plugin makes an instance. It is stopped at the constructor's first assignment. */
-function madeBy(plugin) {
+function apiChunks(dist) {
+  const chunks = [];
+  for (const folder of [path.join(dist, "chunks"), path.join(dist, "vendor")]) {
+    if (!existsSync(folder)) continue;
+    for (const name of readdirSync(folder)) {
+      if (/^cli-api\..*js$/.test(name)) chunks.push(path.join(folder, name));
+    }
+  }
+  return chunks;
+}
+
+/** Before version 3, have VitestPlugin make an instance, and stop that at its first assignment. */
+function prototypeMadeBy(plugin) {
   let found;
   function set() {
     found = Object.getPrototypeOf(this);
@@ -43,73 +54,106 @@ function madeBy(plugin) {
 }
 
 function listen(vitest) {
-  const { start, runFiles, report: announce } = vitest;
-  const report = probe.begin("vitest");
-  probe.withdraw();
+  const { start, runFiles, report: tellReporters } = vitest;
+  const report = shared.begin("vitest");
+  shared.withdraw();
   vitest.start = function (...options) {
     const configs = [this.config, ...this.projects.map((project) => project.config)];
-    const early = configs.flatMap((config) => [config.setupFiles, config.globalSetup, config.runner].flat());
-    report.setup([...early, ...probe.preloaded(process.argv)], configs.every(isIsolated));
-    if (orders.in_corner) configs.forEach(setForCorner);
+    const harness = [];
+    for (const config of configs) {
+      harness.push(config.setupFiles, config.globalSetup, config.runner);
+    }
+    harness.push(shared.preloaded(process.argv));
+    report.setup(harness.flat(), configs.every(isIsolated));
+    if (shared.config.in_corner) configs.forEach(configureForCorner);
     return start.apply(this, options);
   };
   vitest.runFiles = function (files, ...rest) {
-    return runFiles.call(this, files.filter((file) => probe.isSelected(file.moduleId ?? file[1])), ...rest);
+    const selected = files.filter((file) => shared.isSelected(file.moduleId ?? file[1]));
+    return runFiles.call(this, selected, ...rest);
   };
-  let ended = false;
-  const end = ({ state, config }) => {
-    if (ended) return;
-    ended = true;
-    for (const file of state.getFiles()) reportTask(report, file.filepath, file, []);
-    const [unhandled] = config.dangerouslyIgnoreUnhandledErrors ? [] : state.getUnhandledErrors();
-    report.end(unhandled ? `vitest caught an error outside its tests: ${unhandled.message}` : "");
-  };
-  vitest.report = function (name, ...rest) {
-    if (name === "onTestRunEnd" || name === "onFinished") end(this);
-    return announce.call(this, name, ...rest);
+  let hasEnded = false;
+  vitest.report = function (event, ...rest) {
+    if (!hasEnded && (event === "onTestRunEnd" || event === "onFinished")) {
+      hasEnded = true;
+      reportRun(report, this);
+    }
+    return tellReporters.call(this, event, ...rest);
   };
 }
 
 function isIsolated(config) {
-  return config.isolate !== false && !/"(isolate":false|single\w+":true)/.test(JSON.stringify(config.poolOptions ?? {}));
+  if (config.isolate === false) return false;
+  return !/"(isolate":false|single\w+":true)/.test(JSON.stringify(config.poolOptions ?? {}));
 }
 
-function setForCorner(config) {
-  Object.assign(config, { bail: 0, passWithNoTests: true, allowOnly: true, changed: false, related: undefined });
+function configureForCorner(config) {
+  Object.assign(config, {
+    bail: 0,
+    passWithNoTests: true,
+    allowOnly: true,
+    changed: false,
+    related: undefined,
+  });
   config.snapshotOptions.updateSnapshot = "none";
-  if (orders.cover.length) {
-    const reporter = [["lcovonly", { file: `${process.pid}.lcov`, projectRoot: probe.root }]];
-    const reportsDirectory = path.join(probe.reports, "coverage");
-    Object.assign(config.coverage, { enabled: hasProvider(config), reporter, reportsDirectory, thresholds: undefined });
-  }
+  if (!shared.config.cover.length) return;
+  Object.assign(config.coverage, {
+    enabled: hasCoverageProvider(config),
+    reporter: [["lcovonly", { file: `${process.pid}.lcov`, projectRoot: shared.root }]],
+    reportsDirectory: path.join(shared.reports, "coverage"),
+    thresholds: undefined,
+  });
 }
 
-function hasProvider(config) {
+function hasCoverageProvider(config) {
   const name = `@vitest/coverage-${config.coverage.provider ?? "v8"}`;
   return Module._nodeModulePaths(config.root).some((folder) => existsSync(path.join(folder, name)));
 }
 
-/** `cause` is the failure of an enclosing suite's hook, which leaves its tests looking skipped or passed. */
-function reportTask(report, file, task, titles, cause) {
-  const error = task.result?.state === "fail" ? task.result.errors?.[0] : undefined;
+function reportRun(report, { state, config }) {
+  for (const file of state.getFiles()) reportTask(report, file.filepath, file, []);
+  let problem = "";
+  if (!config.dangerouslyIgnoreUnhandledErrors) {
+    const [unhandled] = state.getUnhandledErrors();
+    if (unhandled) problem = `vitest caught an error outside its tests: ${unhandled.message}`;
+  }
+  report.end(problem);
+}
+
+/**
+ * Report a test, or all the tests of a file or suite.
+ * `hookError` is the failure of an enclosing suite, whose tests then look skipped or passed.
+ */
+function reportTask(report, file, task, titles, hookError) {
+  let error;
+  if (task.result?.state === "fail") error = task.result.errors?.[0];
   if (!task.tasks) {
+    const outcome = outcomeOf(task, error, hookError);
     const retried = task.result?.retryCount > 0;
-    return report.test(file, titles, outcome(task, error, cause), withDiff(error ?? cause), retried);
+    report.test(file, titles, outcome, withSnapshotDiff(error ?? hookError), retried);
+    return;
   }
   if (error && (!titles.length || !task.tasks.length)) report.test(file, [], "failed", error);
-  for (const each of task.tasks) reportTask(report, file, each, [...titles, each.name], error ?? cause);
+  for (const each of task.tasks) {
+    reportTask(report, file, each, [...titles, each.name], error ?? hookError);
+  }
 }
 
-function outcome(task, error, cause) {
+function outcomeOf(task, error, hookError) {
   const state = task.result?.state;
-  if (state === "pass" && !cause) return task.fails ? "expected to fail" : "passed";
   if (state === "run") return "cut off";
-  if (state !== "fail" && !cause) return "skipped";
+  if (state !== "fail" && !hookError) {
+    if (state !== "pass") return "skipped";
+    if (task.fails) return "expected to fail";
+    return "passed";
+  }
   if (task.fails && /^Expect test to fail/.test(error?.message)) return "passed";
-  return /^(Test|Hook) timed out in/.test((error ?? cause)?.message) ? "cut off" : "failed";
+  if (/^(Test|Hook) timed out in/.test((error ?? hookError)?.message)) return "cut off";
+  return "failed";
 }
 
-function withDiff(error) {
+function withSnapshotDiff(error) {
   if (!/^Snapshot /.test(error?.message)) return error;
-  return { ...error, message: `${error.message}\nExpected: ${error.expected}\nReceived: ${error.actual}` };
+  const message = `${error.message}\nExpected: ${error.expected}\nReceived: ${error.actual}`;
+  return { ...error, message };
 }

@@ -1,4 +1,4 @@
-"""Measures with coverage.py which lines of the changed files this process runs, and writes them as LCOV."""
+"""Measures which lines of the changed files this process runs, and writes them as LCOV."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 import toprope_plugin as plugin
 
-# Lines that no test could run. A pragma in a changed line is the change's own word, so none is honoured.
+# Lines that no test could run. No pragma is honoured, since the change could add its own.
 _NEVER_RUN = [
     r"^\s*if (typing\.)?TYPE_CHECKING:",
     r"^\s*if __name__ == .__main__.:",
@@ -35,10 +35,10 @@ def start() -> None:
 
 
 def _coverage_module() -> Any:
-    """The project's coverage.py, or else toprope's own."""
-    spec = find_spec("coverage") or spec_from_file_location(
-        "coverage", plugin.CONFIG["coverage"] or ""
-    )
+    """Import the project's coverage.py, or else toprope's own."""
+    spec = find_spec("coverage")
+    if not spec:
+        spec = spec_from_file_location("coverage", plugin.CONFIG["coverage"] or "")
     if not spec or not spec.loader:
         raise ImportError("coverage")
     sys.modules["coverage"] = module_from_spec(spec)
@@ -49,14 +49,14 @@ def _coverage_module() -> Any:
 def _finish(measure: Any, files: list[str]) -> None:
     warnings.simplefilter("ignore")
     measure.stop()
-    with open(os.path.join(plugin.FOLDER, f"{os.getpid()}.lcov"), "w", encoding="utf-8") as report:
+    with open(os.path.join(plugin.REPORTS, f"{os.getpid()}.lcov"), "w", encoding="utf-8") as report:
         for file in files:
             try:
                 _, statements, _, missing, _ = measure.analysis2(file)
             except Exception:  # not Python that this version can parse: it stays unmeasured
                 continue
             missed = set(missing)
-            report.writelines(
-                [f"SF:{file}\n", *(f"DA:{n},{int(n not in missed)}\n" for n in statements)]
-            )
+            report.write(f"SF:{file}\n")
+            for line in statements:
+                report.write(f"DA:{line},{int(line not in missed)}\n")
             report.write("end_of_record\n")

@@ -1,41 +1,31 @@
-"""The plugin's orders, and the file of events in which it answers."""
+"""What the plugins share: the config of this run, and the file of events that toprope reads."""
 
 from __future__ import annotations
 
 import json
-import linecache
 import os
 import re
 import sys
 import time
 from typing import Any
 
-FOLDER = os.environ["TOPROPE_REPORTS"]
-with open(os.path.join(FOLDER, "python-config.json")) as _file:
+REPORTS = os.environ["TOPROPE_REPORTS"]
+with open(os.path.join(REPORTS, "python-config.json")) as _file:
     CONFIG = json.load(_file)
 ROOT: str = CONFIG["root"]
 WORK_TREE: str = CONFIG["work_tree"]
-# Set while a runner is being recorded. A runner that one of its tests starts is no part of the suite.
+# Set while a runner is being recorded. A runner that one of its tests starts is not recorded.
 INSIDE = "TOPROPE_INSIDE"
-LONGEST_MESSAGE = 600
-MOST_LINES = 12
 _HERE = os.path.dirname(__file__)
 
-# Tests replace such things, and some leave them replaced while their result is reported.
-_write, _dumps, _realpath = os.write, json.dumps, os.path.realpath
-_NAME_ERRORS = (ImportError, NameError, AttributeError, TypeError)
-_NO_SUCH_NAME = (
-    r"cannot import name '(\w+)' from '([\w.]+)'",
-    r"No module named '([\w.]+)'",
-    r"name '(\w+)' is not defined",
-    r"^(?!'NoneType').* (?:has no|does not have the) attribute '(\w+)'",
-    r"got an unexpected keyword argument '(\w+)'",
-    r"(\w+)\(\) takes .* positional arguments? but",
-)
+# Tests replace such functions, and some leave them replaced while their result is reported.
+_write = os.write
+_dumps = json.dumps
+_realpath = os.path.realpath
 
 
 def in_repository(path: object) -> str | None:
-    """A path from the root; None for what lies outside it or in an environment."""
+    """Return a path from the root, or None for one outside it or in an environment."""
     for spelling in (os.path.abspath, _realpath):
         full = spelling(str(path)) + os.sep
         for root in (ROOT, WORK_TREE):
@@ -45,127 +35,78 @@ def in_repository(path: object) -> str | None:
 
 
 def is_wanted(file: str, name: str | None = None) -> bool:
-    """Whether a file, or a test in it, is to run. A test counts by its last name, so inherited ones run too."""
-    if CONFIG["selection"] is None:
+    """Return True if a file, or a test in it, is to run.
+
+    A test counts by its last name, so that it also runs in the classes that inherit it.
+    """
+    selection = CONFIG["selection"]
+    if selection is None:
         return True
-    while file not in CONFIG["selection"] and file:
-        file = file.rpartition("/")[0]
-    names = CONFIG["selection"].get(file)
-    if names is None or name is None or not names:
-        return names is not None
-    if isinstance(names, list):
-        names = CONFIG["selection"][file] = {_last_name(each) for each in names}
-    return _last_name(name) in names
+    place = file
+    while place and place not in selection:
+        place = place.rpartition("/")[0]
+    if place not in selection:
+        return False
+    if name is None or not selection[place]:
+        return True
+    if isinstance(selection[place], list):  # made into a set at its first use
+        selection[place] = {_last_name(each) for each in selection[place]}
+    return _last_name(name) in selection[place]
 
 
 def _last_name(name: str) -> str:
-    """A test's name without its classes, and without the number that parts it from a namesake."""
+    """Return a test's name without its classes, or the number that parts it from a namesake."""
     return re.sub(r" #\d+$", "", name.rpartition("::")[2])
 
 
-def failure(error: BaseException, traceback: Any, file: str) -> dict[str, str]:
-    """What a test expected, what it got, and the name that it missed, if that is all that went wrong."""
-    frames = []
-    while traceback:
-        path = traceback.tb_frame.f_code.co_filename
-        frames += (
-            [(path, traceback.tb_lineno)] if os.path.isabs(path) and in_repository(path) else []
-        )
-        traceback = traceback.tb_next
-    own = [frame for frame in frames if in_repository(frame[0]) == file or _is_test_code(frame[0])]
-    try:
-        said = str(error)
-    except Exception:
-        said = ""
-    statements = [_statement(*frame) for frame in own] or [""]
-    expected = next(
-        (each for each in reversed(statements) if re.match(r"(self\.)?assert", each)), statements[0]
-    )
-    missing = ""
-    if own and own[-1] == frames[-1]:
-        # A test may catch the error and fail in its own words.
-        cause = (
-            error.__context__
-            if error.__context__ and not isinstance(error, _NAME_ERRORS)
-            else error
-        )
-        missing = missing_name(str(cause)) if isinstance(cause, _NAME_ERRORS) else ""
-    said = re.sub(r"\n +\+ +(where|and) .*", "", said)
-    message = said if said.startswith("assert") else f"{type(error).__name__}: {said}"
-    return {
-        "message": message[:LONGEST_MESSAGE],
-        "expected": expected[:LONGEST_MESSAGE],
-        "missing": missing,
-    }
-
-
-def _statement(path: str, line: int) -> str:
-    """The statement that begins on a line, as one line."""
-    text = ""
-    for number in range(line, line + MOST_LINES):
-        text = f"{text} {linecache.getline(path, number).strip()}".strip()
-        if sum(map(text.count, "([{")) <= sum(map(text.count, ")]}")):
-            break
-    return text
-
-
-def missing_name(message: str) -> str:
-    for pattern in _NO_SUCH_NAME:
-        found = re.search(pattern, message, re.MULTILINE)
-        if found:
-            return ".".join(reversed(found.groups()))
-    return ""
-
-
-def _is_test_code(path: str) -> bool:
-    return bool(re.search(CONFIG["test_path"], in_repository(path) or ""))
-
-
 def is_outermost() -> bool:
+    """Return True if a runner that starts here is the gate's own, and not one of a test's."""
+    if INSIDE in os.environ:
+        return False
     folder = os.getcwd() + os.sep
-    if ROOT != WORK_TREE and folder.startswith(WORK_TREE + os.sep) and INSIDE not in os.environ:
+    if ROOT != WORK_TREE and folder.startswith(WORK_TREE + os.sep):
         os._exit(1)  # a script led this corner back to the work tree, where it must not run
-    return INSIDE not in os.environ and in_repository(folder) is not None
+    return in_repository(folder) is not None
 
 
 class Events:
-    def __init__(self, runner: str, words: list[str]) -> None:
-        path = os.path.join(FOLDER, f"{runner}-{time.monotonic_ns():020}-{os.getpid()}.jsonl")
+    """The file in which one run of a runner is reported."""
+
+    def __init__(self, runner: str, argv: list[str]) -> None:
+        path = os.path.join(REPORTS, f"{runner}-{time.monotonic_ns():020}-{os.getpid()}.jsonl")
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._pid = os.getpid()
-        self._say(
-            {"argv": words, "folder": in_repository(os.getcwd()) or ".", "env": dict(os.environ)}
-        )
+        folder = in_repository(os.getcwd()) or "."
+        self._emit({"argv": argv, "folder": folder, "env": dict(os.environ)})
         os.environ[INSIDE] = "runner"
 
     def result(self, ordinal: int = 1, retried: bool = False, **fields: str) -> None:
-        """Report a test. `ordinal` counts the tests that have the same file, name and row."""
+        """Report a test. `ordinal` counts the tests that have the same file, name and params."""
         texts = {key: value.replace(ROOT, WORK_TREE) for key, value in fields.items()}
-        self._say({"result": {**texts, "retried": retried}, "ordinal": ordinal})
+        self._emit({"result": {**texts, "retried": retried}, "ordinal": ordinal})
 
     def end(self, problem: str = "", plugins: list[str] | None = None) -> None:
-        self._say({"problem": problem or _strayed(), "plugins": plugins or []})
+        self._emit({"problem": problem or _stray_import(), "plugins": plugins or []})
         os.environ.pop(INSIDE, None)
 
-    def _say(self, event: dict[str, Any]) -> None:
-        if os.getpid() == self._pid:
+    def _emit(self, event: dict[str, Any]) -> None:
+        if os.getpid() == self._pid:  # a test may have forked
             _write(self._file, _dumps(event).encode() + b"\n")
 
 
-def _strayed() -> str:
-    """Why a corner's results are void: it loaded a file of the work tree in place of its own, different one."""
-    for module in list(sys.modules.values()) if ROOT != WORK_TREE else ():
-        path = vars(module).get("__file__") if type(module) is type(sys) else None
-        if (
-            not isinstance(path, str)
-            or not path.startswith(WORK_TREE + os.sep)
-            or not in_repository(path)
-        ):
+def _stray_import() -> str:
+    """Say if a copy imported a file of the work tree that differs from its own."""
+    if ROOT == WORK_TREE:
+        return ""
+    for module in list(sys.modules.values()):
+        if type(module) is not type(sys):  # looking into a lazy module would load it
             continue
-        if (
-            _content(path) != _content(ROOT + path[len(WORK_TREE) :])
-            and os.path.dirname(path) != _HERE
-        ):
+        path = vars(module).get("__file__")
+        if not isinstance(path, str) or not path.startswith(WORK_TREE + os.sep):
+            continue
+        if not in_repository(path) or os.path.dirname(path) == _HERE:
+            continue
+        if _content(path) != _content(ROOT + path[len(WORK_TREE) :]):
             return f"it imported the work tree's {in_repository(path)} in place of its own"
     return ""
 

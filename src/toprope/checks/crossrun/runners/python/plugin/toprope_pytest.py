@@ -8,19 +8,21 @@ import sys
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
+import toprope_failures as failures
 import toprope_plugin as plugin
 
 F = TypeVar("F")
 
 IN_CORNER = plugin.CONFIG["in_corner"]
 _WORST_FIRST = ("cut off", "failed", "expected to fail", "skipped", "passed")
+_UNEXPECTED_PASS = ("[XPASS(strict)]", "Unexpected success")
 _NO_TESTS = 5
 _RAN_TO_THE_END = (0, 1, _NO_TESTS)
 _WILL_RUN_AGAIN = ("rerun", "retried")  # the outcomes of pytest-rerunfailures and pytest-retry
 
 
 def attach(config_module: Any) -> None:
-    """Register the plugin with every configuration. Naming it in the environment would break nested runs."""
+    """Register with each configuration. Being named in the environment would break nested runs."""
     make = config_module.get_config
 
     def get_config(*args: Any, **keywords: Any) -> Any:
@@ -36,6 +38,8 @@ def attach(config_module: Any) -> None:
 
 
 def hook(**options: bool) -> Callable[[F], F]:
+    """Mark a hook as `pytest.hookimpl` does, which cannot be imported yet."""
+
     def mark(function: F) -> F:
         vars(function)["pytest_impl"] = options
         return function
@@ -48,7 +52,7 @@ def _is_a(node: Any, kind: str) -> bool:
 
 
 def _place_of(item: Any) -> dict[str, Any]:
-    """A test's file, name and parameters. Its node id cannot be split: any part may hold `::`."""
+    """Return a test's file, name and params. Any part of its node id may hold `::`."""
     groups: list[str] = []
     for node in item.listchain()[:-1]:
         if _is_a(node, "FSCollector") or _is_a(node, "Session"):
@@ -61,7 +65,7 @@ def _place_of(item: Any) -> dict[str, Any]:
 
 
 def _guessed_place(node_id: str) -> dict[str, Any]:
-    """The same from a node id, which is all that xdist says of a test whose worker crashed."""
+    """Guess a test's place from its node id, which is all that xdist gives after a crash."""
     path, _, rest = node_id.partition("::")
     name, bracket, params = rest.partition("[")
     params = re.sub(r"\]@[^\]]*$", "]", bracket + params)  # xdist appends "@group"
@@ -73,14 +77,15 @@ def _file_of(node: Any) -> str:
 
 
 def _leads_to_wanted(path: str) -> bool:
-    """Whether a file or folder is to be looked into. Before pytest 8, a package's `__init__.py` stands for it."""
+    """Return True if a file or folder is to be looked into."""
+    # Before pytest 8, a package's `__init__.py` stands for the package.
     if not path or path.endswith("__init__.py") or plugin.is_wanted(path):
         return True
     return any(file.startswith(path + "/") for file in plugin.CONFIG["selection"])
 
 
 def _is_needed(argument: str) -> bool:
-    """Whether a corner keeps an argument. pytest refuses one in which it finds nothing."""
+    """Return True if a corner keeps an argument. pytest refuses one in which it finds nothing."""
     path = argument.partition("::")[0]
     return os.path.exists(path) and _leads_to_wanted(plugin.in_repository(path) or "")
 
@@ -96,7 +101,7 @@ def _may_be_left_out(collector: Any) -> bool:
 
 
 class Selector:
-    """The part that runs where the tests run: in xdist's workers too."""
+    """Selects tests and annotates their reports. It runs in xdist's workers too."""
 
     def __init__(self) -> None:
         self._counts: dict[tuple[str, ...], int] = {}
@@ -141,11 +146,13 @@ class Selector:
             report.toprope["retried"] = True  # some plugins never report the try that failed
         if call.excinfo and not report.passed:
             item.toprope_failed = True
-            why = plugin.failure(call.excinfo.value, call.excinfo.tb, _file_of(item))
+            why = failures.describe(call.excinfo.value, call.excinfo.tb, _file_of(item))
             report.toprope.update(why)
 
 
 class Recorder(Selector):
+    """Writes the events. It runs only in the main process."""
+
     def __init__(self, config: Any, arguments: list[str]) -> None:
         super().__init__()
         self._config = config
@@ -162,46 +169,35 @@ class Recorder(Selector):
             early_config.known_args_namespace.cov_source = []
         error = (yield).excinfo
         if error and type(error[1]).__name__ == "ConftestImportFailure":
-            said = str(error[1])
+            message = str(error[1])
+            missing = failures.missing_name(message)
             self._events.result(
-                id="conftest.py", outcome="failed", message=said, missing=plugin.missing_name(said)
+                id="conftest.py", outcome="failed", message=message, missing=missing
             )
             self._events.end()
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         if IN_CORNER:
-            option = config.option
-            option.maxfail, option.continue_on_collection_errors = 0, True
-            option.cov_source, option.stepwise, option.lf, option.tbstyle = [], False, False, "line"
-            if plugin.CONFIG["selection"] is not None and getattr(option, "numprocesses", None):
-                option.numprocesses, option.dist = (
-                    0,
-                    "no",
-                )  # starting workers takes longer than a few tests
-            if not option.pyargs:
-                config.args[:] = [arg for arg in config.args if _is_needed(str(arg))]
-                option.collectonly = option.collectonly or not config.args
+            _configure_for_corner(config)
         yield
 
     def pytest_collectreport(self, report: Any) -> None:
-        if not report.passed:
-            said = re.findall(r"(?m)^E +(.*)", str(report.longrepr)) or [str(report.longrepr)]
-            message = "\n".join(said[-3:])[: plugin.LONGEST_MESSAGE]
-            file = getattr(report, "toprope", {}).get("file", "")
-            file = (
-                file.rpartition("/")[0]
-                if file.endswith("__init__.py") and "::" not in report.nodeid
-                else file
-            )
-            missing = plugin.missing_name(message)
-            self._events.result(
-                id=report.nodeid,
-                outcome=report.outcome,
-                file=file,
-                message=message,
-                missing=missing,
-            )
+        if report.passed:
+            return
+        text = str(report.longrepr)
+        error_lines = re.findall(r"(?m)^E +(.*)", text) or [text]
+        message = "\n".join(error_lines[-3:])[: failures.LONGEST_MESSAGE]
+        file = getattr(report, "toprope", {}).get("file", "")
+        if file.endswith("__init__.py") and "::" not in report.nodeid:
+            file = file.rpartition("/")[0]
+        self._events.result(
+            id=report.nodeid,
+            outcome=report.outcome,
+            file=file,
+            message=message,
+            missing=failures.missing_name(message),
+        )
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         node_id = report.nodeid
@@ -218,7 +214,7 @@ class Recorder(Selector):
             if field in about:
                 self._places.setdefault(node_id, {})[field] = about.pop(field)
         test = self._open.setdefault(node_id, {"outcome": "passed"})
-        outcome = _seen(report)
+        outcome = _outcome(report)
         if _WORST_FIRST.index(outcome) < _WORST_FIRST.index(test["outcome"]):
             test.update(about, outcome=outcome)
         if report.when not in ("setup", "call"):
@@ -235,11 +231,10 @@ class Recorder(Selector):
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> Generator[None, Any, None]:
         yield
         problem = ""
+        had_nothing_to_run = IN_CORNER and session.config.option.collectonly
         if exitstatus not in _RAN_TO_THE_END or session.shouldfail or session.shouldstop:
             problem = f"pytest stopped early (exit status {int(exitstatus)})"
-        elif len(self._finished) < self._expected and not (
-            IN_CORNER and session.config.option.collectonly
-        ):
+        elif len(self._finished) < self._expected and not had_nothing_to_run:
             problem = f"pytest collected {self._expected} tests and ran {len(self._finished)}"
         self._events.end(problem, self._plugins())
         if IN_CORNER and exitstatus == _NO_TESTS:
@@ -253,45 +248,70 @@ class Recorder(Selector):
         self._expected = len(set(ids))
 
     def _plugins(self) -> list[str]:
-        """The repository's files that pytest runs as plugins, other than an installed plugin that is the product."""
+        """Return the repository's files that pytest runs as plugins.
+
+        An installed plugin is left out, since it is the product.
+        """
         manager = self._config.pluginmanager
-        installed = [id(plugin) for plugin, _ in manager.list_plugin_distinfo()]
-        modules = [
-            each
-            for each in manager.get_plugins()
-            if type(each) is type(sys) and id(each) not in installed
-        ]
-        files = [
-            each.__file__
-            for each in modules
-            if each.__file__ and not each.__name__.startswith("_pytest")
-        ]
-        return [file for file in map(plugin.in_repository, files) if file]
+        installed = [id(module) for module, _ in manager.list_plugin_distinfo()]
+        files = []
+        for module in manager.get_plugins():
+            if type(module) is not type(sys) or id(module) in installed:
+                continue
+            if not module.__file__ or module.__name__.startswith("_pytest"):
+                continue
+            file = plugin.in_repository(module.__file__)
+            if file:
+                files.append(file)
+        return files
+
+
+def _configure_for_corner(config: Any) -> None:
+    """Have pytest run every wanted test, whatever fails, and do nothing besides."""
+    option = config.option
+    option.maxfail = 0
+    option.continue_on_collection_errors = True
+    option.stepwise = False
+    option.lf = False
+    option.cov_source = []
+    option.tbstyle = "line"
+    if plugin.CONFIG["selection"] is not None and getattr(option, "numprocesses", None):
+        # Starting workers takes longer than a few tests.
+        option.numprocesses = 0
+        option.dist = "no"
+    if not option.pyargs:
+        config.args[:] = [argument for argument in config.args if _is_needed(str(argument))]
+        if not config.args:
+            option.collectonly = True
 
 
 def _launcher() -> list[str]:
-    """`python -m pytest` puts the working folder on sys.path, and the `pytest` program does not."""
-    is_program = os.path.basename(sys.argv[0]) in ("pytest", "py.test")
-    return [os.path.abspath(sys.argv[0])] if is_program else ["-m", "pytest"]
+    """Return how pytest was started. Only `-m pytest` puts the working folder on sys.path."""
+    if os.path.basename(sys.argv[0]) in ("pytest", "py.test"):
+        return [os.path.abspath(sys.argv[0])]
+    return ["-m", "pytest"]
 
 
-def _seen(report: Any) -> str:
+def _outcome(report: Any) -> str:
     if report.failed:
-        said = str(report.longrepr) if isinstance(report.longrepr, str) else ""
-        message = getattr(report, "toprope", {}).get("message", "")
-        if report.when not in ("setup", "call", "teardown") or message.startswith(
-            "Failed: Timeout"
-        ):
-            return "cut off"
-        # A test may fail in the very words that pytest uses, but then from a line of its own.
-        is_from_pytest = not getattr(report, "toprope", {}).get("expected")
-        if is_from_pytest and message.startswith("Failed: Unexpected success"):
-            return "passed"
-        if said.startswith(("[XPASS(strict)]", "Unexpected success")):
-            return "passed"
-        return "failed"
-    if report.skipped and not hasattr(
-        report, "context"
-    ):  # a skipped subtest does not skip its test
-        return "expected to fail" if hasattr(report, "wasxfail") else "skipped"
-    return "passed"
+        return _outcome_of_failure(report)
+    is_subtest = hasattr(report, "context")
+    if not report.skipped or is_subtest:  # a skipped subtest does not skip its test
+        return "passed"
+    if hasattr(report, "wasxfail"):
+        return "expected to fail"
+    return "skipped"
+
+
+def _outcome_of_failure(report: Any) -> str:
+    about = getattr(report, "toprope", {})
+    message = about.get("message", "")
+    has_crashed = report.when not in ("setup", "call", "teardown")
+    if has_crashed or message.startswith("Failed: Timeout"):
+        return "cut off"
+    # A test may fail in the very words that pytest uses, but then from a line of its own.
+    if not about.get("expected") and message.startswith("Failed: Unexpected success"):
+        return "passed"
+    if isinstance(report.longrepr, str) and report.longrepr.startswith(_UNEXPECTED_PASS):
+        return "passed"
+    return "failed"

@@ -1,4 +1,4 @@
-"""Reports each test that unittest's text runner runs, and in a corner runs only those that are wanted."""
+"""Reports each test that unittest's text runner runs, and selects a corner's tests."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import toprope_failures as failures
 import toprope_plugin as plugin
 
 _OUTCOMES = {
@@ -25,16 +26,20 @@ def attach(unittest: Any) -> None:
     if not hasattr(unittest, "TextTestRunner"):
         return
     recorder = Recorder()
-    run, discover = unittest.TextTestRunner.run, unittest.TestLoader.discover
+    run = unittest.TextTestRunner.run
+    discover = unittest.TestLoader.discover
 
     def discover_recorded(*args: Any, **keywords: Any) -> Any:
         recorder.begin()  # importing a test module can end the process
         return discover(*args, **keywords)
 
     def run_recorded(runner: Any, suite: Any) -> Any:
-        return recorder.run(run, runner, suite) if recorder.begin() else run(runner, suite)
+        if recorder.begin():
+            return recorder.run(run, runner, suite)
+        return run(runner, suite)
 
-    unittest.TextTestRunner.run, unittest.TestLoader.discover = run_recorded, discover_recorded
+    unittest.TextTestRunner.run = run_recorded
+    unittest.TestLoader.discover = discover_recorded
 
 
 class Recorder:
@@ -47,9 +52,10 @@ class Recorder:
         self._partly_skipped: list[Any] = []
 
     def begin(self) -> bool:
+        """Start a file of events if one is due. Return True if a run now is to be recorded."""
         if not self._events and plugin.is_outermost():
-            words = getattr(sys, "orig_argv", None) or ["", *sys.argv]
-            self._events = plugin.Events("unittest", [sys.executable, *words[1:]])
+            argv = getattr(sys, "orig_argv", None) or ["", *sys.argv]  # new in Python 3.10
+            self._events = plugin.Events("unittest", [sys.executable, *argv[1:]])
         return bool(self._events) and not self._running
 
     def run(self, run: Any, runner: Any, suite: Any) -> Any:
@@ -59,7 +65,9 @@ class Recorder:
             _keep_wanted(suite)
         self._tests = list(_each_test(suite))
         self._ordinals = _ordinals(self._tests)
-        self._reported, self._partly_skipped, self._running = set(), [], True
+        self._reported = set()
+        self._partly_skipped = []
+        self._running = True
         make_result = runner._makeResult
         runner._makeResult = lambda: self._listening(make_result())
         result = run(runner, suite)
@@ -67,14 +75,22 @@ class Recorder:
             if self._identity(test) not in self._reported:
                 self._record(test, "passed", None)
         missed = set(map(self._identity, self._tests)) - self._reported
-        self._events.end(f"unittest stopped before {len(missed)} of its tests" if missed else "")
-        self._events, self._running = None, False
+        problem = ""
+        if missed:
+            problem = f"unittest stopped before {len(missed)} of its tests"
+        self._events.end(problem)
+        self._events = None
+        self._running = False
         return result
 
     def _listening(self, result: Any) -> Any:
+        """Return a TestResult whose methods also report each outcome."""
+
         def listener(method: Any, name: str) -> Any:
             def listen(test: Any, *rest: Any) -> Any:
-                error = rest[-1] if rest and isinstance(rest[-1], tuple) else None
+                error = None
+                if rest and isinstance(rest[-1], tuple):
+                    error = rest[-1]
                 if name != "addSubTest" or error:
                     self._record(test, _OUTCOMES[name], error)
                 return method(test, *rest)
@@ -90,19 +106,23 @@ class Recorder:
         if hasattr(test, "test_case"):  # a skipped subtest does not skip its test
             self._partly_skipped.append(test.test_case)
             return
-        for each in self._spoken_for(test):
-            self._reported.add(self._identity(each))
+        for each in self._affected_tests(test):
+            identity = self._identity(each)
+            self._reported.add(identity)
             file, name = _place(each)
-            about = plugin.failure(error[1], error[2], file) if error else {}
-            if error and not name:
-                said = str(error[1]).strip().splitlines()[-1]
-                about = {"message": said, "missing": plugin.missing_name(said)}
-            fields = {"id": each.id() if name else file, "file": file, "name": name, **about}
-            ordinal = self._identity(each)[1] if name else 1
-            self._events.result(ordinal, False, outcome=outcome, **fields)
+            fields = {"id": file, "outcome": outcome, "file": file, "name": name}
+            ordinal = 1
+            if name:
+                fields["id"], ordinal = identity
+            if error and name:
+                fields.update(failures.describe(error[1], error[2], file))
+            elif error:  # the loader's error holds the whole traceback of the import
+                message = str(error[1]).strip().splitlines()[-1]
+                fields.update(message=message, missing=failures.missing_name(message))
+            self._events.result(ordinal, False, **fields)
 
-    def _spoken_for(self, test: Any) -> list[Any]:
-        """The tests that an outcome is about: for a class's or module's fixture, all its tests."""
+    def _affected_tests(self, test: Any) -> list[Any]:
+        """Return the tests that an outcome is about: for a class's or module's fixture, all."""
         fixture = re.fullmatch(r"\w+ \((.*)\)", test.id())
         if not fixture or id(test) in self._ordinals:
             return [test]
@@ -118,7 +138,7 @@ class Recorder:
 
 
 def _ordinals(tests: list[Any]) -> dict[int, int]:
-    """For each test object, its number among the different tests of the same class and name.
+    """Return each test object's number among the different tests of the same class and name.
 
     A class that is found twice, because another module imports it, gives the same tests again.
     An object with attributes of its own, such as a parameter, is a test of its own.
@@ -128,9 +148,12 @@ def _ordinals(tests: list[Any]) -> dict[int, int]:
     ordinals = {}
     for test in tests:
         kind = type(test)
-        is_plain = vars(test).keys() <= usual
-        identity = id(kind) if is_plain else id(test)
-        name = test.id() if hasattr(test, "_dt_test") else getattr(test, "_testMethodName", "")
+        identity = id(test)
+        if vars(test).keys() <= usual:
+            identity = id(kind)
+        name = getattr(test, "_testMethodName", "")
+        if hasattr(test, "_dt_test"):  # a doctest
+            name = test.id()
         known = namesakes.setdefault((kind.__module__, kind.__name__, name), [])
         if identity not in known:
             known.append(identity)
@@ -139,28 +162,29 @@ def _ordinals(tests: list[Any]) -> dict[int, int]:
 
 
 def _place(test: Any) -> tuple[str, str]:
-    """A test's file and name. The loader stands in a test with no name for a module that it cannot import."""
+    """Return a test's file and name. A module that could not be imported has no name."""
     if type(test).__module__ == "unittest.loader":
-        tail = test._testMethodName.replace(".", os.sep)
-        paths = [os.path.join(folder, tail + end) for folder in sys.path for end in (".py", "")]
-        paths += [
-            os.path.join(root, tail + ".py")
-            for root, _, _ in os.walk(".")
-            if "site-packages" not in root
-        ]
-        return next(
-            (
-                plugin.in_repository(p) or ""
-                for p in paths
-                if os.path.exists(p) and plugin.in_repository(p)
-            ),
-            "",
-        ), ""
+        return _file_of_module(test._testMethodName), ""
     if hasattr(test, "_dt_test"):
         return plugin.in_repository(test._dt_test.filename) or "", test.id()
     module = sys.modules.get(type(test).__module__)
     name = f"{type(test).__name__}::{getattr(test, '_testMethodName', test.id())}"
     return plugin.in_repository(getattr(module, "__file__", None)) or "", name
+
+
+def _file_of_module(module: str) -> str:
+    tail = module.replace(".", os.sep)
+    candidates = []
+    for folder in sys.path:
+        candidates += [os.path.join(folder, tail + ".py"), os.path.join(folder, tail)]
+    for folder, _, _ in os.walk("."):
+        if "site-packages" not in folder:
+            candidates.append(os.path.join(folder, tail + ".py"))
+    for path in filter(os.path.exists, candidates):
+        file = plugin.in_repository(path)
+        if file:
+            return file
+    return ""
 
 
 def _each_test(suite: Any) -> Iterator[Any]:
@@ -172,6 +196,7 @@ def _each_test(suite: Any) -> Iterator[Any]:
 
 
 def _keep_wanted(suite: Any) -> bool:
+    """Take the unwanted tests out of a suite. Return False if it is itself such a test."""
     if hasattr(suite, "_tests"):
         suite._tests = [part for part in suite._tests if _keep_wanted(part)]
     if hasattr(suite, "__iter__"):
