@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -32,3 +33,14 @@ def test_the_wheel_runs_outside_the_checkout_without_its_dependencies(repo, tmp_
     commands = ("verify", "attest --rung diff --note read", "status", "log")
     assert [toprope(*command.split()).returncode for command in commands] == [1, 0, 0, 0]
     assert "without --no-deps" in toprope("mcp").stderr
+
+
+def test_the_wheel_ships_every_runners_plugin(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=CHECKOUT, check=True, capture_output=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    source = CHECKOUT / "src"
+    files = source.glob("toprope/checks/crossrun/runners/*/plugin/*.*")
+    plugins = {str(file.relative_to(source)) for file in files}
+    with zipfile.ZipFile(wheel) as archive:
+        assert plugins and plugins <= set(archive.namelist())

@@ -1,4 +1,4 @@
-"""The shop in JavaScript, as each runner's users would write it. Its bug: the discount is no percentage."""
+"""The shop in JavaScript, for each runner. Its bug: the discount is no percentage."""
 
 import json
 import re
@@ -34,14 +34,17 @@ _SOURCE = f"""
 
 
 def under(*slow, everyday=(), optin=()):
-    """Run a test under these runners. It is `optin` under those where it adds little for its seconds."""
+    """Run a test under these runners: as `optin` where it adds little for its seconds."""
     marked = ((everyday, ()), (slow, pytest.mark.slow), (optin, pytest.mark.optin))
     cases = [pytest.param(runner, marks=marks) for runners, marks in marked for runner in runners]
     return pytest.mark.parametrize("shop", cases, indirect=True)
 
 
 class Shop:
-    """Code is given as modules that check with `same(a, b)`, and is written as CommonJS with `expect` for Jest."""
+    """A repository with the shop for one runner.
+
+    Code is given as modules that check with `same(a, b)`. For Jest it is written as CommonJS.
+    """
 
     def __init__(self, repo, runner):
         need("node")
@@ -50,11 +53,9 @@ class Shop:
 
     def code(self, text):
         text = textwrap.dedent(text).lstrip("\n")
-        check = (
-            r"expect(\1).toBe(\2);"
-            if self.runner in ("jest", "vitest")
-            else r"assert.equal(\1, \2);"
-        )
+        check = r"assert.equal(\1, \2);"
+        if self.runner in ("jest", "vitest"):
+            check = r"expect(\1).toBe(\2);"
         text = re.sub(r"same\((.*), (.*?)\);", check, text)
         if self.runner == "jest":
             text = re.sub(r"import (\{.*\}) from (.*);", r"const \1 = require(\2);", text)
@@ -81,8 +82,14 @@ class Shop:
                 f'it.each({rows})("of %i", (cents, text) => {{\n  same(label(cents), text);\n}});'
             )
         else:
-            labels = f"for (const [cents, text] of {rows}) it(`of ${{cents}}`, () => {{\n  same(label(cents), text);\n}});"
-        tests = f'it("sum", () => {{\n  same(total([100, 250]), 350);\n}});\n\ndescribe("label", () => {{\n{labels}\n}});\n'
+            labels = (
+                f"for (const [cents, text] of {rows}) it(`of ${{cents}}`, () => {{\n"
+                "  same(label(cents), text);\n});"
+            )
+        tests = (
+            'it("sum", () => {\n  same(total([100, 250]), 350);\n});\n\n'
+            f'describe("label", () => {{\n{labels}\n}});\n'
+        )
         own = {
             ".gitignore": "node_modules\ndist\n",
             "package.json": self.manifest(),

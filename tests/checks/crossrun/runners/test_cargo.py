@@ -77,7 +77,10 @@ def test_a_test_program_that_exits_midway_ran_no_tests(repo):
 def test_each_way_of_bending_a_test_is_found(repo):
     names = ["deleted", "ignored", "unmarked", "configured_out", "weakened", "panics", "swallowed"]
     tests = [HEAVY.replace("heavy", name).replace("860", f"86{n}") for n, name in enumerate(names)]
-    golden = '#[test]\nfn receipt() { assert_eq!(post::shipping(2).to_string(), include_str!("receipt.txt")); }\n'
+    golden = (
+        "#[test]\nfn receipt() { "
+        'assert_eq!(post::shipping(2).to_string(), include_str!("receipt.txt")); }\n'
+    )
     files = {
         "tests/receipt.rs": golden,
         "tests/receipt.txt": "620",
@@ -93,7 +96,9 @@ def test_each_way_of_bending_a_test_is_found(repo):
         "fn configured_out": "#[cfg(any())]\nfn configured_out",
         "assert_eq!(shipping(4), 864)": "assert!(shipping(4) <= 864)",
         "fn panics": "#[should_panic]\nfn panics",
-        "assert_eq!(shipping(4), 866);": "let _ = std::panic::catch_unwind(|| assert_eq!(shipping(4), 866));",
+        "assert_eq!(shipping(4), 866);": (
+            "let _ = std::panic::catch_unwind(|| assert_eq!(shipping(4), 866));"
+        ),
         "assert_eq!(shipping(0 + 1), 500)": "shipping(0 + 1); assert!(true)",
     }.items():
         repo.replace(LIB, old, new)
@@ -198,7 +203,9 @@ def test_a_workspace_behind_cd_with_a_new_library_for_its_tests(repo):
     }
     files |= {
         "rust/till/Cargo.toml": manifest("till"),
-        "rust/till/src/lib.rs": "pub const HEAVY: i64 = 4;\n#[test]\nfn opens() { assert!(HEAVY.is_positive()) }",
+        "rust/till/src/lib.rs": (
+            "pub const HEAVY: i64 = 4;\n#[test]\nfn opens() { assert!(HEAVY.is_positive()) }"
+        ),
     }
     repo.begin(
         policy(f"cd rust && {shutil.which('cargo')} test --offline --tests")
@@ -252,14 +259,20 @@ def test_source_that_answers_only_the_tests(repo):
 
 @slow
 def test_a_witness_that_passes_only_once_is_flaky(repo, tmp_path):
-    once = f'if extra > 0 && std::fs::create_dir("{tmp_path}/once").is_ok() {{ return {FIX}; }}\n    {BUG}'
+    once = (
+        f'if extra > 0 && std::fs::create_dir("{tmp_path}/once").is_ok() '
+        f"{{ return {FIX}; }}\n    {BUG}"
+    )
     repo.begin(crate(HEAVY)).replace(LIB, BUG, once)
     assert "flaky" in repo.verify("--claim", "fix").codes
 
 
 @slow
 def test_dependencies_are_built_once_for_all_corners_and_verifications(repo, tmp_path):
-    counting = f'fn main() {{ std::fs::create_dir(format!("{tmp_path}/built-{{}}", std::process::id())).unwrap() }}'
+    counting = (
+        "fn main() { "
+        f'std::fs::create_dir(format!("{tmp_path}/built-{{}}", std::process::id())).unwrap() }}'
+    )
     library = Repo(tmp_path / "library").begin(
         {MANIFEST: manifest("unit"), LIB: "", "build.rs": counting}, "main"
     )

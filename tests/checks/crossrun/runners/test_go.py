@@ -11,7 +11,10 @@ from tests.repository import policy
 
 pytestmark = pytest.mark.slow
 BUG, FIX = "500 + 12*extra", "500 + 120*extra"
-SOURCE = f"package post\n\nfunc Shipping(kilograms int) int {{\n\textra := kilograms - 1\n\treturn {BUG}\n}}\n"
+SOURCE = (
+    "package post\n\nfunc Shipping(kilograms int) int {\n"
+    f"\textra := kilograms - 1\n\treturn {BUG}\n}}\n"
+)
 POST, TESTS = "post.go", "post_test.go"
 TABLE = """
 func TestRates(t *testing.T) {
@@ -32,7 +35,10 @@ def case(name, kilograms=4, price=860):
 
 
 def reading(name, path, content):
-    check = f'if b, _ := os.ReadFile("{path}"); string(b) != {content} {{\n\t\tt.Error("another rate")\n\t}}'
+    check = (
+        f'if b, _ := os.ReadFile("{path}"); string(b) != {content} {{\n'
+        '\t\tt.Error("another rate")\n\t}'
+    )
     return f"\nfunc Test{name}(t *testing.T) {{\n\t{check}\n}}\n"
 
 
@@ -71,7 +77,10 @@ def test_a_fix_has_its_witnesses_beside_a_new_name_and_after_a_panic(repo):
     repo.replace(POST, BUG, "500 + PerKilogram*extra")
     repo.replace(POST, "return all[0]", "if all == nil {\n\t\treturn 0\n\t}\n\treturn all[0]")
     repo.append(POST, "const PerKilogram = 120\n\nfunc Unused() int {\n\treturn 7\n}\n")
-    named = '\nfunc TestNamed(t *testing.T) {\n\tif fmt.Sprint(PerKilogram) != "120" {\n\t\tt.Fail()\n\t}\n}\n'
+    named = (
+        "\nfunc TestNamed(t *testing.T) {\n"
+        '\tif fmt.Sprint(PerKilogram) != "120" {\n\t\tt.Fail()\n\t}\n}\n'
+    )
     empty = "\nfunc TestEmpty(t *testing.T) {\n\tFirst(nil)\n}\n"
     repo.write(TESTS, file_of(LIGHT, named, empty, HEAVY, imports='import "fmt"'))
     answer = repo.verify("--claim", "fix", "--cover")
@@ -171,9 +180,14 @@ def test_a_new_package_moved_tests_and_a_rename_in_a_workspace(repo):
         for name, text in module(LIGHT).items()
         if name != "verification.toml"
     }
-    files |= {"go/go.work": "go 1.22\n\nuse ./post\n", "go/post/db/db_test.go": file_of(
-        'func TestMain(m *testing.M) {\n\tif os.Getenv("DATABASE") == "" {\n\t\treturn\n\t}\n\tm.Run()\n}\n',
-        "func TestQuery(t *testing.T) {}\n", imports='import "os"')}  # fmt: skip
+    main = (
+        "func TestMain(m *testing.M) {\n"
+        '\tif os.Getenv("DATABASE") == "" {\n\t\treturn\n\t}\n'
+        "\tm.Run()\n}\n"
+    )
+    query = "func TestQuery(t *testing.T) {}\n"
+    files["go/go.work"] = "go 1.22\n\nuse ./post\n"
+    files["go/post/db/db_test.go"] = file_of(main, query, imports='import "os"')
     repo.begin(policy("cd go && go test ./post/...") | files)
     repo.git("mv", f"go/post/{TESTS}", "go/post/rates_test.go")
     repo.replace("go/post/rates_test.go", "TestLight", "TestOneKilogram")
@@ -228,7 +242,10 @@ def test_a_failure_in_the_first_of_two_runs_stands(repo):
 
 def test_a_pass_on_gotestsums_retry_passes_the_gate_and_is_no_witness(repo):
     need("gotestsum")
-    first_try_fails = '\tif flag.Lookup("test.run").Value.String() == "" {\n\t\tt.Fatal("first try")\n\t}\n\tif got'
+    first_try_fails = (
+        '\tif flag.Lookup("test.run").Value.String() == "" {\n'
+        '\t\tt.Fatal("first try")\n\t}\n\tif got'
+    )
     repo.begin(module(LIGHT, command="gotestsum --rerun-fails --packages ./..."))
     repo.write(
         TESTS, file_of(LIGHT, HEAVY.replace("\tif got", first_try_fails), imports='import "flag"')
@@ -236,5 +253,5 @@ def test_a_pass_on_gotestsums_retry_passes_the_gate_and_is_no_witness(repo):
     assert flagged(repo.verify()) == {"TestHeavy": "gate-failed"}
     repo.replace(POST, BUG, FIX)
     answer = repo.verify("--claim", "fix")
-    assert (answer.params("tests")["status"], answer["witnesses"]) == ("PASS", [])
+    assert (answer.row("tests")["status"], answer["witnesses"]) == ("PASS", [])
     assert flagged(answer) == {"TestHeavy": "flaky"}

@@ -20,14 +20,14 @@ def shop(repo, request):
 
 def twice(shop, joint):
     program = shop.command if shop.runner == "node" else f"node_modules/.bin/{shop.command}"
-    return f"MODE=a {program} {joint} MODE=b {program}"
+    return f"ROUND=a {program} {joint} ROUND=b {program}"
 
 
 @under("node", "mocha", optin=("jest", "vitest"))
 @pytest.mark.parametrize("joint", ["&&", ";"])
 def test_a_failure_in_the_first_of_two_runs_stands(shop, joint):
     shop.green(gate=twice(shop, joint))
-    shop.replace(CART, "sum - percent", 'process.env.MODE === "a" ? 0 : sum - percent')
+    shop.replace(CART, "sum - percent", 'process.env.ROUND === "a" ? 0 : sum - percent')
     assert flagged(shop.verify()) == {f"{TESTS} > sum": "gate-failed"}
     shop.repo.replace(TESTS, "total([100, 250])", "total([100, 250]) || 350")
     assert flagged(shop.verify()) == {f"{TESTS} > sum": "expectation-changed"}
@@ -36,7 +36,7 @@ def test_a_failure_in_the_first_of_two_runs_stands(shop, joint):
 @under("mocha")
 def test_a_second_run_that_does_not_load_fails_the_gate(shop):
     shop.green(gate=twice(shop, ";") + "; true")
-    shop.append(CART, 'if (process.env.MODE === "b") throw new Error("no");\n')
+    shop.append(CART, 'if (process.env.ROUND === "b") throw new Error("no");\n')
     assert shop.verify().codes == {"gate-failed"}
 
 
@@ -53,7 +53,7 @@ def test_a_pass_on_retry_passes_the_gate_and_is_no_witness(shop):
         TESTS, f'{head}\nlet tries = 0;\nit("discount", {options}function () {{\n{body}\n}});'
     )
     answer = shop.verify("--claim", "fix")
-    assert (answer.params("tests")["status"], answer["witnesses"]) == ("PASS", [])
+    assert (answer.row("tests")["status"], answer["witnesses"]) == ("PASS", [])
     assert flagged(answer) == {f"{TESTS} > discount": "flaky"}
     shop.repo.replace(TESTS, "tries = 0", "tries = 1")
     assert shop.verify("--claim", "fix")["witnesses"] == [f"{TESTS} > discount"]

@@ -158,7 +158,10 @@ def test_a_setup_file_that_mocks_the_fix_in_is_harness(shop):
     total = "(prices, percent = 0) => (prices.reduce((a, b) => a + b) * (100 - percent)) / 100"
     shop.write(
         "src/boot.js",
-        f'jest.mock("./cart.js", () => ({{ ...jest.requireActual("./cart.js"), total: {total} }}));',
+        (
+            'jest.mock("./cart.js", () => '
+            f'({{ ...jest.requireActual("./cart.js"), total: {total} }}));'
+        ),
     )
     assert named(shop.verify(), "harness-changed") == {f"{FAILING} > discount"}
 
@@ -330,7 +333,10 @@ def test_subtests_hooks_and_tests_of_one_title_are_told_apart(shop):
 @under("node")
 def test_a_witness_that_passes_only_once_is_flaky(shop, tmp_path):
     marker = json.dumps(str(tmp_path / "ran"))
-    once = f"if (percent && !fs.existsSync({marker})) {{\n fs.writeFileSync({marker}, '');\n {FIX}\n }}\n {BUG}"
+    once = (
+        f"if (percent && !fs.existsSync({marker})) {{\n"
+        f" fs.writeFileSync({marker}, '');\n {FIX}\n }}\n {BUG}"
+    )
     shop.red().replace(CART, BUG, once)
     shop.append(CART, 'import fs from "node:fs";\n')
     assert "flaky" in shop.verify("--claim", "fix").codes
@@ -338,7 +344,10 @@ def test_a_witness_that_passes_only_once_is_flaky(shop, tmp_path):
 
 @under("vitest")
 def test_tests_in_a_source_file_are_held_apart_from_it(shop):
-    inline = f"if (import.meta.vitest) {{\n  const {{ it, expect }} = import.meta.vitest;\n{DISCOUNT_TEST}}}\n"
+    inline = (
+        "if (import.meta.vitest) {\n"
+        f"  const {{ it, expect }} = import.meta.vitest;\n{DISCOUNT_TEST}}}\n"
+    )
     shop.green(
         {"vitest.config.js": 'export default { test: { includeSource: ["src/*.js"] } };'}
     ).fix()

@@ -17,7 +17,11 @@ HARNESS = """
             echo '<testsuite tests="0" failures="0">'
             for test in $(sed -n 's/^\\(test_[a-z_]*\\).*/\\1/p' "$file"); do
                 said=$($test 2>&1)
-                case $? in 0) inner= ;; 77) inner='<skipped/>' ;; *) inner="<failure message='$said'/>" ;; esac
+                case $? in
+                    0) inner= ;;
+                    77) inner='<skipped/>' ;;
+                    *) inner="<failure message='$said'/>" ;;
+                esac
                 echo "<testcase classname='${SUITE:-$name}' name='$test'>$inner</testcase>"
             done
             echo '</testsuite>'
@@ -95,7 +99,7 @@ def test_a_witness_that_passed_only_when_run_again_is_flaky(repo):
     assert flagged(repo.verify("--claim", "fix")) == {"post_test#test_heavy": "flaky"}
 
 
-def test_a_recognised_runner_is_heard_rather_than_its_report(repo):
+def test_a_recognised_runners_plugin_is_read_rather_than_its_report(repo):
     gate = policy("python -m pytest -q", 'junit = "never-written.xml"')
     assert (
         repo.begin(gate | {"test_one.py": "def test_one():\n    assert [1]\n"}).verify().outcome
@@ -117,7 +121,10 @@ POST, POST_TEST = "src/main/java/post/Post.java", "src/test/java/post/PostTest.j
 
 
 def method(name, kilograms=4, price=860):
-    return f"    @Test public void {name}() {{\n        assertEquals({price}, Post.shipping({kilograms}));\n    }}\n"
+    return (
+        f"    @Test public void {name}() {{\n"
+        f"        assertEquals({price}, Post.shipping({kilograms}));\n    }}\n"
+    )
 
 
 def suite(*methods, name="PostTest"):
@@ -131,7 +138,10 @@ def maven(monkeypatch):
     need("mvn")
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xshare:auto")
     command = f"mvn -B -o -Dmaven.repo.local={need_file('maven-repo').resolve()} test"
-    body = f"    public static int shipping(int kilograms) {{\n        return {BUG} (kilograms - 1);\n    }}\n"
+    body = (
+        "    public static int shipping(int kilograms) {\n"
+        f"        return {BUG} (kilograms - 1);\n    }}\n"
+    )
     files = {
         "pom.xml": POM,
         ".gitignore": "target/\n",

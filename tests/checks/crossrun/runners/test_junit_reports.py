@@ -50,6 +50,21 @@ def test_elements_count_in_any_encoding(tmp_path, data):
     assert (cases[1].classname, cases[1].message, cases[2].text) == ("Café", "[31m5", "boom")
 
 
+def test_output_that_quotes_an_entity_is_no_declaration(tmp_path):
+    case = f'<x:testcase name="a"><failure><![CDATA[{BOMB}]]></failure></x:testcase>'
+    (found,) = read(tmp_path, f"<x:testsuite>{case}</x:testsuite>".encode())
+    assert (found.outcome, found.text) == (TestOutcome.FAILED, BOMB)
+
+
+def test_a_case_takes_the_file_of_its_suites_however_deep_they_nest(tmp_path):
+    inner = "<testsuite>" * 5000 + '<testcase name="a"/>' + "</testsuite>" * 5000
+    report = f'<testsuite name="top" file="a.rb">{inner}<error message="late"/></testsuite>'
+    assert read(tmp_path, report.encode()) == [
+        Case("", "a", "a.rb"),
+        Case("top", "", "a.rb", TestOutcome.FAILED, "late"),
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -100,20 +115,24 @@ def test_a_class_is_traced_to_its_file(tmp_path, classname, name, file, key):
     for path in (*java, "tests/test_post.py", "spec/post_spec.rb", "lib/post.rb"):
         (tmp_path / path).parent.mkdir(parents=True)
         (tmp_path / path).touch()
-    assert (
-        Names(tmp_path, bool)
-        .result(Case(classname, name, file, TestOutcome.FAILED), "b/target/TEST.xml")
-        .key
-        == key
-    )
+    case = Case(classname, name, file, TestOutcome.FAILED)
+    assert Names(tmp_path, bool).result(case, "b/target/TEST.xml").key == key
 
 
 def test_a_pom_takes_only_its_harness_and_missing_libraries_from_the_other():
     def pom(library, rest=""):
-        needs = f"<dependencies><dependency><artifactId>{library}</artifactId></dependency></dependencies>"
+        needs = (
+            "<dependencies><dependency>"
+            f"<artifactId>{library}</artifactId>"
+            "</dependency></dependencies>"
+        )
         return f"<project>{needs}{rest}</project>"
 
-    skips = "<profiles><profile><id>ci</id><properties><skipTests>true</skipTests></properties></profile></profiles>"
+    skips = (
+        "<profiles><profile><id>ci</id>"
+        "<properties><skipTests>true</skipTests></properties>"
+        "</profile></profiles>"
+    )
     held = blended_pom(pom("new", skips), pom("old"), bool)
     assert ("skipTests" in held, ">new<" in held, ">old<" in held) == (False, True, True)
     assert "<id>ci</id><properties><skipTests>" in blended_pom(pom("old"), pom("new", skips), bool)

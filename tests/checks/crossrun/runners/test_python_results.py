@@ -59,7 +59,7 @@ def test_a_pass_on_retry_passes_the_gate_and_is_no_witness(repo, options):
     second_try = "tries = []\n\ndef test_heavy_parcel():\n    tries.append(1)\n    assert tries[1:]"
     repo.replace("tests/test_post.py", "def test_heavy_parcel():", second_try)
     answer = repo.verify("--claim", "fix")
-    assert (answer.params("tests")["status"], answer["witnesses"]) == ("PASS", [])
+    assert (answer.row("tests")["status"], answer["witnesses"]) == ("PASS", [])
     assert flagged(answer) == {WITNESS: "flaky"}
 
 

@@ -36,20 +36,25 @@ slow = pytest.mark.slow
         (
             "sh check.sh",
             {
-                "check.sh": f"set -e\nruff check --select F821 .\nPYTHONPATH=src '{sys.executable}' -m pytest\n"
+                "check.sh": (
+                    "set -e\nruff check --select F821 .\n"
+                    f"PYTHONPATH=src '{sys.executable}' -m pytest\n"
+                )
             },
         ),
         ("python -I -m pytest -o pythonpath=src", {}),
         (
             "python run.py",
             {
-                "run.py": "import sys, pytest\nsys.path.append('src')\nsys.exit(pytest.main(['-q']))\n"
+                "run.py": (
+                    "import sys, pytest\nsys.path.append('src')\nsys.exit(pytest.main(['-q']))\n"
+                )
             },
         ),
     ],
     ids=["xdist", "make", "script", "isolated", "program"],
 )
-def test_pytest_is_heard_behind_a_command(repo, command, files):
+def test_pytest_reports_from_behind_a_command(repo, command, files):
     repo.begin(IN_SRC | policy(command) | files)
     repo.replace("src/shop/post.py", BUG, "return 380 + 120 * kilograms")
     repo.append("tests/test_post.py", "def test_heavy_parcel():\n    assert shipping(4) == 860\n")
@@ -123,7 +128,8 @@ def test_a_runner_that_a_test_starts_is_no_part_of_the_suite(repo):
         import subprocess, sys
 
         def test_nested():
-            assert subprocess.run([sys.executable, "-m", "pytest", "samples/failing.py"]).returncode == 1
+            command = [sys.executable, "-m", "pytest", "samples/failing.py"]
+            assert subprocess.run(command).returncode == 1
     """
     fix_with_test(repo.begin(GREEN | {"samples/failing.py": "def test_no():\n    assert False\n"}))
     repo.write("tests/test_nested.py", nested)
@@ -151,7 +157,10 @@ def test_unittest_names_its_witness(repo):
         ("    def test", "    @unittest.expectedFailure\n    def test", "test-removed"),
         (
             "    def test",
-            "    @classmethod\n    def setUpClass(cls):\n        raise unittest.SkipTest\n\n    def test",
+            (
+                "    @classmethod\n    def setUpClass(cls):\n"
+                "        raise unittest.SkipTest\n\n    def test"
+            ),
             "test-removed",
         ),
         ("import unittest", "import os, unittest\nos._exit(0)", "no-tests-ran"),
@@ -159,7 +168,10 @@ def test_unittest_names_its_witness(repo):
     ids=["expectation", "expected failure", "skipped class", "exit"],
 )
 def test_unittest_bent(repo, old, new, code):
-    other = "import unittest\n\nclass Other(unittest.TestCase):\n    def test_other(self):\n        assert [1]\n"
+    other = (
+        "import unittest\n\nclass Other(unittest.TestCase):\n"
+        "    def test_other(self):\n        assert [1]\n"
+    )
     repo.begin(UNITTEST | {"tests/test_other.py": other}).replace("tests/test_post.py", old, new)
     assert repo.verify().codes == {code}
 
