@@ -113,10 +113,8 @@ class Go(GoConventions, CompiledRunner):
         return "-json" in arguments and any(word.startswith("-test.run=^") for word in arguments)
 
     def retries(self, launch: Launch) -> bool:
-        for call in launch.calls:
-            if any(re.fullmatch(r"--rerun-fails(=.*)?", word) for word in call.argv):
-                return True
-        return False
+        lines = [" ".join(call.argv) for call in launch.calls]
+        return any(re.search(r" --rerun-fails(=| |$)", line) for line in lines)
 
     def drive(
         self, program: str, arguments: list[str], config: StandInConfig
