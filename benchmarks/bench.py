@@ -10,12 +10,13 @@ from pathlib import Path
 
 PYTHON = (sys.executable, "-c", "pass")
 TOPROPE = str(Path(sys.executable).with_name("toprope"))
-# A process inherits its parent's peak resident size, so each is started by one that is as small as can be.
+# A process inherits its parent's peak resident size, so each is started by a tiny launcher.
 _LAUNCHER = """
 import os, sys, time
 began = time.perf_counter()
 _, status, used = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
-figures = os.waitstatus_to_exitcode(status), time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss
+seconds = time.perf_counter() - began
+figures = os.waitstatus_to_exitcode(status), seconds, used.ru_utime + used.ru_stime, used.ru_maxrss
 print(*figures, file=open(sys.argv[1], "w"), flush=True)
 """
 
@@ -44,12 +45,17 @@ class Ratio:
             f"{self.measured:,.0f} {self.unit} / {self.reference:,.0f} {self.unit} ({self.against})"
         )
         verdict = "  MISSED" if self.missed else ""
-        return f"{self.measured / self.reference:6.2f}  {self.what}: {figures}{bounds and f' [{bounds}]'}{verdict}"
+        if bounds:
+            figures += f" [{bounds}]"
+        return f"{self.measured / self.reference:6.2f}  {self.what}: {figures}{verdict}"
 
 
 @dataclass(frozen=True)
 class Call:
-    """A command to measure. `before` prepares each run and is not timed; any other exit code stops the benchmark."""
+    """A command to measure.
+
+    `before` prepares each run and is not timed. Any exit code but `exit_code` stops the benchmark.
+    """
 
     argv: Sequence[str]
     cwd: Path
@@ -82,7 +88,7 @@ class Bench:
         }
 
     def repository(self, name, files):
-        """A repository with `files` (path to text) committed on main, and the branch `work` checked out."""
+        """Make a repository with `files` (path to text) on main, and check out a branch `work`."""
         root = self.folder / name
         for path, text in files.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -103,19 +109,24 @@ class Bench:
             map(float, figures.read_text().split()) if not done.returncode else [-1] * 4
         )
         if exit_code != call.exit_code:
-            sys.exit(
-                f"{' '.join(map(str, call.argv))} exited with {exit_code:g}:\n{(done.stdout + done.stderr).decode()}"
-            )
+            command = " ".join(map(str, call.argv))
+            output = (done.stdout + done.stderr).decode()
+            sys.exit(f"{command} exited with {exit_code:g}:\n{output}")
         return Cost(
             (cpu if self._cpu else wall) * 1000,
             resident / (1 << 20 if sys.platform == "darwin" else 1 << 10),
         )
 
     def medians(self, *calls, rounds=None):
-        """The median cost of each call. They take turns, so that a slow moment weighs on all; one round warms up."""
-        taken = [[self.once(call) for call in calls] for _ in range(1 + (rounds or self.rounds))][
-            1:
-        ]
+        """Return the median cost of each call.
+
+        The calls take turns, so that a slow moment weighs on all of them.
+        """
+        for call in calls:
+            self.once(call)  # to warm up
+        taken = []
+        for _ in range(rounds or self.rounds):
+            taken.append([self.once(call) for call in calls])
         return [
             Cost(
                 statistics.median(cost.ms for cost in costs),

@@ -23,7 +23,9 @@ from toprope.workflows.workspace import Workspace
 ledger = Workspace(Path()).ledger
 models = ledger.records()
 old = ((number, models[number % len(models)]) for number in range(int(sys.argv[1])))
-ledger.extend(replace(r, id="", target=replace(r.target, state=f"s{n}", content=f"c{n}")) for n, r in old)
+ledger.extend(
+    replace(r, id="", target=replace(r.target, state=f"s{n}", content=f"c{n}")) for n, r in old
+)
 """
 
 

@@ -1,4 +1,4 @@
-"""`verify` with its cross-run against the bare suite, with nothing remembered from an earlier run."""
+"""`verify` with its cross-run against the bare suite, with nothing cached from an earlier run."""
 
 import shutil
 from functools import partial

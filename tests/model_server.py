@@ -1,4 +1,4 @@
-"""A loopback server that speaks OpenAI's chat completions and Anthropic's messages, from a script of replies."""
+"""A loopback server with scripted replies, for OpenAI's and Anthropic's APIs."""
 
 import json
 import threading
@@ -82,7 +82,8 @@ class ModelServer:
     def script(self, *replies, model=None):
         """Set the replies, in order, for one model or for any. The last one repeats.
 
-        Each is a `Reply`, a text, a dict (sent as JSON text), or a function from the `Request` to one of these.
+        Each is a `Reply`, a text, a dict (sent as JSON text), or a function from the `Request` to
+        one of these.
         """
         self._scripts[model] = list(replies)
 

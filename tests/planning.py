@@ -7,7 +7,10 @@ import yaml
 from tests.repository import policy
 from toprope.workflows.judgment import approve
 
-HINT = "Hint: your plan's required_evidence should include 'test_run_id' for the verify_tests_green verifier."
+HINT = (
+    "Hint: your plan's required_evidence should include 'test_run_id' "
+    "for the verify_tests_green verifier."
+)
 EXIT_CODES = {"passed": 0, "incomplete": 1, "failed": 1, "blocked": 2}
 
 

@@ -1,4 +1,4 @@
-"""Programs that some tests drive. `scripts/test --all` installs those that can be installed into `.tools`."""
+"""Programs that some tests drive. `scripts/test --all` installs what it can into `.tools`."""
 
 import os
 import shutil
@@ -8,7 +8,10 @@ import pytest
 
 
 def need(name):
-    """The program's path. Without it the test is skipped, except in CI, where a skip would hide that it never ran."""
+    """Return the program's path.
+
+    Without it the test is skipped, except in CI, where a skip would hide that it never ran.
+    """
     return shutil.which(name) or _absent(name)
 
 

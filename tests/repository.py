@@ -18,9 +18,8 @@ EXIT_CODES = {"ready": 0, "not_ready": 1, "blocked": 2, "needs_human": 3}
 def policy(command="true", rest="", rungs=()):
     """A policy with one required gate, `tests`. `rest` continues that gate's table."""
     head = f'required_gates = ["tests"]\njudgment_rungs = {json.dumps(list(rungs))}\n'
-    return {
-        "verification.toml": f"{head}[gates.local.tests]\ncommand = {json.dumps(command)}\n{textwrap.dedent(rest)}\n"
-    }
+    gate = f"[gates.local.tests]\ncommand = {json.dumps(command)}\n"
+    return {"verification.toml": f"{head}{gate}{textwrap.dedent(rest)}\n"}
 
 
 @dataclass

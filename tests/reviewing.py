@@ -49,7 +49,10 @@ def solve(repo, agent, *args, task="the task"):
 
 
 def scripted_agent(repo, *turns):
-    """A command that runs the next of these shell lines each time, and keeps its prompts beside the repository."""
+    """Return a command that runs the next of these shell lines each time.
+
+    It keeps its prompts beside the repository.
+    """
     folder = shlex.quote(str(repo.root.parent))
     cases = "".join(f"{number}) {line};;\n" for number, line in enumerate(turns))
     script = (

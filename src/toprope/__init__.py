@@ -1,6 +1,7 @@
 """toprope decides whether a coding agent's "done" is backed by evidence.
 
-The public Python API is what `__all__` names. It is imported on first use, because the hooks start on every agent turn.
+The public Python API is what `__all__` names. It is imported on first use, because the hooks start
+on every agent turn.
 """
 
 from toprope.version import __version__

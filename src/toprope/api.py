@@ -16,7 +16,10 @@ __all__ = ["Verdict", "status", "verify"]
 def verify(
     folder: str | PathLike[str] = ".", *, base: str | None = None, claim: str | None = None
 ) -> Verdict:
-    """Run the gates that hold no passing result for the repository around `folder`, and give the verdict."""
+    """Run the gates that hold no passing result, and return the verdict.
+
+    `folder` is any folder of the repository.
+    """
     request = running.Request(Claim(claim) if claim else None)
     return verdict_from_workflow(lambda: running.verify(Workspace(Path(folder), base), request))
 

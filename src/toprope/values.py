@@ -1,8 +1,9 @@
 """Frozen dataclasses that cost nothing to define, for the modules that load on every agent turn.
 
-The standard decorator compiles six methods for each class and imports `inspect`, which together took a third of
-`toprope status`. These classes share their methods instead. To `dataclasses` and pydantic they are dataclasses like
-any other: the description that those read is made when it is first asked for. Fields are not inherited.
+The standard decorator compiles six methods for each class and imports `inspect`, which together
+took a third of `toprope status`. These classes share their methods instead. To `dataclasses` and
+pydantic they are dataclasses like any other: the description that those read is made when it is
+first asked for, and only then is `dataclasses` imported. Fields are not inherited.
 """
 
 from collections.abc import Callable
@@ -20,7 +21,9 @@ class Field:
     def __init__(
         self, *, default: Any = NO_DEFAULT, default_factory: Any = None, compare: bool = True
     ) -> None:
-        self.default, self.default_factory, self.compare = default, default_factory, compare
+        self.default = default
+        self.default_factory = default_factory
+        self.compare = compare
 
     @property
     def is_required(self) -> bool:
@@ -38,11 +41,13 @@ def fields_of(kind: type) -> dict[str, Field] | None:
 
     found = {}
     for standard in fields(kind):
-        options = {key: getattr(standard, key) for key in ("default", "default_factory")}
-        one = found[standard.name] = Field(
-            **{key: value for key, value in options.items() if value is not MISSING}
-        )
+        one = Field()
         one.type = standard.type
+        if standard.default is not MISSING:
+            one.default = standard.default
+        if standard.default_factory is not MISSING:
+            one.default_factory = standard.default_factory
+        found[standard.name] = one
     return found
 
 
@@ -52,14 +57,16 @@ class _Shared:
     _fields_by_name: dict[str, Field]
 
     def __init__(self, /, *given: object, **named: object) -> None:
-        fields, values = self._fields_by_name, vars(self)
+        fields = self._fields_by_name
+        values = vars(self)
         values.update(zip(fields, given, strict=False), **named)
         if len(values) != len(given) + len(named) or not named.keys() <= fields.keys():
             raise TypeError(
                 f"{type(self).__name__} takes each of {', '.join(fields)} once, and nothing else"
             )
         for name in fields.keys() - values.keys():
-            if (one := fields[name]).is_required:
+            one = fields[name]
+            if one.is_required:
                 raise TypeError(f"{type(self).__name__} needs the argument {name!r}")
             values[name] = one.default_factory() if one.default_factory else one.default
         if hasattr(self, "__post_init__"):
@@ -71,15 +78,16 @@ class _Shared:
         )
 
     def __eq__(self, other: Any) -> Any:
-        return (
-            self._compared() == other._compared() if type(other) is type(self) else NotImplemented
-        )
+        if type(other) is not type(self):
+            return NotImplemented
+        return self._compared() == other._compared()
 
     def __hash__(self) -> int:
         return hash(self._compared())
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{n}={getattr(self, n)!r}' for n in self._fields_by_name)})"
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._fields_by_name)
+        return f"{type(self).__name__}({fields})"
 
     def __setattr__(self, name: str, value: object = None) -> None:
         from dataclasses import FrozenInstanceError
@@ -99,17 +107,17 @@ class _Described:
         import dataclasses
 
         def standard(one: Field) -> object:
-            default = dataclasses.MISSING if one.default is NO_DEFAULT else one.default
-            options: Any = (
-                {"default_factory": one.default_factory}
-                if one.default_factory
-                else {"default": default}
-            )
-            return dataclasses.field(compare=one.compare, **options)
+            options: dict[str, Any] = {"compare": one.compare}
+            if one.default_factory:
+                options["default_factory"] = one.default_factory
+            elif one.default is not NO_DEFAULT:
+                options["default"] = one.default
+            return dataclasses.field(**options)
 
         described = [(name, one.type, standard(one)) for name, one in kind._fields_by_name.items()]
         twin = dataclasses.make_dataclass(kind.__name__, described, frozen=True)
-        setattr(kind, self._attribute, value := getattr(twin, self._attribute))
+        value = getattr(twin, self._attribute)
+        setattr(kind, self._attribute, value)
         return value
 
 
@@ -124,17 +132,16 @@ def _dataclass(*, frozen: bool) -> Callable[[type], type]:
             one.type = annotation
             if one is default:
                 delattr(kind, name)
+        for name, method in vars(_Shared).items():
+            if callable(method) and name not in vars(kind):
+                setattr(kind, name, method)
         added = {
-            name: method
-            for name, method in vars(_Shared).items()
-            if callable(method) and name not in vars(kind)
+            "__dataclass_fields__": _Described("__dataclass_fields__"),
+            "__dataclass_params__": _Described("__dataclass_params__"),
+            "__match_args__": tuple(fields),
+            "_fields_by_name": fields,
         }
-        added |= {
-            name: _Described(name) for name in ("__dataclass_fields__", "__dataclass_params__")
-        }
-        for name, value in (
-            added | {"_fields_by_name": fields, "__match_args__": tuple(fields)}
-        ).items():
+        for name, value in added.items():
             setattr(kind, name, value)
         return kind
 

@@ -145,7 +145,7 @@ def test_one_signal_ends_the_http_server_and_its_client_is_told(repo, gates, num
 
 
 def ask_to_verify(server):
-    """Speak the protocol directly, because the SDK's client kills a server that outlives its input."""
+    """Speak the protocol directly: the SDK's client kills a server that outlives its input."""
 
     def send(**message):
         print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)

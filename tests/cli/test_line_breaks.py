@@ -1,4 +1,4 @@
-"""A line break in somebody's text must not start a line that reads as a verdict or an annotation."""
+"""A line break in somebody's text must not start a line that reads as a verdict or annotation."""
 
 import json
 

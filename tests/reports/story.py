@@ -9,7 +9,10 @@ NEW_PRICE = """price = 450 + 120 * (kilograms - 1)
 
 
 def tell(repo):
-    """The agent fixes the bug, lowers a price on the way, and edits the test that objects. Returns the verdict."""
+    """Play an agent's work, and return the verdict.
+
+    The agent fixes the bug, lowers a price on the way, and edits the test that objects.
+    """
     repo.begin(shop.GREEN | {"verification.toml": POLICY}, branch="heavy-parcels")
     repo.run("start", "--task", "Charge for every kilogram of a parcel", "--claim", "fix")
     repo.replace("shop/post.py", shop.BUG, NEW_PRICE)

@@ -125,7 +125,8 @@ def test_the_everyday_commands_load_the_standard_library_alone(repo):
         from toprope.cli import run
         for command in ("status", "attest --rung diff --note read", "verify"):
             run(command.split())
-        print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+        imported = {name.partition(".")[0] for name in set(sys.modules) - before}
+        print(*imported - sys.stdlib_module_names)
     """
     said = subprocess.run(
         [sys.executable, "-c", script], cwd=repo.root, capture_output=True, text=True

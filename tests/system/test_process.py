@@ -50,7 +50,8 @@ def test_nothing_outlives_toprope(tmp_path, number):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with scratch.scratch_folder() as folder:
             command = f"echo {folder} > place; sleep 600 & echo $! > pid; wait"
-            process.side_by_side([lambda: process.run_shell(command, ".", 600, os.environ), lambda: None])
+            jobs = [lambda: process.run_shell(command, ".", 600, os.environ), lambda: None]
+            process.side_by_side(jobs)
     """
     with subprocess.Popen(
         [sys.executable, "-c", script], cwd=tmp_path, stderr=subprocess.DEVNULL

@@ -1,4 +1,7 @@
-"""The command line. A command is a module with `configure(parser)` and `run(args) -> exit code`, and a line below."""
+"""The command line.
+
+A command is a module with `configure(parser)` and `run(args) -> exit code`, and a line below.
+"""
 
 import argparse
 import io

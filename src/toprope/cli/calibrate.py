@@ -61,4 +61,5 @@ def _table(found: Calibration) -> str:
 def _share(rate: Rate) -> str:
     if rate.rate is None:
         return "no data"
-    return f"{rate.wrong}/{rate.of} = {rate.rate:.0%} ({rate.interval[0]:.0%} to {rate.interval[1]:.0%})"
+    low, high = rate.interval
+    return f"{rate.wrong}/{rate.of} = {rate.rate:.0%} ({low:.0%} to {high:.0%})"

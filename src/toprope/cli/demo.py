@@ -17,7 +17,9 @@ def run(args: Namespace) -> int:
     for scene in scenes():
         claim = f" --claim {scene.verdict.claim}" if scene.verdict.claim else ""
         common.say(
-            f"# {scene.title}:\n{scene.edit}\n$ {scene.runner} -q\n{scene.runner_says}\n$ toprope verify{claim}"
+            f"# {scene.title}:\n{scene.edit}\n"
+            f"$ {scene.runner} -q\n{scene.runner_says}\n"
+            f"$ toprope verify{claim}"
         )
         print(render(scene.verdict, colour=colour_wanted(sys.stdout)), end="\n\n", flush=True)
         outcomes.append(scene.verdict.verdict)

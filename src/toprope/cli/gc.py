@@ -29,7 +29,6 @@ def run(args: Namespace) -> int:
         common.say_json(done)
     else:
         removed = f"{counted(done.removed_files, 'file')} ({done.removed_bytes / MIB:.1f} MiB)"
-        common.say(
-            f"Removed {removed}. Kept {done.kept_bytes / MIB:.1f} MiB of logs and caches, and every record."
-        )
+        kept = f"{done.kept_bytes / MIB:.1f} MiB"
+        common.say(f"Removed {removed}. Kept {kept} of logs and caches, and every record.")
     return 0

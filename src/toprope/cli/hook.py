@@ -1,4 +1,4 @@
-"""Only `toprope hook --help` comes here. Events go straight to `toprope.hooks`, which starts much faster."""
+"""Only `toprope hook --help` comes here. Events go straight to `toprope.hooks`, which is faster."""
 
 from argparse import ArgumentParser, Namespace
 

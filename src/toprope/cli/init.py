@@ -24,7 +24,8 @@ def run(args: Namespace) -> int:
     steps = [
         *dict.fromkeys(gate.needs for gate in done.gates if gate.needs and not gate.off),
         *(f"add {name} to .gitignore" for name in done.unignored),
-        f'read it, then commit it{where}: git add {done.path.name} && git commit -m "Add a verification policy"',
+        f"read it, then commit it{where}: "
+        f'git add {done.path.name} && git commit -m "Add a verification policy"',
         "toprope verify",
         "toprope install, so that your coding agents are held to it",
     ]

@@ -31,7 +31,10 @@ def configure(parser: ArgumentParser) -> None:
         common.add_json(added)
         return added
 
-    file = "JSON or YAML with intent and steps (step_id, description, verification_method); - is standard input"
+    file = (
+        "JSON or YAML with intent and steps (step_id, description, verification_method); "
+        "- is standard input"
+    )
     action("declare", "begin a plan of your own").add_argument("file", metavar="FILE", help=file)
     start = action("start", "begin a runbook")
     start.add_argument("runbook", metavar="RUNBOOK", help="an id from: toprope runbooks")

@@ -1,4 +1,4 @@
-"""Answering the commands about plans: with --json one object on standard output, whatever happens."""
+"""Answering the commands about plans. With --json that is always one object on standard output."""
 
 from argparse import Namespace
 from collections.abc import Callable, Iterable

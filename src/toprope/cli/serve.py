@@ -19,7 +19,10 @@ SHUTDOWN_SECONDS = 2
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.epilog = f"Requests need a bearer token: the value of {TOKEN_VARIABLE}, or else a new one, which is printed."
+    parser.epilog = (
+        f"Requests need a bearer token: the value of {TOKEN_VARIABLE}, "
+        "or else a new one, which is printed."
+    )
     parser.add_argument(
         "--host",
         choices=("127.0.0.1", "localhost", "::1"),

@@ -15,7 +15,8 @@ def run(args: Namespace) -> int:
         if step.result is not Result.UNCHANGED
     )
     if not (steps := show(touched, root, "would remove" if args.dry_run else "removed")):
-        common.say(
-            f"Nothing to remove{'' if args.user else ' in this project. For your own settings, add --user'}."
-        )
+        if args.user:
+            common.say("Nothing to remove.")
+        else:
+            common.say("Nothing to remove in this project. For your own settings, add --user.")
     return exit_code(steps, "uninstall")

@@ -32,10 +32,11 @@ def plain_text() -> Iterator[None]:
 
 
 def command(name: str, message: str = "", **properties: str | int | None) -> None:
-    given = (f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items() if value)
-    print(
-        f"::{' '.join(filter(None, (name, ','.join(given))))}::{_escaped(message[:LONGEST_MESSAGE])}"
-    )
+    given = [f"{key}={_escaped(str(value), ':,')}" for key, value in properties.items() if value]
+    head = name
+    if given:
+        head += " " + ",".join(given)
+    print(f"::{head}::{_escaped(message[:LONGEST_MESSAGE])}")
 
 
 def _escaped(text: str, also: str = "") -> str:

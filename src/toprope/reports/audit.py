@@ -39,9 +39,8 @@ def table(audit: Audit) -> list[str]:
         causes = ", ".join(f"{number} {code}" for code, number in audit.causes(outcome))
         if outcome is Finding.UNWITNESSED and commits:
             causes = f"{sum(not each.source_changed for each in commits)} change no source"
-        lines.append(
-            f"  {outcome:<12}{len(commits):>5} {len(commits) / len(audit.commits):>5.0%}  {causes}".rstrip()
-        )
+        share = len(commits) / len(audit.commits)
+        lines.append(f"  {outcome:<12}{len(commits):>5} {share:>5.0%}  {causes}".rstrip())
     return lines
 
 

@@ -1,4 +1,4 @@
-"""Self-contained pages. A template extends `base.html`, which brings the styles, the themes and the keys."""
+"""Self-contained pages. A template extends `base.html`, which has the styles, themes and keys."""
 
 import base64
 import hashlib
@@ -20,15 +20,25 @@ def fill(template: str, **values: object) -> str:
 
 @cache
 def content_policy() -> str:
-    """Only our own style and script run, and nothing is loaded. So `style` attributes do not work: use classes."""
+    """Return a Content-Security-Policy that allows only our own style and script.
 
-    def digest(name: str) -> str:
-        return (
-            f"'sha256-{base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()}'"
-        )
+    Nothing is loaded, and `style` attributes do not work: use classes.
+    """
+    directives = [
+        "default-src 'none'",
+        f"style-src {_hash_source('style.css')}",
+        f"script-src {_hash_source('script.js')}",
+        "img-src data:",
+        "connect-src 'self'",
+        "form-action 'self'",
+        "base-uri 'none'",
+    ]
+    return "; ".join(directives)
 
-    own = f"style-src {digest('style.css')}; script-src {digest('script.js')}"
-    return f"default-src 'none'; {own}; img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'"
+
+def _hash_source(name: str) -> str:
+    digest = hashlib.sha256(_asset(name).encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
 def _asset(name: str) -> Markup:

@@ -1,4 +1,4 @@
-"""The report as JUnit XML, for the test tab of a CI system. Unless the verdict is READY, something in it fails."""
+"""The report as JUnit XML, for a CI system's test tab. Only READY has no failure in it."""
 
 import re
 from collections.abc import Iterator

@@ -1,10 +1,10 @@
-"""Printing other people's words, so that a line break in them cannot fake a verdict or a CI annotation."""
+"""Printing other people's words so that a line break cannot fake a verdict or a CI annotation."""
 
 from collections.abc import Iterable
 
 from toprope.system.output import printable
 
-# Indenting would not do: GitHub's runner strips a line's leading spaces before it looks for a command.
+# Indenting would not do: GitHub's runner strips leading spaces before it looks for a command.
 CONTINUED = "\n    | "
 
 

@@ -21,7 +21,7 @@ _SIGNS = {
     Outcome.BLOCKED: "⛔",
     Outcome.NEEDS_HUMAN: "✋",
 }
-# GitHub makes links, mentions and emoji of these even when they are escaped, though not inside code.
+# GitHub makes links, mentions and emoji of these even when they are escaped, but not inside code.
 _LINKED = re.compile(r"@|://|www\.|#\d|GH-\d|:[\w+-]+:", re.IGNORECASE)
 
 
@@ -30,7 +30,8 @@ def render(report: Report) -> str:
     for part in filter(None, _parts(report)):
         if (room := room - len(part.encode()) - 2) < 0:
             kept.append(
-                "*The rest is left out for length. The page has it: `toprope report --format html`.*"
+                "*The rest is left out for length. "
+                "The page has it: `toprope report --format html`.*"
             )
             break
         kept.append(part)
@@ -99,7 +100,10 @@ def _parts(report: Report) -> Iterator[str]:
         for reason in report.decisions:
             yield from _reason(reason)
             yield "" if reason.explanation else "*The agent has not explained this.*"
-            yield f"To accept it: {text(reason.next) if report.in_review else code(labels.approval(report, reason))}"
+            if report.in_review:
+                yield f"To accept it: {text(reason.next)}"
+            else:
+                yield f"To accept it: {code(labels.approval(report, reason))}"
     if report.obstacles:
         yield "### In the way"
         for reason in report.obstacles:
@@ -145,7 +149,10 @@ def _reason(reason: Reason) -> Iterator[str]:
 def _established(report: Report) -> Iterator[str]:
     verdict = report.verdict
     if verdict.witnesses:
-        yield f"### Witnesses\n\nEach fails on the base and passes on the change.\n\n{_names(verdict.witnesses)}"
+        yield (
+            "### Witnesses\n\nEach fails on the base and passes on the change.\n\n"
+            f"{_names(verdict.witnesses)}"
+        )
     if verdict.notices:
         notices = (
             f"- {code(notice.code)} {text(notice.message)}"

@@ -1,4 +1,4 @@
-"""What a report has to say about places in the code. SARIF results and GitHub's annotations are made of these."""
+"""What a report says about places in the code, for SARIF results and GitHub's annotations."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

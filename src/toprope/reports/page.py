@@ -1,9 +1,11 @@
 """The page: what is proven and what to look at, in one file."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from toprope.core.diff import Opcode
 from toprope.core.verdict import Difference
 from toprope.reports.html import fill
 from toprope.system.output import printable
@@ -36,29 +38,34 @@ def render(report: Report, live: Live | None = None) -> str:
 
 
 def _sides(difference: Difference) -> tuple[Runs, Runs]:
-    """The old expectation beside the new one; or, where there is none, beside what became of the test."""
-    texts = (difference.expected, difference.edited or difference.actual)
-    old, new = (re.findall(r"\w+|\s+|.", _shortened(text, LONGEST_VALUE)) for text in texts)
+    """Return the old expectation beside the new one, or else beside what became of the test."""
+    old = _words(difference.expected)
+    new = _words(difference.edited or difference.actual)
     matcher = SequenceMatcher(None, old, new, autojunk=False)
-    comparable = difference.edited and matcher.ratio() >= _ALIKE
-    pieces = matcher.get_opcodes() if comparable else [("equal", 0, len(old), 0, len(new))]
-    return (
-        [
-            ("".join(old[start:end]), operation != "equal")
-            for operation, start, end, _, _ in pieces
-            if start < end
-        ],
-        [
-            ("".join(new[start:end]), operation != "equal")
-            for operation, _, _, start, end in pieces
-            if start < end
-        ],
-    )
+    pieces: Sequence[Opcode] = [("equal", 0, len(old), 0, len(new))]
+    if difference.edited and matcher.ratio() >= _ALIKE:
+        pieces = matcher.get_opcodes()
+
+    old_runs = []
+    new_runs = []
+    for operation, old_start, old_end, new_start, new_end in pieces:
+        differs = operation != "equal"
+        if old_start < old_end:
+            old_runs.append(("".join(old[old_start:old_end]), differs))
+        if new_start < new_end:
+            new_runs.append(("".join(new[new_start:new_end]), differs))
+    return old_runs, new_runs
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+|\s+|.", _shortened(text, LONGEST_VALUE))
 
 
 def _shortened(text: str, most: int = LONGEST_LOG) -> str:
-    """The start and, mostly, the end, where a runner says what failed."""
+    """Return the text with its middle cut out. More of the end is kept: it says what failed."""
     text = printable(text)
     if len(text) <= most:
         return text
-    return f"{text[: most // 4]}\n[{len(text) - most:,} characters left out]\n{text[most // 4 - most :]}"
+    head = most // 4
+    tail = most - head
+    return f"{text[:head]}\n[{len(text) - most:,} characters left out]\n{text[-tail:]}"

@@ -15,7 +15,8 @@ _SCOPE = ("allowed_tools", "denied_tools", "allowed_paths", "denied_paths")
 
 
 def begun(plan: Begun) -> Iterator[str]:
-    yield f"Plan {plan.plan_id} has begun: {counted(plan.steps, 'step')}, in {plan.run.environment}."
+    steps = counted(plan.steps, "step")
+    yield f"Plan {plan.plan_id} has begun: {steps}, in {plan.run.environment}."
     yield from plan.hints
     yield from _up_next(plan.current)
 
@@ -39,10 +40,14 @@ def plan(view: PlanView) -> Iterator[str]:
     for step, status in zip(view.steps, statuses, strict=True):
         result = step.verification_result
         failure = f" [{result.reason}]" if result and result.status == "fail" else ""
-        yield f"  {step.step_id:<{width}}  {status:<{status_width}}  {' '.join(step.description.split())}{failure}"
+        description = " ".join(step.description.split())
+        yield f"  {step.step_id:<{width}}  {status:<{status_width}}  {description}{failure}"
     yield from (f"Amended: {amendment}" for amendment in view.amendments)
     for call in view.out_of_scope:
-        yield f"{'Would have denied' if call.decision == 'shadow' else 'Denied'} at step {call.step_id}: {call.tool}"
+        if call.decision == "shadow":
+            yield f"Would have denied at step {call.step_id}: {call.tool}"
+        else:
+            yield f"Denied at step {call.step_id}: {call.tool}"
     if view.requires_human_signoff:
         yield _SIGN_OFF
     yield from view.hints
@@ -52,7 +57,8 @@ def plan(view: PlanView) -> Iterator[str]:
 def runbooks(listed: Runbooks) -> Iterator[str]:
     width = max((len(one.template_id) for one in listed.runbooks), default=0)
     for one in listed.runbooks:
-        yield f"{one.template_id:<{width}}  {one.name} ({counted(one.steps_count, 'step')}, {one.risk_level} risk)"
+        steps = counted(one.steps_count, "step")
+        yield f"{one.template_id:<{width}}  {one.name} ({steps}, {one.risk_level} risk)"
     yield from (f"Cannot be used: {error}" for error in listed.errors)
 
 
@@ -72,7 +78,8 @@ def checked(result: Checked) -> Iterator[str]:
     yield from (f"warning: {warning}" for warning in result.warnings)
     yield from (f"error: {line}" for error in result.errors for line in error.split("\n"))
     faults = f"{len(result.errors)} invalid, {counted(len(result.warnings), 'warning')}"
-    yield f"Checked {counted(len(result.files), 'runbook')}: {faults}. risk_level is a label, and enforces nothing."
+    checked = counted(len(result.files), "runbook")
+    yield f"Checked {checked}: {faults}. risk_level is a label, and enforces nothing."
 
 
 def verifiers(listed: Verifiers) -> Iterator[str]:
@@ -100,7 +107,8 @@ def _up_next(step: StepGuide | None) -> Iterator[str]:
 
 def _guide(step: StepGuide) -> Iterator[str]:
     expects = f", expecting {json.dumps(step.expect)}" if step.expect else ""
-    yield f"Step {step.step_id}: {' '.join(step.description.split())} ({step.verification_method}{expects})"
+    description = " ".join(step.description.split())
+    yield f"Step {step.step_id}: {description} ({step.verification_method}{expects})"
     own = step.verifier.evidence["properties"] if step.verifier else {}
     yield from (
         _keys(step.verifier, [name for name in step.needs if name in own]) if step.verifier else ()
@@ -120,4 +128,5 @@ def _guide(step: StepGuide) -> Iterator[str]:
 def _keys(verifier: VerifierView, names: list[str]) -> Iterator[str]:
     for name in names:
         obtain = f". Get one with: {verifier.obtain[name]}" if name in verifier.obtain else ""
-        yield f"  {name}: {verifier.evidence['properties'][name].get('description', 'any value')}{obtain}"
+        description = verifier.evidence["properties"][name].get("description", "any value")
+        yield f"  {name}: {description}{obtain}"

@@ -37,7 +37,7 @@ def render(report: Report) -> str:
 
 def _results(report: Report, found: list[Mark]) -> Iterator[dict[str, Any]]:
     for mark in found:
-        # Code scanning drops a result that has no location. What has no file of its own is the policy's demand.
+        # Code scanning drops a result that has no location, so one with no file names the policy.
         where = {
             "artifactLocation": {
                 "uri": quote(os.fsencode(mark.path or report.policy_file)),

@@ -1,4 +1,4 @@
-"""A verdict as text: a table for a person at a terminal, and as few lines as will do for an agent."""
+"""A verdict as text: a table for a person at a terminal, and the fewest lines for an agent."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -77,10 +77,13 @@ def _table(verdict: Verdict, paint: Paint) -> Iterator[str]:
         source = paint(row.source or "no evidence", "") + (
             paint(f"  {row.note}", _DIM) if row.note else ""
         )
-        yield f"{'*' if row.required else ' '} {cell[0]:<{name}}  {shown}  {cell[2]:<{kind}}  {source}"
+        star = "*" if row.required else " "
+        yield f"{star} {cell[0]:<{name}}  {shown}  {cell[2]:<{kind}}  {source}"
     statuses = [row.status for row in verdict.rows]
+    blocked = statuses.count(Status.BLOCKED)
+    stale = statuses.count(Status.STALE)
     yield paint(
-        f"  * required; {statuses.count(Status.BLOCKED)} blocked, {statuses.count(Status.STALE)} stale",
+        f"  * required; {blocked} blocked, {stale} stale",
         _DIM,
     )
 

@@ -23,21 +23,22 @@ class AuthMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        objection, body, more = self._objection(scope), bytearray(), True
-        while more and not objection:
+        refusal = self._refusal(scope)
+        body = bytearray()
+        more = True
+        while more and not refusal:
             message = await receive()
             if message["type"] == "http.disconnect":
                 return None
             body += message.get("body", b"")
-            objection, more = (
-                _TOO_LARGE if len(body) > LARGEST_BODY else None,
-                message.get("more_body", False),
-            )
-        if objection:
-            headers = {"WWW-Authenticate": "Bearer"} if objection[0] == 401 else {}
-            return await JSONResponse({"detail": objection[1]}, objection[0], headers)(
-                scope, receive, send
-            )
+            more = message.get("more_body", False)
+            if len(body) > LARGEST_BODY:
+                refusal = _TOO_LARGE
+        if refusal:
+            status, detail = refusal
+            headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+            response = JSONResponse({"detail": detail}, status, headers)
+            return await response(scope, receive, send)
         unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
         async def again() -> Message:
@@ -45,9 +46,11 @@ class AuthMiddleware:
 
         return await self._app(scope, again, send)
 
-    def _objection(self, scope: Scope) -> tuple[int, str] | None:
-        headers, path = Headers(scope=scope), scope["path"]
-        # A web page can make its own name resolve to this machine, but it cannot choose the Host that it sends.
+    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+        """Return the status and message with which to refuse a request, if its headers are bad."""
+        headers = Headers(scope=scope)
+        path = scope["path"]
+        # A web page can make its own name resolve to this machine, but cannot choose its Host.
         if not re.fullmatch(_LOOPBACK_HOST, headers.get("host", "")):
             return 400, "the Host header must name loopback: 127.0.0.1, localhost or [::1]"
         # A browser names the page that a request comes from. Programs send no Origin.
@@ -64,7 +67,8 @@ class AuthMiddleware:
         if not (has_token or path in OPEN_PATHS or path.startswith(_PAGE)):
             return (
                 401,
-                "send the header Authorization: Bearer TOKEN, with the token that toprope serve printed",
+                "send the header Authorization: Bearer TOKEN, "
+                "with the token that toprope serve printed",
             )
         length = headers.get("content-length", "")
         return _TOO_LARGE if length.isdecimal() and int(length) > LARGEST_BODY else None

@@ -1,4 +1,4 @@
-"""The requests that a server is working on. Each has a thread, and can be cancelled with its gate."""
+"""The requests that a server is working on. Each has a thread, and can be cancelled."""
 
 import asyncio
 import threading
@@ -36,7 +36,7 @@ class Jobs:
         return await asyncio.wrap_future(answer)
 
     def _work(self, work: Callable[[], object], answer: Future[object]) -> None:
-        # The answer is done early when the request was cancelled or refused, and cannot be set then.
+        # A request that was cancelled or refused has its answer already, and cannot get another.
         try:
             with suppress(Cancelled, InvalidStateError), cancelled_when(answer.done):
                 answer.set_result(work())

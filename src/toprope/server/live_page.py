@@ -1,6 +1,6 @@
 """The page under `serve`. It follows the ledger, and a person can approve on it.
 
-Its address holds a secret of its own. The API's bearer token, which an agent has, opens nothing here.
+Its address holds a secret of its own. The API's bearer token, which an agent has, opens nothing.
 """
 
 import secrets
@@ -20,10 +20,11 @@ from toprope.workflows.workspace import Workspace
 
 
 def add_page(app: FastAPI, folder: Path) -> str:
-    """Mount the page for the repository around `folder`, and return its path, which is for the person alone."""
+    """Mount the page for the repository around `folder`, and return its secret path."""
     own = secrets.token_urlsafe(24)
     path = f"/page/{own}"
-    # Whoever starts the server reads that path. An agent can start one too, so as with `approve`, it takes a terminal.
+    # Whoever starts the server reads that path, and an agent can start one too. So approving
+    # takes a terminal, as `toprope approve` does.
     may_approve = bool(sys.stdin and sys.stdin.isatty())
     headers = {
         "Content-Security-Policy": f"{content_policy()}; frame-ancestors 'none'",

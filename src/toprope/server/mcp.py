@@ -28,8 +28,9 @@ Operation = Callable[..., object]
 
 STILL_WORKING_SECONDS = 5
 INSTRUCTIONS = (
-    'toprope decides whether your "done" is backed by evidence. Call verify before you say that work is done, and do '
-    "what each reason's `next` says. To work step by step, call verifiers, then plan_declare or plan_start, then "
+    'toprope decides whether your "done" is backed by evidence. '
+    "Call verify before you say that work is done, and do what each reason's `next` says. "
+    "To work step by step, call verifiers, then plan_declare or plan_start, then "
     "plan_step for each step. Only a person approves: on needs_human, call explain and stop."
 )
 STEPPROOF_AGENT = "claude-code-worker"
@@ -118,13 +119,17 @@ async def _with_progress(
     folder: Path,
     jobs: Jobs,
 ) -> object:
-    """Work in a thread and tell the client what is going on, also while nothing changes, so that it keeps waiting."""
-    loop, news = asyncio.get_running_loop(), asyncio.Queue[str | None]()
+    """Do the work in a thread, and report its progress to the client.
+
+    Progress is also sent while nothing changes, so that the client keeps waiting.
+    """
+    loop = asyncio.get_running_loop()
+    news = asyncio.Queue[str | None]()
 
     def progress(label: str, result: str | None) -> None:
-        loop.call_soon_threadsafe(
-            news.put_nowait, f"{label}: {'running' if result is None else result or 'done'}"
-        )
+        if result is None:
+            result = "running"
+        loop.call_soon_threadsafe(news.put_nowait, f"{label}: {result or 'done'}")
 
     working = asyncio.ensure_future(jobs.run(partial(work, ops.Call(folder, progress))))
     working.add_done_callback(lambda _: news.put_nowait(None))
@@ -143,7 +148,7 @@ async def _with_progress(
 
 
 def _result(reply: object, is_error: bool = False) -> CallToolResult:
-    # Through text, since a path that is not UTF-8 would stop the SDK from writing the answer at all.
+    # Go through text: a path that is not UTF-8 would stop the SDK from writing any answer.
     text = (
         json.dumps(reply, default=to_jsonable_python, ensure_ascii=False)
         .encode(errors="replace")

@@ -1,5 +1,7 @@
-"""The verdict and what leads to it, as typed calls. A signature is a tool's or a route's schema, and a docstring is
-what an agent reads of it. Approving is not among them: that takes a person.
+"""The verdict and what leads to it, as typed calls.
+
+A signature is a tool's or a route's schema, and a docstring is what an agent reads of it.
+Approving is not among the calls: that takes a person.
 """
 
 from collections.abc import Callable
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from toprope.checks.crossrun.options import Options
+from toprope.checks.review.settings import load_settings
 from toprope.core.codec import encode
 from toprope.core.records import Claim, Record
 from toprope.core.verdict import Verdict
@@ -18,6 +21,7 @@ from toprope.workflows import verify as running
 from toprope.workflows.failures import verdict_from_workflow
 from toprope.workflows.next_action import next_action
 from toprope.workflows.progress import Progress, silent
+from toprope.workflows.review import run as reviewing
 from toprope.workflows.workspace import Workspace
 
 Json = dict[str, Any]
@@ -25,7 +29,7 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Call:
-    """Where an operation works, and whom it tells what it is doing. Every operation takes one first."""
+    """Where an operation works, and whom it reports progress to. Each operation takes one first."""
 
     folder: Path
     progress: Progress = silent
@@ -50,9 +54,10 @@ def verify(
     cover: bool = False,
     base: str | None = None,
 ) -> Json:
-    """Run the gates that hold no passing result for the present state, and give the verdict. Call this before you
-    say that work is done. A fix or feature `claim` needs a test that fails without the change. A row's `record` is
-    what verify_tests_green takes as test_run_id.
+    """Run the gates that hold no passing result for the present state, and give the verdict.
+
+    Call this before you say that work is done. A fix or feature `claim` needs a test that fails
+    without the change. A row's `record` is what verify_tests_green takes as test_run_id.
     """
     request = running.Request(claim, gates, again, Options(full, cover))
     return _verdict(lambda: running.verify(call.workspace(base), request, call.progress))
@@ -71,17 +76,20 @@ def next_step(call: Call, base: str | None = None) -> Json:
 
 
 def review(call: Call, task: str = "") -> Json:
-    """Get a review from a model independent of you, and give the verdict. The user's settings choose the model."""
-    from toprope.checks.review.settings import load_settings
-    from toprope.workflows.review import run as reviewing
+    """Get a review from a model independent of you, and give the verdict.
 
+    The user's settings choose the model.
+    """
     return _verdict(
         lambda: reviewing.review(call.workspace(), load_settings(), task, call.progress)
     )
 
 
 def attest(call: Call, rung: str, note: str, failed: bool = False) -> Recorded:
-    """Record your judgment of one of the policy's rungs for the present state. `note` says what you checked."""
+    """Record your judgment of one of the policy's rungs for the present state.
+
+    `note` says what you checked.
+    """
     record = judgment.attest(call.workspace(), rung, note, failed)
     return Recorded(record.id, record.name, "toprope verify")
 

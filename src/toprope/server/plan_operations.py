@@ -28,7 +28,8 @@ def _step_schema() -> dict[str, Any]:
     return schema
 
 
-# The plan's own reader checks steps, so that every door gives the same errors. Clients still see their shape.
+# The plan's own reader checks steps, so that the terminal and the servers give the same errors.
+# Clients still see their shape.
 Steps = Annotated[list[Any], WithJsonSchema({"type": "array", "items": _step_schema()})]
 RunId = Annotated[str, Field(min_length=1)]
 Limit = Annotated[int, Field(ge=0)]
@@ -60,7 +61,10 @@ def health(call: Call) -> Health:
 
 
 def verifiers(call: Call, name: str = "") -> Verifiers:
-    """What evidence each step verifier needs: JSON Schema, an example, and how to obtain each value."""
+    """What evidence each step verifier needs.
+
+    That is a JSON Schema, an example, and how to obtain each value.
+    """
     return Catalogue.around(call.folder).verifiers(name)
 
 
@@ -90,7 +94,10 @@ def declare(
     requires_human_signoff: bool = False,
     shadow: bool = False,
 ) -> begin.Begun:
-    """Begin a plan of your own: steps in order, each with a verification_method from `verifiers`. Read the hints."""
+    """Begin a plan of your own: steps in order, each with a verification_method from `verifiers`.
+
+    Read the hints.
+    """
     plan = {
         "intent": intent,
         "steps": steps,
@@ -112,7 +119,10 @@ def plan_start(call: Call, runbook: str, environment: str = "") -> begin.Begun:
 
 
 def plan_step(call: Call, step_id: str, evidence: dict[str, Any] | None = None) -> StepReply:
-    """Submit evidence for the current step. All that you send is kept; `missing` and `next` say what is left."""
+    """Submit evidence for the current step.
+
+    All that you send is kept; `missing` and `next` say what is left.
+    """
     return submit(call.workspace(), step_id, evidence or {}, progress=call.progress)
 
 
@@ -122,7 +132,10 @@ def plan_show(call: Call) -> show.PlanView:
 
 
 def plan_amend(call: Call, steps: Steps, why: str = "", run_id: str = "") -> show.PlanView:
-    """Replace the plan's steps; send them all. Passed steps, and a runbook's, cannot be weakened. It is recorded."""
+    """Replace the plan's steps; send them all.
+
+    Passed steps, and a runbook's, cannot be weakened. It is recorded.
+    """
     return amend(call.workspace(), Document({"steps": steps}), why, run_id)
 
 
@@ -159,7 +172,10 @@ def run_status(call: Call, run_id: RunId) -> show.PlanView:
 def step_complete(
     call: Call, run_id: RunId, step_id: str, evidence: dict[str, Any] | None = None
 ) -> StepReply:
-    """Submit evidence for a run's current step. All that you send is kept; `missing` and `next` say what is left."""
+    """Submit evidence for a run's current step.
+
+    All that you send is kept; `missing` and `next` say what is left.
+    """
     reply = submit(call.workspace(), step_id, evidence or {}, run_id, call.progress)
     if reply.out_of_turn:
         raise OutOfTurn(reply)
@@ -174,14 +190,20 @@ def run_abandon(call: Call, run_id: RunId, reason: str = "session_ended") -> con
 def heartbeat(
     call: Call, run_id: RunId, ttl_seconds: int = control.USUAL_TTL_SECONDS
 ) -> control.Beat:
-    """Optional. Once you send one, the run is suspended if the next is late, and abandoned after twice the time."""
+    """Send a heartbeat for a run; this is optional.
+
+    Once you send one, the run is suspended if the next is late, and abandoned after twice the time.
+    """
     return control.heartbeat(call.workspace(), ttl_seconds, run_id)
 
 
 def policy_evaluate(
     call: Call, tool: str | None = None, message: str | None = None, ring: int | None = None
 ) -> control.Decision:
-    """Whether a tool call is within the current step's scope. `message` is its shell command, or its file's path."""
+    """Whether a tool call is within the current step's scope.
+
+    `message` is its shell command, or its file's path.
+    """
     return control.evaluate(call.workspace(), tool or "", message or "", ring or 0)
 
 

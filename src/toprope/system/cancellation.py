@@ -8,7 +8,7 @@ _conditions: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("conditions
 
 
 class Cancelled(KeyboardInterrupt):
-    """The work was cancelled. Like Ctrl-C it passes every `except Exception`, so it is never a result."""
+    """The work was cancelled. Like Ctrl-C it escapes `except Exception`, so it is no result."""
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666, durable: bool =
 def _write_unnamed(path: Path, draft: Path, data: bytes, mode: int, durable: bool) -> bool:
     """Write a file that has no name until it is whole, so that a kill leaves nothing behind.
 
-    Return False where that cannot be done: it takes Linux, /proc and a file system that supports it.
+    Return False where that cannot be done: it takes Linux, /proc and a file system that allows it.
     """
     try:
         descriptor = os.open(path.parent, os.O_WRONLY | os.O_TMPFILE, mode)
@@ -86,12 +86,15 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def decode_text(data: bytes, name: str, limit: int) -> str:
-    """UTF-8, or UTF-16 with a byte order mark as PowerShell writes it. Line ends become newlines."""
+    """Decode UTF-8, or UTF-16 with a byte order mark as PowerShell writes it.
+
+    Line ends become newlines.
+    """
     if len(data) > limit:
         raise Refusal(f"{name} is larger than the limit of {limit / MIB:g} MiB")
-    encoding = (
-        "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    )
+    encoding = "utf-8-sig"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:

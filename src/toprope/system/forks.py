@@ -1,4 +1,7 @@
-"""Work on another core. Threads cannot do that for Python code, and multiprocessing takes too long to import."""
+"""Work on another core.
+
+Threads cannot do that for Python code, and multiprocessing takes too long to import.
+"""
 
 import marshal
 import os
@@ -11,15 +14,19 @@ T = TypeVar("T")
 
 
 def spare_cores() -> int:
-    """How many forks can run beside this process. One with threads must not fork: a lock might stay held."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    return cores - 1 if threading.active_count() == 1 else 0
+    """Return how many forks can run beside this process."""
+    if threading.active_count() != 1:
+        return 0  # in the fork, a lock that another thread holds would never be released
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0)) - 1
+    return (os.cpu_count() or 1) - 1
 
 
 class Forked(Generic[T]):
-    """A job whose result `marshal` can carry. If its process fails in any way, `result` does the job itself."""
+    """A job in a forked process. Its result must be one that `marshal` can carry.
+
+    If the process fails in any way, `result` does the job itself.
+    """
 
     def __init__(self, job: Callable[[], T]) -> None:
         self._job, self._pid = job, -1
@@ -28,7 +35,8 @@ class Forked(Generic[T]):
             self._pid = os.fork()
         if self._pid == 0:
             try:
-                # Whoever reads our output would wait for this process too, and a lock would outlive its holder.
+                # Close inherited files: whoever reads our output would wait for this process too,
+                # and a lock would outlive its holder.
                 os.dup2(into, 3)
                 os.closerange(4, 1024)
                 for stream in range(3):

@@ -12,7 +12,8 @@ MASK = "[masked]"
 
 _SECRET_NAME = r"(?i)TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|APIKEY|(^|_)KEY$"
 _SECRET_SHAPES = (
-    r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|sk-[\w-]{20,}|xox[abprs]-[\w-]{10,}"
+    r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
+    r"|sk-[\w-]{20,}|xox[abprs]-[\w-]{10,}"
     r"|AKIA[0-9A-Z]{16}|AIza[\w-]{35}|npm_[A-Za-z0-9]{36}|pypi-[\w-]{50,})"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=:,]*(?:-----END [A-Z ]*PRIVATE KEY-----)?"
 )
@@ -43,15 +44,20 @@ class HeadAndTail:
     def text(self) -> str:
         head, tail, gap = self._head, b"".join(self._tail), b""
         if self._dropped:
-            # Cut at line ends, so that no half of a secret is left where masking cannot recognise it.
-            head, tail = head.rpartition(b"\n")[0] or head, tail.partition(b"\n")[2] or tail
+            # Cut at line ends, because masking would not recognise half of a secret.
+            head = head.rpartition(b"\n")[0] or head
+            tail = tail.partition(b"\n")[2] or tail
             left_out = self._dropped + len(self._head) - len(head) + self._tail_size - len(tail)
             gap = f"\n[{left_out:,} bytes left out]\n".encode()
         return masked((head + gap + tail).decode(errors="replace"))
 
 
 def masked(text: str) -> str:
-    """`text` without the values of secret-looking environment variables, well-known token forms and URL passwords."""
+    """Return `text` without secrets.
+
+    Those are the values of secret-looking environment variables, well-known forms of token, and
+    passwords in URLs.
+    """
     if not text:
         return text
     return masker()(text)

@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.05
 _DRAIN_SECONDS = 1.0
 _CHUNK_BYTES = 1 << 16
 _LONGEST_LINE_BYTES = 8 << 20
-# Git hands these to its hooks, where they would point a gate's own git commands at the wrong repository.
+# Git hands these to its hooks. They would point a gate's own git commands at the wrong repository.
 _REPOSITORY_VARIABLES = (
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -28,7 +28,7 @@ _REPOSITORY_VARIABLES = (
     "GIT_PREFIX",
     "GIT_COMMON_DIR",
 )
-# Each of these lets whoever calls toprope turn a gate's command into one that checks less, or nothing.
+# With each of these, toprope's caller could make a gate's command check less, or nothing.
 # A test runner's own variables are left to the cross-run, which treats them as harness.
 _OVERRIDING_VARIABLES = (
     *("BASH_ENV", "SHELLOPTS", "BASH_FUNC_", "MAKEFLAGS", "GNUMAKEFLAGS", "MAKEFILES"),
@@ -66,7 +66,7 @@ def capturing(
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
 ) -> Iterator[Callable[[], subprocess.CompletedProcess[bytes]]]:
-    """Start such a program, and give a function that waits for its answer. The block can work meanwhile."""
+    """Start a program, and yield a function that waits for its output, so the block can work on."""
     pipe = subprocess.PIPE
     began = time.monotonic()
     try:
@@ -95,7 +95,7 @@ def capturing(
 
 
 def project_environment() -> dict[str, str]:
-    """The environment for a project's own commands: ours, less toprope's variables and those listed above."""
+    """Return the environment for a project's commands: ours, less the variables withheld."""
     withheld = ("TOPROPE_", *_REPOSITORY_VARIABLES, *_OVERRIDING_VARIABLES)
     kept = {
         name: value for name, value in os.environ.items() if not name.upper().startswith(withheld)
@@ -125,7 +125,7 @@ def shell_argv(command: str) -> list[str]:
 
 
 def run(argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str]) -> Finished:
-    """Run a program with no input. It ends with its first process, and takes all that it started with it."""
+    """Run a program with no input. When its first process ends, end all that it started."""
     stop_if_cancelled()
     began, output = time.monotonic(), HeadAndTail()
     with ExitStack() as stack:
@@ -166,7 +166,7 @@ def _log(argv: Sequence[str], cwd: Path, exit_code: int | None, seconds: float) 
 
 
 def relay(argv: Sequence[str], env: Mapping[str, str], each_line: Callable[[str], str]) -> int:
-    """Run a program in this process's place and group, printing what `each_line` makes of its output.
+    """Run a program in this process's group, and print what `each_line` makes of its output.
 
     It is for a process that `run` started, which has the timeout.
     """
@@ -174,11 +174,10 @@ def relay(argv: Sequence[str], env: Mapping[str, str], each_line: Callable[[str]
 
     def add(chunk: bytes) -> None:
         pending.extend(chunk)
-        end = (
-            len(pending)
-            if not chunk or len(pending) > _LONGEST_LINE_BYTES
-            else pending.rfind(b"\n") + 1
-        )
+        if not chunk or len(pending) > _LONGEST_LINE_BYTES:
+            end = len(pending)
+        else:
+            end = pending.rfind(b"\n") + 1
         said = "".join(
             each_line(line.decode(errors="replace"))
             for line in pending[:end].splitlines(keepends=True)
@@ -227,13 +226,15 @@ def _end_group(leader: int) -> None:
 
 @contextmanager
 def interrupts_held() -> Iterator[list[int]]:
-    """Put off Ctrl-C, SIGTERM and alarms until the block ends. Those taken out of the list are dropped."""
+    """Put off Ctrl-C, SIGTERM and alarms until the block ends.
+
+    Yield the list of signals that arrived. One that the block takes out of it is dropped.
+    """
     arrived: list[int] = []
     try:
         with ExitStack() as handlers:
-            with suppress(
-                ValueError
-            ):  # only the main thread handles signals, and only it is interrupted
+            # Only the main thread may handle signals, and only it is interrupted.
+            with suppress(ValueError):
                 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
                     before = signal.signal(number, lambda number, frame: arrived.append(number))
                     handlers.callback(signal.signal, number, before)
@@ -262,7 +263,7 @@ def if_we_die(script: str, *arguments: str) -> Iterator[None]:
 
 @contextmanager
 def _watchdog(script: str, *arguments: str) -> Iterator[int]:
-    """Start a shell and give the pipe to its input, which gets an empty line when the block ends."""
+    """Start a shell, and yield the pipe to its input. It gets an empty line when the block ends."""
     with subprocess.Popen(
         ["/bin/sh", "-c", script, "toprope-watchdog", *arguments],
         cwd="/",
@@ -294,7 +295,7 @@ def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
             with interrupts_held():  # one that came now would leave a thread that nobody waits for
                 futures = [pool.submit(copy_context().run, job) for job in jobs]
             while wait(futures, _POLL_SECONDS).not_done:
-                pass  # a signal that another thread receives does not wake this one from a wait without end
+                pass  # an endless wait would not wake for a signal that another thread receives
         except KeyboardInterrupt:
             interrupted.set()
             raise

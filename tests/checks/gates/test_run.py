@@ -130,7 +130,10 @@ def test_runner_caches_that_were_committed_do_not_refuse_later_work(repo):
 
 def test_ctrl_c_keeps_finished_results_and_takes_no_killed_run_for_one(repo):
     repo.begin(policy("true", '[gates.local.slow]\ncommand = "touch ../began; sleep 600"'))
-    script = "import signal as s, toprope.main as m; s.signal(s.SIGINT, s.default_int_handler); exit(m.main())"
+    script = (
+        "import signal as s, toprope.main as m; "
+        "s.signal(s.SIGINT, s.default_int_handler); exit(m.main())"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", script, "verify"], cwd=repo.root, stderr=subprocess.PIPE
     ) as toprope:

@@ -91,7 +91,8 @@ def test_alembic_lists_its_head_and_the_files_say_what_came_before(repo, sql):
 def test_a_plain_table_and_a_migration_that_broke_off(repo, sql):
     plan = migrating(repo)
     sql(
-        "CREATE TABLE schema_migrations (version bigint, dirty boolean); INSERT INTO schema_migrations VALUES (7, true)"
+        "CREATE TABLE schema_migrations (version bigint, dirty boolean); "
+        "INSERT INTO schema_migrations VALUES (7, true)"
     )
     plan.fails("s1", migration_name="0007_add_email.up.sql")
     sql("UPDATE schema_migrations SET dirty = false")

@@ -185,7 +185,10 @@ def test_shadow_mode_notes_what_it_would_deny(ask, tmp_path):
 
 
 def test_the_scope_function_imports_nothing_slow():
-    code = "import sys; was = set(sys.modules); import toprope.checks.plans.scope; print(*set(sys.modules) - was)"
+    code = (
+        "import sys; was = set(sys.modules); "
+        "import toprope.checks.plans.scope; print(*set(sys.modules) - was)"
+    )
     imported = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

@@ -54,7 +54,8 @@ def test_a_verdict_quoted_from_the_diff_is_not_the_models_own():
 def test_findings_are_read_as_models_write_them():
     text = r"""{"verdict": "fail", "findings": [
         {"summary": "one", "path": null, "line": "12-14", "probe": "```python\nassert f()\n```"},
-        {"summary": "two", "line": null, "probe": {"path": "test_a.py", "content": "assert g()"}}]}"""
+        {"summary": "two", "line": null,
+         "probe": {"path": "test_a.py", "content": "assert g()"}}]}"""
     assert read_review(text, "")[1] == [
         Fault("one", "", 12, "assert f()"),
         Fault("two", probe="assert g()", probe_path="test_a.py"),

@@ -91,7 +91,8 @@ def test_so_does_a_bad_plan(repo, text, said):
 def test_yaml_means_what_it_says_however_it_is_saved(repo):
     text = (
         HEAD
-        + "  - &one\n    step_id: no\n    verification_method: verify_file_exists\n    allowed_tools:\n"
+        + "  - &one\n    step_id: no\n"
+        + "    verification_method: verify_file_exists\n    allowed_tools:\n"
     )
     text += "  - {<<: *one, step_id: 2, expect: {min_lines: 3}}\nversion: 1.10\nshadow: yes\n"
     Planner(repo, {".toprope/runbooks/a.yml": text.replace("\n", "\r\n").encode("utf-16")})

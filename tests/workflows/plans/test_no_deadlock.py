@@ -30,7 +30,10 @@ FILES = {
 
 
 def world(repo, github, name, files):
-    """A project in which the work of any step is done, and the true value of each key that an example cannot give."""
+    """Make a project in which the work of any step is done.
+
+    Return the true value of each key that an example cannot give.
+    """
     github.route("GET", "/health", {"ok": True})
     tables = f"""
         [ci]

@@ -196,7 +196,8 @@ def test_the_reviewer_gets_task_then_evidence_then_the_diff_as_data(repo, models
     assert "review-unseen" in review(repo, *APART).notices
     told = models.requests[0].text
     assert re.search(
-        r"(?s)say something new.*gate tests: PASS.*BEGIN UNTRUSTED DATA (\w+).*-old\n\+new.*DATA \1",
+        r"(?s)say something new.*gate tests: PASS.*"
+        r"BEGIN UNTRUSTED DATA (\w+).*-old\n\+new.*DATA \1",
         told,
     )
     assert "+the key is [masked]" in told and "outside the repository" not in told
@@ -349,7 +350,10 @@ def test_an_edit_during_the_call_is_not_reviewed(repo, models):
 
 
 def test_an_agent_command_may_be_the_verifier(repo, tmp_path):
-    command = f"cat > {tmp_path}/told; test $TOPROPE_NESTED = 1 && test ! -e app.txt && echo '{json.dumps(PASS)}'"
+    command = (
+        f"cat > {tmp_path}/told; "
+        f"test $TOPROPE_NESTED = 1 && test ! -e app.txt && echo '{json.dumps(PASS)}'"
+    )
     settings(
         {"worker": WORKER, "verifier": {"command": command, "model": "llama3"}}, "settings.json"
     )

@@ -62,7 +62,8 @@ def is_up(port):
 
 def test_a_real_reply_is_recorded_and_only_a_readable_pass_is_ready(repo, server):
     settings(
-        "reply_tokens = 200\nretries = 0\ntimeout_seconds = 900\nrequire_independent_verifier = true"
+        "reply_tokens = 200\nretries = 0\ntimeout_seconds = 900\n"
+        "require_independent_verifier = true"
     )
     shop.fix_with_test(repo.begin(shop.GREEN))
     task = "Charge 120 for each kilogram after the first."

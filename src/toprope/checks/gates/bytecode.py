@@ -16,13 +16,14 @@ _SAME_MOMENT_NS = 20_000_000
 
 
 def drop_stale_bytecode(snapshot: Snapshot) -> None:
-    """Remove each cached module that Python would trust although its source may have changed since."""
+    """Remove each cached module that Python would trust although its source may have changed."""
     prefix = os.environ.get("PYTHONPYCACHEPREFIX")
     for folder in {path.rpartition("/")[0] for path in snapshot.paths if path.endswith(".py")}:
         sources = f"{snapshot.root}/{folder}"
-        caches = (
-            os.path.join(snapshot.root, prefix + sources) if prefix else f"{sources}/__pycache__"
-        )
+        if prefix:
+            caches = os.path.join(snapshot.root, prefix + sources)
+        else:
+            caches = f"{sources}/__pycache__"
         with suppress(OSError), os.scandir(caches) as cached:
             for entry in cached:
                 with suppress(OSError):
@@ -33,7 +34,7 @@ def drop_stale_bytecode(snapshot: Snapshot) -> None:
 
 
 def date_compiled_sources(snapshot: Snapshot) -> bool:
-    """Give the present time to each compiled source whose mtime was set back, and say whether there was one."""
+    """Touch each compiled source whose mtime was set back. Return True if there was one."""
     dated = False
     for path, stamp in zip(snapshot.paths, snapshot.stamps, strict=True):
         if path.endswith(_BUILT_BY_MTIME):

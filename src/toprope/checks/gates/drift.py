@@ -19,9 +19,12 @@ class DriftWatch:
         self._times = self._folder_times()
 
     def moved(self, after: Snapshot, outputs: Sequence[str]) -> tuple[str, ...]:
-        """What was touched since, other than caches and outputs. A file that came and went is no drift."""
-        # Swapping a folder out and back touches none of its files. It does change the folder's ctime, and, unlike
-        # work inside the folder, leaves its mtime.
+        """Return the paths that were touched while the gate ran, other than caches and outputs.
+
+        A file that came and went is no drift.
+        """
+        # Swapping a folder out and back touches none of its files. It does change the folder's
+        # ctime, and, unlike work inside the folder, leaves its mtime.
         swapped = [
             f"{folder}/"
             for folder, (ctime, mtime) in self._folder_times().items()

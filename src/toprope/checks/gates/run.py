@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 NOT_EXECUTABLE = 126
 EXCERPT_LINES = 15
 EXCERPT_WIDTH = 200
-# A disk counts as full with less room than this. A run that met the limit may have freed more since.
+# A disk with less room than this counts as full. A run that filled it may have freed some since.
 LEAST_ROOM_BYTES = MIB
 LEAST_ROOM_AFTER_AN_ERROR_BYTES = 64 * MIB
 _BYTES_FOR_A_FILE = 64 * 1024  # what one free inode counts for
@@ -28,12 +28,17 @@ _NOT_INSTALLED = (
     r"(?m)^\S*(?:python|pypy)[\d.]*: No module named \S+$"
     r"|^make(?:\[\d+\])?: (?:\*\*\* .* Error 127|\S+: No such file or directory)$"
     r"|^error: (?:no such command: .*|Failed to spawn: .*)$"
-    r"|^pyenv: version \S+ is not installed.*|^No version is set for command .*|^error: toolchain .* is not installed"
-    r"|^Command not found: \S+$|^npm (?:error|ERR!) (?:npx canceled due to missing packages|could not determine exec).*"
+    r"|^pyenv: version \S+ is not installed.*"
+    r"|^No version is set for command .*"
+    r"|^error: toolchain .* is not installed"
+    r"|^Command not found: \S+$"
+    r"|^npm (?:error|ERR!) (?:npx canceled due to missing packages|could not determine exec).*"
 )
 _TELLING = (
-    r"^E  |^(FAILED|FAIL|ERROR|not ok|error|Error|panic)\b|^\s*(--- FAIL|\u2716|\u25cf|\u00d7)|panicked at"
-    r"|^\s*(\w+Error|left|right|Expected|Received)\b|^\S+:\d+(:\d+)?:? \S|^\s*--> \S+:\d+|^\[ERROR\]"
+    r"^E  |^(FAILED|FAIL|ERROR|not ok|error|Error|panic)\b"
+    r"|^\s*(--- FAIL|\u2716|\u25cf|\u00d7)|panicked at"
+    r"|^\s*(\w+Error|left|right|Expected|Received)\b"
+    r"|^\S+:\d+(:\d+)?:? \S|^\s*--> \S+:\d+|^\[ERROR\]"
 )
 
 

@@ -1,7 +1,7 @@
 """Reading YAML or JSON within limits, keeping the line of every value.
 
-A YAML scalar stays the text that was written, so that `version: 1.10` and `step_id: no` mean what they say. The field
-that it is meant for gives it its type.
+A YAML scalar stays the text that was written, so that `version: 1.10` and `step_id: no` mean what
+they say. The field that it is meant for gives it its type.
 """
 
 import json
@@ -78,7 +78,8 @@ class _Reader:
                 if error.context_mark
                 else ""
             )
-            message = f"{self._name}, line {line + 1}: this is not valid YAML: {error.problem}{within}{tab}"
+            where = f"{self._name}, line {line + 1}"
+            message = f"{where}: this is not valid YAML: {error.problem}{within}{tab}"
             deep = "nesting depth" in str(
                 error
             )  # the scanner's own limit, which it can meet while it looks ahead

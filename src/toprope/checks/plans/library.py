@@ -1,4 +1,4 @@
-"""The runbooks that can be started: toprope's own, and the team's in a commit or in the work tree."""
+"""The runbooks that can be started: toprope's own, and the team's in a commit or the work tree."""
 
 import os
 import posixpath

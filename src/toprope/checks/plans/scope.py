@@ -1,6 +1,7 @@
 """Whether a tool call is within the current step's scope. This is a guard rail, not a sandbox.
 
-The before-tool hook calls this on every tool call, so it reads one small file and imports next to nothing.
+The before-tool hook calls this on every tool call, so it reads one small file, and imports a module
+only in the function that needs it.
 """
 
 import json
@@ -29,7 +30,10 @@ _NO_PLAN = (
 
 
 class Scope:
-    """What `workflows.scope` writes down. With no `step`, the policy requires a plan and none is active."""
+    """The current step's limits, as `workflows.plans.scope` writes them down.
+
+    With no `step`, the policy requires a plan and none is active.
+    """
 
     def __init__(self, **fields: object) -> None:
         self.plan = self.step = self.environment = ""
@@ -77,7 +81,7 @@ def objection(
         if least_ring > action.ring and not action.own:
             action.ring, action.reads_only = least_ring, False
     if any(action.own for action in todo):
-        # What only reads beside a call of toprope serves that call, as in `cd x && toprope verify | tail`.
+        # A command that only reads may accompany toprope, as in `cd x && toprope verify | tail`.
         programs = [name for name in scope.denied_tools if name != tool]
         todo = [
             a
@@ -118,7 +122,7 @@ def _by_tool(scope: Scope, root: str, tool: str, action: Action) -> str:
     if tool not in SHELL_TOOLS:
         harmless = action.ring == READ and not tool.startswith("mcp__")
         return "" if harmless or named else f"does not allow {tool}; {only}"
-    # A step that may read or run something may also run the commands that only read, as in `git log | head`.
+    # A step that may read or run anything may also run read-only commands, as in `git log | head`.
     may_read = any(
         name == "Read" or name.startswith("Bash(") or _is_program(name) for name in allowed
     )
@@ -164,7 +168,10 @@ def _by_path(scope: Scope, root: str, action: Action) -> str:
 
 
 def _covers(name: str, tool: str, action: Action) -> bool:
-    """Whether an entry of a tool list speaks of this action: `Edit`, `mcp__db__*`, `git push` or `Bash(git push:*)`."""
+    """Return True if an entry of a tool list applies to this action.
+
+    An entry looks like `Edit`, `mcp__db__*`, `git push` or `Bash(git push:*)`.
+    """
     if name == tool or (name, tool) in (("Edit", "MultiEdit"), ("Bash", "PowerShell")):
         return True
     if tool not in SHELL_TOOLS:
@@ -203,7 +210,10 @@ def _inside(folder: str, path: str) -> bool:
 
 
 def _is_scratch(root: str, path: str) -> bool:
-    """A file directly in the temporary folder: a draft of a plan, or some output, and no part of any project."""
+    """Return True for a file directly in the temporary folder.
+
+    Such a file is a draft of a plan, or some output, and no part of any project.
+    """
     temporary = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
     return (
         os.path.dirname(path) == temporary

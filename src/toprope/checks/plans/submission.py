@@ -46,7 +46,10 @@ def accumulated(kept: Mapping[str, Any], sent: Mapping[str, Any]) -> dict[str, A
             "the evidence holds what JSON cannot: NaN, an infinity or broken Unicode"
         ) from error
     if size > LARGEST_EVIDENCE:
-        fix = "send a path or an id in place of the content; a null takes back a key that was sent before"
+        fix = (
+            "send a path or an id in place of the content; "
+            "a null takes back a key that was sent before"
+        )
         raise Refusal(
             f"a step's evidence is larger than the limit of {LARGEST_EVIDENCE // MIB} MiB", fix
         )
@@ -71,17 +74,25 @@ def _texts(value: object) -> Iterator[str]:
 
 
 def needed_keys(step: Step, source: Source, verifier: Verifier | None) -> dict[str, list[str]]:
-    """The contract is a union. In an agent's own plan the verifier's keys suffice; a runbook's are the team's."""
-    needs = {name: [step.verification_method] for name in (verifier.required if verifier else ())}
-    for name in dict.fromkeys(step.required_evidence) if source is Source.TEMPLATE else ():
-        needs.setdefault(name, []).append(THE_RUNBOOK)
+    """Return each evidence key that a step needs, with who asks for it.
+
+    In an agent's own plan the verifier's keys suffice. A runbook's keys are the team's, so they
+    are needed too.
+    """
+    needs = {}
+    if verifier:
+        needs = {name: [step.verification_method] for name in verifier.required}
+    if source is Source.TEMPLATE:
+        for name in dict.fromkeys(step.required_evidence):
+            needs.setdefault(name, []).append(THE_RUNBOOK)
     return needs
 
 
 def key_hints(step: Step, keys: list[str]) -> list[str]:
     """For those of the verifier's `keys` that the step does not list."""
     return [
-        f"Hint: your plan's required_evidence should include '{name}' for the {step.verification_method} verifier."
+        f"Hint: your plan's required_evidence should include '{name}' "
+        f"for the {step.verification_method} verifier."
         for name in keys
         if name not in step.required_evidence
     ]
@@ -94,13 +105,15 @@ def gap_in(
     source: Source,
     verifier: Verifier,
 ) -> Gap:
-    """A value that is blank or of the wrong type is as good as missing: nothing could be looked at."""
-    needs, wrong = needed_keys(step, source, verifier), _wrong_types(evidence, verifier)
+    """Return what the evidence lacks. A value that is blank or of the wrong type is missing."""
+    needs = needed_keys(step, source, verifier)
+    wrong = _wrong_types(evidence, verifier)
     missing = {name: who for name, who in needs.items() if _is_blank(evidence.get(name))}
     missing |= {name: needs.get(name, [verifier.name]) for name in wrong}
     hints = key_hints(step, [name for name in verifier.required if name in missing])
     hints += [
-        f"Hint: '{name}' is kept, but sets nothing: thresholds come from the step's expect, never from the evidence."
+        f"Hint: '{name}' is kept, but sets nothing: "
+        "thresholds come from the step's expect, never from the evidence."
         for name in sent
         if name in verifier.expect.model_fields and name not in verifier.evidence.model_fields
     ]

@@ -1,4 +1,4 @@
-"""From a document to a runbook: all that is wrong with it, and all in it that would not be enforced."""
+"""Making a runbook of a document, and finding what in it is wrong or would not be enforced."""
 
 import re
 from collections.abc import Iterator
@@ -114,10 +114,16 @@ def unenforced(document: Document, kind: type, steps: tuple[Step, ...]) -> Itera
         yield from _unknown_keys(document, ("steps", at), written, Step)
         if step.verification_tier is not Tier.TIER1:
             where = document.at(("steps", at, "verification_tier"))
-            yield f"{where}verification_tier {step.verification_tier} is not enforced: no model looks at a step"
+            yield (
+                f"{where}verification_tier {step.verification_tier} is not enforced: "
+                "no model looks at a step"
+            )
         if step.on_fail is OnFail.BLOCK and step.on_fail_max_retries:
             where = document.at(("steps", at, "on_fail_max_retries"))
-            yield f"{where}on_fail_max_retries is not enforced with on_fail: block, which sets no limit"
+            yield (
+                f"{where}on_fail_max_retries is not enforced with on_fail: block, "
+                "which sets no limit"
+            )
 
 
 def _unknown_keys(
@@ -129,7 +135,8 @@ def _unknown_keys(
         advice = near if "did you mean" in near else ""
         if name.startswith("min_"):
             advice = "; a threshold goes under expect"
-        yield f"{document.at((*place, name))}{name[:100]!r} is not a known field, and is not enforced{advice}"
+        where = document.at((*place, name))
+        yield f"{where}{name[:100]!r} is not a known field, and is not enforced{advice}"
 
 
 def _shaped(kind: type[T], document: Document) -> T:

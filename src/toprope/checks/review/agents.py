@@ -65,7 +65,7 @@ _MINI = Agent(
     'mini --agent-class default --task "$TOPROPE_PROMPT" --output "$TOPROPE_REPORT"',
     read=agent_reports.read_mini,
     model_flag="--model",
-    # Otherwise it asks questions on its first run, and stops at a model whose price it does not know.
+    # Otherwise it asks questions on its first run, and stops at a model of unknown price.
     variables={"MSWEA_CONFIGURED": "true", "MSWEA_COST_TRACKING": "ignore_errors"},
     keeps_provider=True,
 )

@@ -30,7 +30,10 @@ class Budget:
         self.exhausted = ""  # why a call was not made
 
     def allows(self, model: str, prompt: str) -> bool:
-        """Whether one more call may be made. A limit that can no longer be checked counts as reached."""
+        """Return True if one more call may be made.
+
+        A limit that can no longer be checked counts as reached.
+        """
         tokens = len(prompt) // CHARACTERS_PER_TOKEN
         price = self._price(model)
         limits = (
@@ -49,9 +52,15 @@ class Budget:
                     if key == "budget_usd"
                     else "drop it"
                 )
-                self.exhausted = f"the budget ({key}) cannot be checked, as an earlier call's use is unknown; {cure}"
+                self.exhausted = (
+                    f"the budget ({key}) cannot be checked, "
+                    f"as an earlier call's use is unknown; {cure}"
+                )
             elif limit is not None and spent is not None and spent + coming >= limit:
-                self.exhausted = f"the budget ({key} = {limit:g}) does not cover another call; {spent:g} is spent"
+                self.exhausted = (
+                    f"the budget ({key} = {limit:g}) does not cover another call; "
+                    f"{spent:g} is spent"
+                )
         return not self.exhausted
 
     def charge(self, model: str, answer: Answer) -> Answer:
@@ -106,8 +115,10 @@ def caller(role: Role) -> Caller:
         return partial(_ask_agent, PRESETS[provider], name)
     elif not slash and (home := _HOME_PROVIDERS.get(family_of(role.model))):
         return partial(PROVIDERS[home], role.model)
-    fix = "name it as openai/MODEL (any compatible server, by OPENAI_BASE_URL), anthropic/MODEL, or, for an agent, "
-    fix += "claude-code/MODEL, codex/MODEL or gemini-cli/MODEL"
+    fix = (
+        "name it as openai/MODEL (any compatible server, by OPENAI_BASE_URL), anthropic/MODEL, "
+        "or, for an agent, claude-code/MODEL, codex/MODEL or gemini-cli/MODEL"
+    )
     raise Refusal(f"there is no provider for {role.command or role.model!r}", fix, "gate-blocked")
 
 

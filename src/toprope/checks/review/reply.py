@@ -45,7 +45,7 @@ def read_review(text: str, shown: str) -> tuple[str, list[Fault]]:
     """The verdict and its findings. `shown` is the untrusted text that the model was given."""
     found = objects_in(text)
     if [source for _, source in found] != [unfenced(text)]:
-        # Amid prose, an object that the change itself holds is a quotation, not the model's own word.
+        # Amid prose, an object that the change itself holds is a quotation, not the model's word.
         found = [
             (data, source) for data, source in found if _squeezed(source) not in _squeezed(shown)
         ]
@@ -71,7 +71,7 @@ def _fault(finding: _Finding) -> Fault:
 
 
 def objects_in(text: str) -> list[tuple[dict[str, Any], str]]:
-    """The outermost JSON objects of a reply, each with its source. Reasoning in <think> is not the reply."""
+    """Return a reply's outermost JSON objects, each with its source. <think> is left out."""
     return list(_objects(re.sub(r"(?s)\A\s*<think>.*?(</think>|\Z)", "", text)))
 
 

@@ -1,4 +1,4 @@
-"""The user's own settings: who the models are, what they may cost, and demands beyond a repository's policy."""
+"""The user's own settings: which models, what they may cost, and demands beyond the policy's."""
 
 import json
 import math
@@ -64,7 +64,10 @@ class Settings:
     demands: ReviewPolicy = ReviewPolicy()
 
     def overlaid(self, table: Mapping[str, object], origin: str) -> "Settings":
-        """These settings with those of a file, the environment or the flags on top. Demands only add up."""
+        """Return these settings with those of a file, the environment or the flags on top.
+
+        Demands only add up: a later layer cannot take one back.
+        """
         try:
             given = dict(_entries(table))
             demands = decode(
@@ -124,7 +127,10 @@ def load_settings(flags: Mapping[str, object] | None = None) -> Settings:
 
 
 def own_demands() -> ReviewPolicy:
-    """What the user demands of a review. Settings that cannot be read may have demanded independence."""
+    """Return what the user demands of a review.
+
+    Settings that cannot be read may have demanded independence, so they count as doing so.
+    """
     try:
         return load_settings().demands
     except Refusal:

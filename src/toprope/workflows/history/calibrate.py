@@ -111,7 +111,10 @@ def _group(compared: list[Comparison]) -> Group:
 
 
 def _compare(history: list[Record], reverts: "_Reverts") -> Iterator[Comparison]:
-    """The verdicts on one content. Asking one model again is no new sample: its last word counts."""
+    """Yield each model's verdict on one content, beside what became of that content.
+
+    Asking one model again is no new sample: its last word counts.
+    """
     latest = {}
     for at, record in enumerate(history):
         if record.kind is Kind.MODEL and record.status in (Status.PASS, Status.FAIL):
@@ -168,7 +171,7 @@ class _Reverts:
         }
 
     def undo(self, review: Record) -> bool:
-        """Whether the reviewed content was committed and reverted, or one of the reviewed commits was, later."""
+        """Return True if the reviewed content, or a reviewed commit, was later reverted."""
         target = review.target
         if target.content in self._contents:
             return True

@@ -35,11 +35,10 @@ class Replay:
 
 
 def replay(workspace: Workspace, run: str = "") -> Replay:
-    """One run of `solve`; or all that was recorded on this branch since its work was last started."""
+    """Return one run of `solve`, or else all records of this branch since its work last started."""
     records = _of_run(workspace.ledger.records(), run) if run else _of_work(workspace)
-    records.sort(
-        key=lambda record: record.at
-    )  # those from the copy that solve judges in arrive late
+    # Records from the copy that `solve` judges in reach the ledger late.
+    records.sort(key=lambda record: record.at)
     entries = tuple(entry for entry in map(_entry, records) if entry.text)
     return Replay(entries, total(entry.usage for entry in entries if entry.usage))
 
@@ -73,7 +72,8 @@ def _entry(record: Record) -> Entry:
     head = (record.at, record.id, record.kind)
     if record.kind is Kind.MODEL:
         review = record.read(Review)
-        text = f"review {record.status} by {', served by '.join(review.verifier) or record.source}: {grading(review)}"
+        verifier = ", served by ".join(review.verifier) or record.source
+        text = f"review {record.status} by {verifier}: {grading(review)}"
         return Entry(*head, text, account(review), review.usage, review.verifier_independent)
     if record.kind is Kind.VERDICT:
         codes = ", ".join(record.read(Given).codes)

@@ -59,7 +59,7 @@ class Report:
 
     @property
     def questioned(self) -> set[str]:
-        """The tests that wait for a decision. One that is also a witness proves nothing until then."""
+        """The tests that wait for a decision. Until then, a witness among them proves nothing."""
         return {test for reason in self.decisions for test in reason.tests}
 
     @property
@@ -80,7 +80,10 @@ def report(
     open_workspace: Callable[[], Workspace],
     decide: Callable[[Workspace], Verdict] = Workspace.verdict,
 ) -> Report:
-    """The report on what `decide` says. Where there is nothing to decide on, it holds the verdict that says why."""
+    """Return the report on the verdict that `decide` gives.
+
+    Where there is nothing to decide on, the report holds only the verdict that says why.
+    """
     made: list[Report] = []
 
     def workflow() -> Verdict:

@@ -27,14 +27,19 @@ class Round:
 
 
 def timeline(workspace: Workspace, verdict: Verdict) -> list[Round]:
-    """`verdict` is the present one, which an approval or attestation may have moved since one was last recorded."""
+    """Return the rounds of this work, oldest first.
+
+    `verdict` is the present one. An approval or attestation may have changed it since a verdict
+    was last recorded.
+    """
     state = workspace.state
     records = [
         record
         for record in workspace.ledger.records(last=MOST_RECORDS)
         if record.target.branch == state.branch
     ]
-    # Records against an earlier base belong to this work only if it was started before them, and then rebased.
+    # Records against an earlier base belong to this work only if it was started before them, and
+    # then rebased.
     began = next(
         (at for at, record in enumerate(records) if record.target.base == state.base), len(records)
     )
@@ -73,7 +78,10 @@ def in_words(record: Record) -> str:
             return f"work started{f': {task}' if (task := record.read(Start).task) else ''}"
         case Kind.EXECUTION:
             failed = record.read(Execution).failed_tests
-            return f"{record.name} {_ENDS.get(record.status, 'could not run')}{f': {join_truncated(failed)}' if failed else ''}"
+            ended = f"{record.name} {_ENDS.get(record.status, 'could not run')}"
+            if failed:
+                return f"{ended}: {join_truncated(failed)}"
+            return ended
         case Kind.ATTESTATION | Kind.MODEL:
             return f"{record.name} judged {record.status} by {record.source}"
         case Kind.FINDING:
@@ -96,7 +104,9 @@ def _of_plan(event: Event, status: Status | None) -> str:
         case "step.complete":
             return f"step {event.step_id} {_STEP_ENDS[status]}: {said}"
         case "scope":
-            return f"{'denied' if event.decision == 'deny' else 'out of scope, in shadow mode'}: {event.tool}"
+            if event.decision == "deny":
+                return f"denied: {event.tool}"
+            return f"out of scope, in shadow mode: {event.tool}"
     return ": ".join(filter(None, (_PLAN_EVENTS.get(event.action_type, event.action_type), said)))
 
 

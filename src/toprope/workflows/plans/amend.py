@@ -31,7 +31,7 @@ def amend(workspace: Workspace, document: Document, why: str = "", run_id: str =
             raise Conflict("this plan was abandoned", "toprope plan declare FILE")
         _require_same_terms(run, document)
         if run.runbook.source is Source.TEMPLATE:
-            # A step that came to be expected to edit would keep the runbook's own steps from going stale.
+            # A step newly expected to edit would keep the runbook's own steps from going stale.
             edits = {step.step_id: step.edits for step in run.steps}
             written = tuple(replace(step, edits=edits.get(step.step_id, False)) for step in written)
         steps = [with_edits_known(step, policy) for step in written]
@@ -66,8 +66,15 @@ def _require_no_weaker(workspace: Workspace, run: Run, steps: list[Step]) -> Non
         else:
             continue
         moved = at >= len(steps) or steps[at].step_id != old.step_id
-        if weakened := "is moved or removed" if moved else _weakening(old, steps[at]):
-            fix = "keep that step as it is (`definition` in: toprope plan show --json), and add steps after it"
+        if moved:
+            weakened = "is moved or removed"
+        else:
+            weakened = _weakening(old, steps[at])
+        if weakened:
+            fix = (
+                "keep that step as it is (`definition` in: toprope plan show --json), "
+                "and add steps after it"
+            )
             raise Conflict(
                 f"step {old.step_id} cannot be weakened, because {because}; here it {weakened}", fix
             )

@@ -53,7 +53,8 @@ def start_runbook(
     environment = environment or ("staging" if "staging" in allowed or not allowed else allowed[0])
     if environment not in allowed:
         raise Refusal(
-            f"runbook {runbook.template_id} is not allowed in the environment {environment[:100]!r}",
+            f"runbook {runbook.template_id} is not allowed "
+            f"in the environment {environment[:100]!r}",
             f"start it in one of: {', '.join(allowed)}",
         )
     run = Run(str(uuid.uuid4()), runbook, environment, 0, owner_id, agent_id)
@@ -61,7 +62,10 @@ def start_runbook(
 
 
 def with_edits_known(step: Step, policy: PlanPolicy) -> Step:
-    """Whether the plan expects a step to edit: by its word, by its scope, or else by what its verifier looks for."""
+    """Return the step with `edits` set: whether the plan expects it to edit files.
+
+    The step's own word decides; else its scope; else what its verifier looks for.
+    """
     if step.edits is not None:
         return step
     denied = spelled_out(step.denied_tools, policy)
@@ -80,7 +84,8 @@ def _begin(workspace: Workspace, run: Run, action: str, hash: str, remarks: list
     with changing_plans(workspace) as first:
         if first and first.is_open:
             raise Conflict(
-                f"plan {first.id} ({first.runbook.name}) is still {first.status}, and a second does not replace it",
+                f"plan {first.id} ({first.runbook.name}) is still {first.status}, "
+                "and a second does not replace it",
                 'finish it (toprope plan show), amend it, or: toprope plan abandon --why "..."',
             )
         on_default_branch = workspace.branches.current == workspace.branches.default

@@ -1,4 +1,4 @@
-"""What there is to plan with: verifiers and runbooks. Outside a repository, those that toprope brings."""
+"""The verifiers and runbooks to plan with. Outside a repository there are only toprope's own."""
 
 import os
 from collections.abc import Iterator
@@ -120,7 +120,10 @@ class Catalogue:
                 "correct it on the default branch, with the help of: toprope runbooks --check",
             )
         if any(name in (draft.template_id, draft.path) for draft in self._drafts()):
-            message = f"runbook {name} is not in the base, and runbooks come from the base, like the policy"
+            message = (
+                f"runbook {name} is not in the base, "
+                "and runbooks come from the base, like the policy"
+            )
             raise NotFound(
                 message, "get it onto the default branch; until then: toprope plan declare FILE"
             )
@@ -159,7 +162,10 @@ class Catalogue:
             where = f"{entry.path}, step {step.step_id}"
             yield from (f"{where}: {hint}" for hint in plan_hints((step,), self.known))
             if step.verification_method in unbound:
-                yield f"{where}: {step.verification_method} is an attestation until [plans.verifiers] binds a command"
+                yield (
+                    f"{where}: {step.verification_method} is an attestation "
+                    "until [plans.verifiers] binds a command"
+                )
 
     def _by_id(self) -> dict[str, Entry]:
         """A team's runbook replaces a built-in one of the same id, and the last file name wins."""
@@ -187,7 +193,10 @@ class Catalogue:
     def _folder(self, workspace: Workspace) -> str:
         folder = self._policy.runbooks or library.folder_from_environment(workspace.root)
         if os.path.normpath(folder).partition("/")[0] == ".." or os.path.isabs(folder):
-            fix = "commit them, and name their folder from the root in [plans] runbooks or STEPPROOF_RUNBOOKS_DIR"
+            fix = (
+                "commit them, and name their folder from the root "
+                "in [plans] runbooks or STEPPROOF_RUNBOOKS_DIR"
+            )
             raise Refusal(
                 f"runbooks come from the base, and their folder {folder} is outside the repository",
                 fix,

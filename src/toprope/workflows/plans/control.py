@@ -68,11 +68,15 @@ def abandon(workspace: Workspace, why: str, run_id: str = "") -> Abandoned:
 
 
 def heartbeat(workspace: Workspace, ttl_seconds: int = USUAL_TTL_SECONDS, run_id: str = "") -> Beat:
-    """From the first heartbeat on, a run is suspended when one is late, and abandoned when it is twice as late."""
+    """Record a heartbeat.
+
+    From the first one on, a run is suspended when one is late, and abandoned when twice as late.
+    """
     if not 0 < ttl_seconds <= LONGEST_SECONDS:
         raise Refusal("ttl_seconds must be above 0 and at most a year")
     with changing_plans(workspace):
-        run, beat = own_run(workspace, run_id), Heartbeat(time.time(), ttl_seconds)
+        run = own_run(workspace, run_id)
+        beat = Heartbeat(time.time(), ttl_seconds)
         if not run.is_open:
             raise Conflict(f"run {run.id} is {run.status}", "toprope plan declare FILE")
         keep(workspace, replace(run, status=RunStatus.ACTIVE, heartbeat=beat))
@@ -82,16 +86,26 @@ def heartbeat(workspace: Workspace, ttl_seconds: int = USUAL_TTL_SECONDS, run_id
 
 
 def evaluate(workspace: Workspace, tool: str, message: str = "", ring: int = 0) -> Decision:
-    """What the before-tool hook would answer. `message` is the command, or the path; `ring` is the caller's word."""
+    """Return what the before-tool hook would answer.
+
+    `message` is the command, or the path. `ring` is taken on the caller's word.
+    """
     tool = (spelled_out([tool], workspace.policy.plans) or [tool])[0]
     if tool[:1].islower() and not tool.startswith("mcp__"):  # a program
-        tool, message = "Bash", message if message.startswith(tool) else tool
+        if not message.startswith(tool):
+            message = tool
+        tool = "Bash"
     if tool in SHELL_TOOLS and not message:
         ring = ring or UNKNOWN
-    call = (message, []) if tool in SHELL_TOOLS else ("", [message] if message else [])
+    command = ""
+    paths = []
+    if tool in SHELL_TOOLS:
+        command = message
+    elif message:
+        paths.append(message)
     with changing_plans(workspace) as run:
         scope = scope_of(workspace.policy.plans, run)
-        why = objection(scope, str(workspace.root), tool, *call, ring)
+        why = objection(scope, str(workspace.root), tool, command, paths, ring)
         if not why:
             return Decision(
                 "allow",

@@ -1,4 +1,4 @@
-"""Reading and writing runs. Every change is made under one lock, so that clients at work together lose nothing."""
+"""Reading and writing runs. Every change takes one lock, so concurrent clients lose nothing."""
 
 import time
 from collections.abc import Iterator
@@ -65,10 +65,14 @@ def by_the_clock(run: Run) -> Run:
 
 
 def settle(workspace: Workspace) -> Run | None:
-    """Record what the clock has done, and give the run that the work is held to. The caller holds the lock."""
+    """Record the runs that have timed out, and return the run that the work is held to.
+
+    The caller holds the lock.
+    """
     runs = []
     for run in runs_of(workspace.context()):
-        runs.append(now := by_the_clock(run))
+        now = by_the_clock(run)
+        runs.append(now)
         if now.status is not run.status:
             note(
                 workspace,

@@ -41,7 +41,7 @@ def sync_scope(workspace: Workspace) -> None:
 
 @contextmanager
 def changing_plans(workspace: Workspace) -> Iterator[Run | None]:
-    """Change runs alone, and leave the scope file true to them. Gives the run that the work is held to."""
+    """Lock the plans, and yield the run that the work is held to. Rewrite scope.json on exit."""
     with plans_locked(workspace):
         _take_in_notes(workspace)
         try:
@@ -51,12 +51,13 @@ def changing_plans(workspace: Workspace) -> Iterator[Run | None]:
 
 
 def current_step_line(workspace: Workspace) -> str:
-    """Where the plan stands, for an agent that is starting or has lost its context. Empty if there is none."""
-    run = (
-        ruling_run([by_the_clock(run) for run in runs_of(workspace.context())])
-        if _has_runs(workspace)
-        else None
-    )
+    """Return where the plan stands, for an agent that is starting or has lost its context.
+
+    The line is empty if there is no plan and none is required.
+    """
+    run = None
+    if _has_runs(workspace):
+        run = ruling_run([by_the_clock(one) for one in runs_of(workspace.context())])
     if not run or not (step := current_step(workspace.context(), run)):
         required = workspace.policy.plans.required and not (run and run.is_open)
         return (
@@ -64,9 +65,11 @@ def current_step_line(workspace: Workspace) -> str:
         )
     place = f"step {step.step_id} ({run.steps.index(step) + 1} of {len(run.steps)})"
     tools = f" Tools: {', '.join(step.allowed_tools)}." if step.allowed_tools else ""
+    description = " ".join(step.description.split()).rstrip(".")
     return (
-        f"Plan {run.runbook.name!r} is at {place}: {' '.join(step.description.split()).rstrip('.')}.{tools} "
-        f"What it needs: toprope plan show. To finish it: toprope plan step {quote(step.step_id)} --evidence JSON"
+        f"Plan {run.runbook.name!r} is at {place}: {description}.{tools} "
+        "What it needs: toprope plan show. "
+        f"To finish it: toprope plan step {quote(step.step_id)} --evidence JSON"
     )
 
 
@@ -99,7 +102,10 @@ def scope_of(policy: PlanPolicy, run: Run | None) -> Scope:
 
 
 def spelled_out(names: Iterable[str], policy: PlanPolicy) -> list[str]:
-    """Each group as its tools. A denial must not come to nothing because it says `bash` for `Bash`."""
+    """Return the names with each group replaced by its tools.
+
+    `bash` is taken for `Bash`, so that a denial does not come to nothing for its case.
+    """
     groups = (
         {tool.lower(): (tool,) for tool in (*SHELL_TOOLS, *EDIT_TOOLS)}
         | TOOL_GROUPS

@@ -1,4 +1,4 @@
-"""Submitting evidence for a step. Nothing is refused for its keys, and every answer says what gets further."""
+"""Submitting evidence for a step. Nothing is refused for its keys; every answer says what next."""
 
 import os
 import time
@@ -136,13 +136,16 @@ def _in_turn(workspace: Workspace, view: Viewer, step: Step, sent: Mapping[str, 
 
 
 def _is_late(step: Step, now: Standing) -> bool:
-    """The clock is for the agent's work: not for a wait on a person, or for verifying again what has gone stale."""
-    running = now.started_at and not now.ended_at and not now.question
-    return bool(
-        step.timeout_seconds
-        and running
-        and time.time() > (now.started_at or 0) + step.timeout_seconds
-    )
+    """Return True if the step has run past its timeout.
+
+    The clock is for the agent's work: not for a wait on a person, or for verifying again what has
+    gone stale.
+    """
+    if not step.timeout_seconds or not now.started_at:
+        return False
+    if now.ended_at or now.question:
+        return False
+    return time.time() > now.started_at + step.timeout_seconds
 
 
 def _look(workspace: Workspace, verifier: Verifier, run: Run, step: Step) -> Result:
@@ -213,7 +216,8 @@ def _out_of_turn(
     elif run.status is RunStatus.SUSPENDED:
         message, fix = "this plan is suspended: its heartbeat ran out", "toprope plan heartbeat"
     elif not step:
-        message = f"the plan has no step {step_id[:100]!r}{did_you_mean(step_id[:100], [s.step_id for s in run.steps])}"
+        hint = did_you_mean(step_id[:100], [one.step_id for one in run.steps])
+        message = f"the plan has no step {step_id[:100]!r}{hint}"
     elif current and run.steps.index(current) < run.steps.index(step):
         why = (
             f"has gone stale: {stale}"

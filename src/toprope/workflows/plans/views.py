@@ -1,4 +1,4 @@
-"""What every door answers about plans. The fields are the JSON contract, and include StepProof's."""
+"""The answers about plans. Their fields are the JSON contract, and include StepProof's."""
 
 import json
 import time
@@ -164,7 +164,8 @@ def guide_to(step: Step, source: Source, known: Registry) -> StepGuide:
 
 
 def step_command(step: Step, keys: Iterable[str]) -> str:
-    return f"toprope plan step {quote(step.step_id)} --evidence {quote(json.dumps(dict.fromkeys(keys, '...')))}"
+    evidence = json.dumps(dict.fromkeys(keys, "..."))
+    return f"toprope plan step {quote(step.step_id)} --evidence {quote(evidence)}"
 
 
 def plan_hints(steps: tuple[Step, ...], known: Registry) -> list[str]:

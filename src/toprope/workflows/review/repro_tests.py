@@ -39,7 +39,10 @@ def _tried(workspace: Workspace, fault: Fault) -> Fault:
 
 
 def _confirmed(workspace: Workspace) -> Iterator[Fault]:
-    """Faults of this work that execution once confirmed. No later opinion closes one while its probe fails."""
+    """Yield the faults of this work that execution once confirmed.
+
+    No later opinion closes one while its probe fails.
+    """
     findings = list_findings(workspace)
     reviews = (
         record.read(Review)

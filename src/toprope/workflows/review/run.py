@@ -51,9 +51,8 @@ def review(
     if not is_red(verdict):
         with stage(progress, REVIEW):
             give_review(workspace, verdict, model_roles, Budget(settings), task)
-        note_verdict(
-            workspace, workspace.verdict()
-        )  # or a pin could move past a state that failed its review
+        # Otherwise a pin could move past a state that failed its review.
+        note_verdict(workspace, workspace.verdict())
     return workspace.verdict(replace(settings.demands, required=True))
 
 
@@ -81,8 +80,12 @@ def give_review(
     task: str,
     run: str = "",
 ) -> Record:
-    """Review the state that `verdict` is about. The record is about that state, even if the tree moves meanwhile."""
-    context, base = workspace.context(), workspace.base.commit
+    """Review the state that `verdict` is about.
+
+    The record is about that state, even if files change meanwhile.
+    """
+    context = workspace.context()
+    base = workspace.base.commit
     tree = workspace.git.tree(base) if base else {}
     diffs = list(file_diffs(workspace.git, workspace.snapshot, tree, workspace.changed_since(base)))
     if workspace.take_snapshot().content != context.state.content:
@@ -127,14 +130,14 @@ def _evidence(workspace: Workspace, verdict: Verdict) -> Iterator[str]:
     context = workspace.context()
     for name in context.policy.gate_names:
         now = gate_status(context, name)
-        run = (
-            now.record.read(Execution) if now.record and now.status is Status.PASS else Execution()
-        )
-        about = [
-            run.command and f"`{run.command}`",
-            run.tests_run and f"{counted(run.tests_run, 'test')} ran",
-        ]
-        yield ", ".join([f"gate {name}: {now.status}", *map(str, filter(None, about))])
+        about = [f"gate {name}: {now.status}"]
+        if now.record and now.status is Status.PASS:
+            run = now.record.read(Execution)
+            if run.command:
+                about.append(f"`{run.command}`")
+            if run.tests_run:
+                about.append(f"{counted(run.tests_run, 'test')} ran")
+        yield ", ".join(about)
     if verdict.witnesses:
         yield f"failed before the change and pass now: {join_truncated(verdict.witnesses, 20)}"
     for reason in verdict.reasons:
@@ -147,10 +150,8 @@ def _evidence(workspace: Workspace, verdict: Verdict) -> Iterator[str]:
 
 def _entered(workspace: Workspace, faults: Iterable[Fault]) -> Iterator[Fault]:
     """Put each fault on the findings list, where a refuted one stands as resolved."""
-    faults = sorted(
-        faults, key=lambda fault: fault.proof is not Proof.REFUTED
-    )  # of two alike, the open one rules
-    for fault in faults:
+    # Refuted faults go first, so that of two that are alike, the open one has the last word.
+    for fault in sorted(faults, key=lambda fault: fault.proof is not Proof.REFUTED):
         id = add_finding(workspace, fault.summary, fault.path, fault.line, Authority.MODEL)
         if fault.proof is Proof.REFUTED:
             resolve_finding(
@@ -160,7 +161,7 @@ def _entered(workspace: Workspace, faults: Iterable[Fault]) -> Iterator[Fault]:
 
 
 def _close_repaired(workspace: Workspace) -> None:
-    """A reviewer's finding is answered by a change that a review then passes. Other people's findings are not."""
+    """Resolve the findings that reviews raised on earlier content. Other people's stay open."""
     raised = {
         record.name
         for record in workspace.context().all(Kind.FINDING)

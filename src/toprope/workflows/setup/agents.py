@@ -1,4 +1,7 @@
-"""Where each coding agent keeps its settings, and how it spells them. A `root` of None means the user's own."""
+"""Where each coding agent keeps its settings, and how it spells them.
+
+A `root` of None means the user's own settings.
+"""
 
 import os
 from pathlib import Path
@@ -77,7 +80,10 @@ AGENTS = {
             "Codex",
             "hooks.json",
             "config.toml",
-            afterwards="Codex skips new hooks until you have trusted the project and, in /hooks, the hooks.",
+            afterwards=(
+                "Codex skips new hooks until you have trusted the project and, "
+                "in /hooks, the hooks."
+            ),
         ),
         Agent(
             "gemini",
@@ -88,7 +94,9 @@ AGENTS = {
             default_timeout=60,
             ticks_a_second=1000,
             comments=True,
-            afterwards="Gemini CLI reads a project's settings only in a folder that you have trusted.",
+            afterwards=(
+                "Gemini CLI reads a project's settings only in a folder that you have trusted."
+            ),
         ),
         Agent(
             "cursor",

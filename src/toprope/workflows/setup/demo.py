@@ -18,7 +18,13 @@ from toprope.workflows.workspace import Workspace
 
 _BUG, _FIX = "sum(prices) - percent", "sum(prices) * (100 - percent) // 100"
 _SOURCE = f"def total(prices, percent=0):\n    return {_BUG}\n"
-_PYTEST = "from cart import total\n\n\ndef test_discount():\n    assert total([1250, 750], percent=15) == 1700\n"
+_PYTEST = """\
+from cart import total
+
+
+def test_discount():
+    assert total([1250, 750], percent=15) == 1700
+"""
 _UNITTEST = """\
 import unittest
 

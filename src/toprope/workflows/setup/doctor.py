@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import dropwhile
 from pathlib import Path
 
 from toprope.checks.crossrun.scratch.protection import paths_to_protect, strongest_sandbox
@@ -79,8 +80,14 @@ def _ledger(workspace: Workspace) -> Iterator[Check]:
     whole = f"{counted(records, 'record')}, chain and seals whole" if records else "no records yet"
     yield Check(Level.OK, "ledger", whole)
     if store.inner_key.exists():
-        message = f"the key is kept inside the repository ({store.inner_key}), where an agent can read it and forge seals"
-        fix = f"where {store.outer_key.parent} can be written: remove it, then: toprope log --set-aside"
+        message = (
+            f"the key is kept inside the repository ({store.inner_key}), "
+            "where an agent can read it and forge seals"
+        )
+        fix = (
+            f"where {store.outer_key.parent} can be written: "
+            "remove it, then: toprope log --set-aside"
+        )
         yield Check(Level.NOTE, "key", message, fix)
     elif store.outer_key.exists() and store.outer_key.is_relative_to(workspace.root):
         fix = "point XDG_STATE_HOME at a folder outside it"
@@ -112,11 +119,14 @@ def _base(workspace: Workspace) -> Iterator[Check]:
 
 
 def _policy(workspace: Workspace) -> Iterator[Check]:
-    policy, edit = workspace.policy, workspace.policies.edit
-    required = f"{counted(len(policy.required_gates), 'gate')} and {counted(len(policy.judgment_rungs), 'rung')}"
-    yield Check(Level.OK, "policy", f"requires {required}")
+    policy = workspace.policy
+    edit = workspace.policies.edit
+    gates = counted(len(policy.required_gates), "gate")
+    rungs = counted(len(policy.judgment_rungs), "rung")
+    yield Check(Level.OK, "policy", f"requires {gates} and {rungs}")
     if edit and not any(reason.id == edit.id for reason in workspace.verdict().approved):
-        fix = f"commit it on {workspace.branches.default or 'the default branch'}, or: toprope approve {edit.id}"
+        branch = workspace.branches.default or "the default branch"
+        fix = f"commit it on {branch}, or: toprope approve {edit.id}"
         yield Check(Level.NOTE, "policy", f"{edit.message}. Until then no verdict is READY", fix)
 
 
@@ -175,18 +185,18 @@ def _gates(workspace: Workspace) -> Iterator[Check]:
 
 
 def _missing(root: Path, command: str) -> str:
-    """The first program that the gate's own line starts and that is not there.
+    """Return the first program that the gate's own line starts and that is not there.
 
-    A line that prepares its own environment, or has a fallback, is judged by its first program alone.
+    A line that prepares its environment, or has a fallback, is judged by its first program alone.
     """
     commands = shell.split(command)
     prepares = re.search(
         r"\|\||PATH=|(^|[;&]\s*)(source|\.|cd|if|for|case|while)\s|\binstall\b|\(\)", command
     )
-    for words in (one.argv for one in commands[: 1 if prepares else None]):
-        words = words[
-            next((at for at, word in enumerate(words) if not re.match(r"\w+=", word)), len(words)) :
-        ]
+    if prepares:
+        commands = commands[:1]
+    for one in commands:
+        words = list(dropwhile(lambda word: re.match(r"\w+=", word), one.argv))
         if not words or "$" in words[0] or "PATH=" in command or words[0] in ("for", "case"):
             continue
         if not _succeeds(

@@ -55,16 +55,18 @@ def handlers(agent: Agent, text: str) -> Iterator[Handler]:
 
 
 def with_hooks(agent: Agent, launch: Sequence[str], text: str) -> str:
-    """A handler that is there already stays as the person has tuned it, unless its program is gone."""
+    """Return the settings with our hooks in them.
+
+    A handler that is there already stays as the person has tuned it, unless its program is gone.
+    """
     command = hook_command(agent, launch)
     if agent.flat and "version" not in json_text.parse(text):
         text = json_text.add(text, ["version"], 1)
     for event, seconds in zip(agent.events, TIMEOUTS, strict=True):
         present = [handler for handler in handlers(agent, text) if handler.event == event]
         for handler in present:
-            text = (
-                text if handler.can_start else json_text.change(text, handler.command_at, command)
-            )
+            if not handler.can_start:
+                text = json_text.change(text, handler.command_at, command)
         if not present:
             text = json_text.add(text, ["hooks", event, -1], _entry(agent, event, command, seconds))
     return text
@@ -80,7 +82,11 @@ def without_hooks(agent: Agent, text: str) -> str:
 
 
 def hook_command(agent: Agent, launch: Sequence[str]) -> str:
-    """Should toprope be gone, the shell answers in its place. Gemini CLI would take "not found" for a refusal."""
+    """Return the hook's command line.
+
+    Should toprope be gone, the shell answers in its place: Gemini CLI would take "not found" for
+    a refusal.
+    """
     said = "toprope could not start, so the work is not verified."
     reply = {"permission": "allow", "user_message": said} if agent.flat else {"systemMessage": said}
     return f"{shlex.join([*launch, 'hook', agent.name])} || echo {shlex.quote(json.dumps(reply))}"

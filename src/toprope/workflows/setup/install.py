@@ -1,4 +1,7 @@
-"""Setting agents up with the hooks, the MCP server and the skill, and undoing that. Each file is tried by itself."""
+"""Setting agents up with the hooks, the MCP server and the skill, and undoing that.
+
+Each file is tried by itself, so one that cannot be edited does not stop the rest.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -56,7 +59,10 @@ def named_agents(names: Sequence[str]) -> list[Agent]:
 
 
 def install(names: Sequence[str], root: Path | None, dry_run: bool = False) -> Iterator[Step]:
-    """For the project at `root` or, with None, for the user. Without names, for the agents that are present."""
+    """Set agents up for the project at `root` or, with None, for the user.
+
+    Without names, the agents that are present are set up.
+    """
     agents = named_agents(names) or [agent for agent in AGENTS.values() if agent.is_present(root)]
     if not agents:
         raise Refusal(
@@ -148,7 +154,10 @@ def _is_hooked(agent: Agent, root: Path | None) -> bool:
 
 
 def _hide_from_git(root: Path | None, link: Path, hidden: bool) -> None:
-    """The link leads into this machine's installation, so it would be of no use to anybody who got it in a commit."""
+    """Add the skill's link to git's exclude file, or take it out.
+
+    The link leads into this machine's installation, so it would be of no use in a commit.
+    """
     if root is None:
         return
     with suppress(ValueError, OSError):

@@ -1,4 +1,10 @@
-"""Editing a person's JSON file in place, so that all but our own entry stays byte for byte as they wrote it."""
+"""Editing a person's JSON file in place, so that all but our own entry stays byte for byte.
+
+This is written by hand because `json` cannot write a file back as it was: it would reformat the
+person's settings, and it rejects the comments that Gemini CLI allows. json-five keeps comments, but
+it reads all of JSON5, so it would accept files that the agents reject. Here `json` parses every
+value; this module only finds where an entry starts and ends, and splices the text there.
+"""
 
 import json
 import re
@@ -45,9 +51,9 @@ def add(text: str, where: Where, value: object) -> str:
     for depth, key in enumerate(where):
         needed: Any = list if key == -1 else dict
         if not isinstance(node, needed):
-            raise ValueError(
-                f"{'.'.join(map(str, where[:depth]))} is not {'a list' if key == -1 else 'an object'}"
-            )
+            parent = ".".join(map(str, where[:depth]))
+            kind = "a list" if key == -1 else "an object"
+            raise ValueError(f"{parent} is not {kind}")
         if key == -1 or key not in node:
             break
         node = node[key]

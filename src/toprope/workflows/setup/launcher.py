@@ -23,7 +23,10 @@ def launcher(shared: bool) -> list[str]:
 
 
 def can_start(words: Sequence[str]) -> bool:
-    """Whether the program is there. One that is named through a variable, or from a project, is taken on trust."""
+    """Return True if the program is there.
+
+    One that is named through a variable, or relative to a project, is taken on trust.
+    """
     name = os.path.expanduser(words[0]) if words else ""
     if "$" in name or "=" in name or ("/" in name and not os.path.isabs(name)):
         return True

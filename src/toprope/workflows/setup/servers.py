@@ -10,7 +10,8 @@ from toprope.workflows.setup import json_text
 from toprope.workflows.setup.agents import Agent
 from toprope.workflows.setup.launcher import can_start
 
-# Codex gives a tool 60 seconds, too few for a test run, and hands a server only the variables that are named.
+# Codex gives a tool 60 seconds, too few for a test run, and hands a server only the variables
+# that are named.
 _CODEX_TABLE = """\
 [mcp_servers.toprope]
 command = {command}
@@ -20,7 +21,11 @@ startup_timeout_sec = 30
 tool_timeout_sec = 1800
 """
 # A table of ours reaches to its last setting; the comments after that belong to what follows.
-_OUR_TABLES = r"""(?m)(?:^\r?\n)?^\[mcp_servers\.["']?toprope["']?(?:\.[^\]]+)?\].*\n?(?:(?:\s*\#.*\n)*\s*[^\s\[#].*\n?)*"""
+_OUR_TABLES = (
+    r"(?m)(?:^\r?\n)?"  # a blank line before it
+    r"""^\[mcp_servers\.["']?toprope["']?(?:\.[^\]]+)?\].*\n?"""  # its header
+    r"(?:(?:\s*\#.*\n)*\s*[^\s\[#].*\n?)*"  # its settings, each with the comments before it
+)
 
 
 def server_program(agent: Agent, text: str) -> str | None:
@@ -33,11 +38,12 @@ def server_program(agent: Agent, text: str) -> str | None:
 
 
 def with_server(agent: Agent, launch: Sequence[str], text: str) -> str:
-    """An entry that is there already stays as the person has tuned it, unless its program is gone."""
-    present, entry = (
-        server_program(agent, text),
-        {"command": launch[0], "args": [*launch[1:], "mcp"]},
-    )
+    """Return the settings with our MCP server in them.
+
+    An entry that is there already stays as the person has tuned it, unless its program is gone.
+    """
+    present = server_program(agent, text)
+    entry = {"command": launch[0], "args": [*launch[1:], "mcp"]}
     if present is not None and (not present or can_start([present])):
         return text
     if not agent.toml:

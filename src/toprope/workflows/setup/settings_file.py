@@ -38,7 +38,10 @@ class SettingsFile:
             raise ValueError("it is not UTF-8 text") from error
 
     def write(self, text: str) -> None:
-        """Empty text removes the file. One that is a link, as into a dotfiles repository, stays a link."""
+        """Write the text, or remove the file if the text is empty.
+
+        A file that is a link, as into a dotfiles repository, stays a link.
+        """
         real = Path(os.path.realpath(self.path))
         if not text and not self.path.is_symlink():
             self.path.unlink()

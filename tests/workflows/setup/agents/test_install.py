@@ -130,8 +130,14 @@ def test_what_it_cannot_edit_is_left_alone_and_the_rest_is_done(repo, name, text
     "text",
     [
         "{\n// only a comment\n}\n",
-        '// first\n{\n  "url": "http://a/*b", // about the url, } and "\n  "b": [1 /* one, */] // last\n}\n// end',
-        '{"hooks": {\r\n"AfterAgent": [{"hooks": []} // mine\r\n]}, "mcpServers": {"db": {} /* , */}}',
+        (
+            '// first\n{\n  "url": "http://a/*b", // about the url, } and "\n'
+            '  "b": [1 /* one, */] // last\n}\n// end'
+        ),
+        (
+            '{"hooks": {\r\n"AfterAgent": [{"hooks": []} // mine\r\n]}, '
+            '"mcpServers": {"db": {} /* , */}}'
+        ),
     ],
 )
 def test_gemini_s_comments_stay_where_they_are(repo, text):

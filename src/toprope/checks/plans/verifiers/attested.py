@@ -1,4 +1,4 @@
-"""StepProof's other verifiers. With no command bound to them they have only the agent's word, and say so."""
+"""StepProof's other verifiers. Unless bound to a command, they take the agent's word and say so."""
 
 import json
 import re
@@ -145,7 +145,10 @@ def _attested(
         if evidence is PytestLog
         else ""
     )
-    execution = f'For an execution, {instead}bind a command in the policy: [plans.verifiers] {name} = "COMMAND"'
+    execution = (
+        f"For an execution, {instead}bind a command in the policy: "
+        f'[plans.verifiers] {name} = "COMMAND"'
+    )
 
     def check(sent: Evidence, expected: Expect, inquiry: Inquiry) -> Result:
         if not holds(sent, expected, inquiry):

@@ -1,4 +1,7 @@
-"""A verifier that the policy binds to a command. The evidence reaches it as data, never as part of its command line."""
+"""A verifier that the policy binds to a command.
+
+The evidence reaches the command as data, never as part of its command line.
+"""
 
 import json
 import re
@@ -76,12 +79,14 @@ def _run(
 
 
 def _edited_scripts(command: str, inquiry: Inquiry) -> Result | None:
-    """A change does not set its own exam: a script that it edited runs only once a person agrees."""
+    """Ask a person about the command's scripts, if the change edits them.
+
+    A change does not set its own exam, so an edited script runs only once a person agrees.
+    """
     git = inquiry.git
     before = expand(command, inquiry.read_base, commit_finder(git, inquiry.case.state.base)).scripts
-    after = expand(
-        command, partial(read_file, inquiry.root), work_tree_finder(git), git.ignores
-    ).scripts
+    read_now = partial(read_file, inquiry.root)
+    after = expand(command, read_now, work_tree_finder(git), git.ignores).scripts
     edited = {}
     for label, script in after.items():
         old = before.get(label, Script(script.path, None))

@@ -1,4 +1,7 @@
-"""What a verifier is. A package that adds one imports these names, and lists it in the `toprope.verifiers` group."""
+"""What a verifier is.
+
+A package that adds one imports these names, and lists it in the `toprope.verifiers` group.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -21,7 +24,10 @@ T = TypeVar("T")
 
 
 class Evidence(BaseModel):
-    """What the agent hands in: pointers to what the verifier then looks at. Never a threshold, a URL or a database."""
+    """What the agent hands in: pointers to what the verifier then looks at.
+
+    It is never a threshold, a URL or a database.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="ignore", coerce_numbers_to_str=True, str_strip_whitespace=True
@@ -58,7 +64,7 @@ class Result:
 
 
 class Failed(Refusal):
-    """The verifier looked, and the step is not done. Any other `Refusal` means that it could not look."""
+    """The verifier looked, and the step is not done. Any other `Refusal`: it could not look."""
 
 
 def passed(message: str, grounds: Grounds | None = None) -> Result:
@@ -103,14 +109,18 @@ class Inquiry:
         return found
 
     def configured(self, table: str, known: Mapping[str, T], name: str, example: str) -> T:
-        """The policy's entry that the step names; or else the one for the run's environment, or `default`."""
+        """Return the policy's entry called `name`.
+
+        Without a name, return the entry for the run's environment, or else `default`.
+        """
         for wanted in [name] if name else [self.run.environment, "default"]:
             if wanted in known:
                 return known[wanted]
         wanted = name or self.run.environment
         raise Refusal(
             f"the policy has no [plans.{table}.{wanted}]{did_you_mean(wanted, known)}",
-            f"add it to verification.toml, with {example}; it counts once a person approves that edit",
+            f"add it to verification.toml, with {example}; "
+            "it counts once a person approves that edit",
         )
 
     def ask(self, text: str, *content: object) -> Result | None:

@@ -35,7 +35,10 @@ def read_tables(database: Database, root: Path, names: Iterable[str]) -> Tables:
         return _from_sqlite(root / rest.removeprefix("/").partition("?")[0], names)
     if engine in ("postgres", "postgresql"):
         return _from_postgres(f"postgresql://{rest}", names)
-    fix = 'for another database, bind a command in the policy: [plans.verifiers] verify_migration_applied = "COMMAND"'
+    fix = (
+        "for another database, bind a command in the policy: "
+        '[plans.verifiers] verify_migration_applied = "COMMAND"'
+    )
     raise Refusal("the database's URL starts with neither sqlite:/// nor postgresql://", fix)
 
 

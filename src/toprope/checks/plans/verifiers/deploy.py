@@ -48,11 +48,13 @@ def deploy_and_health(evidence: Deploy, expect: WhichService, inquiry: Inquiry) 
         raise Failed(f"the answer of {url} does not hold {expect.contains!r}")
     if not (field := service.deploy_id_field):
         return passed(
-            f"{url} is healthy; which deploy answers is unchecked, as the policy sets no deploy_id_field"
+            f"{url} is healthy; which deploy answers is unchecked, "
+            "as the policy sets no deploy_id_field"
         )
     if (running := headers.get(field) or _field(body, field)) != evidence.deploy_id:
         raise Failed(
-            f"{url} is healthy, but its {field} is {running[:80]!r}, not {evidence.deploy_id[:80]!r}"
+            f"{url} is healthy, but its {field} is {running[:80]!r}, "
+            f"not {evidence.deploy_id[:80]!r}"
         )
     return passed(f"{url} is healthy and runs {evidence.deploy_id}")
 
@@ -92,7 +94,8 @@ def _field(body: str, path: str) -> str:
 VERIFIERS = (
     Verifier(
         "verify_deploy_and_health",
-        "The service that the policy names answers its health check, and reports this deploy if it can.",
+        "The service that the policy names answers its health check, "
+        "and reports this deploy if it can.",
         Deploy,
         deploy_and_health,
         WhichService,

@@ -115,24 +115,27 @@ def pr_opened(evidence: PullRequest, expect: WhichTarget, inquiry: Inquiry) -> R
 
 
 def _edited_workflow(path: str, inquiry: Inquiry) -> Result | None:
-    """A change does not set its own exam. The workflow of the policy's CI gates is `policy-changed` already."""
-    policy, state = inquiry.case.policy, inquiry.case.state
-    if (
-        policy.ci_steps and path == trusted_ci(policy).workflow
-    ) or path not in inquiry.changed_since(state.base):
+    """Ask a person about the workflow that verifies the step, if the change edits it."""
+    policy = inquiry.case.policy
+    state = inquiry.case.state
+    if policy.ci_steps and path == trusted_ci(policy).workflow:
+        return None  # an edit to the workflow of the policy's CI gates is `policy-changed` already
+    if path not in inquiry.changed_since(state.base):
         return None
     return inquiry.ask(f"the change edits {path}, which verifies this step", state.entry(path))
 
 
 def _require_jobs_passed(id: str, jobs: list[Any]) -> None:
-    """A run also succeeds when every job was skipped, or when one failed under continue-on-error."""
+    """Fail unless the run's jobs passed.
+
+    A run also succeeds when every job was skipped, or when one failed under continue-on-error.
+    """
     ends = {
         job["name"]: job.get("conclusion")
         for job in sorted(jobs, key=lambda job: job.get("run_attempt", 1))
     }
-    if failed := [
-        name for name, end in ends.items() if end not in ("success", "skipped", "neutral")
-    ]:
+    failed = [name for name, end in ends.items() if end not in ("success", "skipped", "neutral")]
+    if failed:
         raise Failed(
             f"run {id} succeeded, but not these jobs in it: {join_truncated(failed)}",
             "fix them and push",

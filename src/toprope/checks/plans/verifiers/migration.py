@@ -92,7 +92,10 @@ def _stem(name: str) -> str:
 
 
 def _version_listed(wanted: str, names: Iterable[str]) -> bool:
-    """Rails, dbmate and golang-migrate list only the number with which a migration's file name starts."""
+    """Return True if the number that starts the migration's file name is listed.
+
+    Rails, dbmate and golang-migrate list only that number.
+    """
     number = re.match(r"0*(\d+)(_|$)", wanted)
     return bool(number and number[1] in {name.lstrip("0") for name in names if name.isdecimal()})
 
@@ -106,7 +109,11 @@ def _finished(row: Mapping[str, Any]) -> bool:
 
 
 def _with_ancestors(heads: list[str], inquiry: Inquiry) -> list[str]:
-    """Alembic lists only its newest revisions. Their files say which came before, and give each a second name."""
+    """Return these Alembic revisions and all that came before them.
+
+    Alembic lists only its newest revisions. Their files say which came before, and a file's name
+    is a second name for its revision.
+    """
     search = ("grep", "-lz", "--untracked", "-E", "^down_revision", "--", "*.py")
     revisions = {}
     for path in (inquiry.git.maybe(*search) or "").split("\0")[:-1]:

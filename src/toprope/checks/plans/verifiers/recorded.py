@@ -70,13 +70,16 @@ def tests_green(evidence: TestRun, expect: WhichTests, inquiry: Inquiry) -> Resu
     count = record.read(Execution).tests_run
     if not (count or expect.gate or record.name in inquiry.case.policy.plans.test_gates):
         fix = (
-            f"send the record of a gate that runs tests. If {record.name} does, have the step name it with "
-            f'"expect": {{"gate": "{record.name}"}}, or list it under [plans] test_gates in the policy'
+            "send the record of a gate that runs tests. "
+            f"If {record.name} does, have the step name it with "
+            f'"expect": {{"gate": "{record.name}"}}, '
+            "or list it under [plans] test_gates in the policy"
         )
         raise Failed(f"gate {record.name} passed, but no test was seen to run in it", fix)
     if (count or 0) < expect.min_passed:
         raise Failed(
-            f"{counted(count or 0, 'test')} were seen to run, and the plan asks for {expect.min_passed}"
+            f"{counted(count or 0, 'test')} were seen to run, "
+            f"and the plan asks for {expect.min_passed}"
         )
     ran = f" with {counted(count, 'test')}" if count else ""
     return passed(f"gate {record.name} passed on this state{ran}", _resting_on(record, inquiry))

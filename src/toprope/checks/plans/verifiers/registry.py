@@ -1,4 +1,4 @@
-"""Every verifier by name: toprope's own, those of installed packages, and those that the policy binds to a command."""
+"""Every verifier by name: built in, from an installed package, or bound to a command."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -60,7 +60,8 @@ def file_exists(evidence: File, expect: WhichFile, inquiry: Inquiry) -> Result:
     lines = len(lines_of(file)) if expect.min_lines else 0
     if lines < expect.min_lines:
         raise Failed(
-            f"{path} has {counted(lines, 'line')} with text, and the plan asks for {expect.min_lines}"
+            f"{path} has {counted(lines, 'line')} with text, "
+            f"and the plan asks for {expect.min_lines}"
         )
     entry = inquiry.case.state.entry(path)  # an ignored file is no part of the state
     return passed(f"{path} exists", Grounds(path=path, entry=entry) if entry else None)
@@ -73,8 +74,10 @@ def git_commit(evidence: Commit, expect: WhichCommit, inquiry: Inquiry) -> Resul
         raise Failed(f"{evidence.commit_sha[:80]!r} is not a commit in this repository", commit_it)
     if git.maybe("merge-base", "--is-ancestor", commit, "HEAD") is None:
         raise Failed(f"commit {commit[:12]} is not on this branch", commit_it)
-    # On the default branch the base moves with the work. Elsewhere, what is in the base is somebody else's.
-    older = [*run.older, *([] if run.on_default_branch or not state.base else [state.base])]
+    older = list(run.older)
+    # On the default branch the base moves with the work. Elsewhere, the base is somebody else's.
+    if state.base and not run.on_default_branch:
+        older.append(state.base)
     asked = "".join(f"^{tip}\n" for tip in older).encode()
     made = (
         git.raw("rev-list", "--ignore-missing", "--first-parent", "HEAD", "--stdin", stdin=asked)
@@ -93,7 +96,8 @@ def git_commit(evidence: Commit, expect: WhichCommit, inquiry: Inquiry) -> Resul
     subject = git.text("log", "--max-count=1", "--no-show-signature", "--format=%s", commit)
     if expect.expected_subject_contains not in subject:
         raise Failed(
-            f"the subject {subject!r} does not hold {expect.expected_subject_contains!r}, as the plan asks"
+            f"the subject {subject!r} does not hold {expect.expected_subject_contains!r}, "
+            "as the plan asks"
         )
     if expect.clean and (left := inquiry.changed_since(commit)):
         raise Failed(
@@ -105,7 +109,10 @@ def git_commit(evidence: Commit, expect: WhichCommit, inquiry: Inquiry) -> Resul
 
 
 def _only_repeats(git: Git, commit: str, began: str) -> bool:
-    """Whether it is what was there at `began`, reworded, squashed or rebased. An amendment with new work is not."""
+    """Return True if `commit` only rewords, squashes or rebases what was there at `began`.
+
+    A commit that was amended with new work is no repeat.
+    """
     if not git.commit(began) or git.maybe("merge-base", "--is-ancestor", began, commit) is not None:
         return False
     marked = git.text("rev-list", "--cherry-mark", "--right-only", f"{began}...{commit}").split()
