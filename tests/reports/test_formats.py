@@ -117,7 +117,7 @@ def saying(text):
         text,
         {text: CrossRun("e", corners=(CornerCounts("held", not_run=text),))},
         Coverage(4, (Lines(text, (1, 2, 4)),)),
-        [diff.FileDiff(text, text, ((diff.Line(diff.Mark.ADDED, text, new=1),),))],
+        [diff.FileDiff(text, text, ((diff.ShownLine(diff.Mark.ADDED, text, new=1),),))],
         [Round("2026-01-01T00:00:00Z", (text,))],
         frozenset([text]),
     )

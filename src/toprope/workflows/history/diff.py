@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
-from enum import StrEnum
 
-from toprope.core.diff import LONGEST_LINE
+from toprope.core.diff import Mark, cut_line, hunks
+from toprope.store.base_files import TOO_LARGE, BaseFile, read_base_files
 from toprope.store.snapshot import SUBMODULE
 from toprope.system.output import MASK, masked
 from toprope.workflows.workspace import Workspace
@@ -17,14 +16,10 @@ MOST_LINES_OF_A_FILE = 1500
 LARGEST_FILE_BYTES = 512 * 1024
 
 
-class Mark(StrEnum):
-    SAME = "same"
-    ADDED = "added"
-    REMOVED = "removed"
-
-
 @dataclass(frozen=True)
-class Line:
+class ShownLine:
+    """A line of a hunk, without secrets and of bounded length."""
+
     mark: Mark
     text: str
     old: int | None = None
@@ -32,14 +27,14 @@ class Line:
     unrun: bool = False  # it was added, and no test ran it
 
 
-Hunk = tuple[Line, ...]
+ShownHunk = tuple[ShownLine, ...]
 
 
 @dataclass(frozen=True)
 class FileDiff:
     path: str
     note: str = ""  # new, removed, moved, or why no lines are shown
-    hunks: tuple[Hunk, ...] = ()
+    hunks: tuple[ShownHunk, ...] = ()
     added: int = 0
     removed: int = 0
     unrun: int = 0
@@ -57,100 +52,111 @@ def diff_of(
 ) -> list[FileDiff]:
     """Every changed file: those in `first`, those with lines that no test ran, then the rest."""
     base = workspace.base.commit
-    tree, now = workspace.git.tree(base) if base else {}, workspace.snapshot.entries
+    tree = workspace.git.tree(base) if base else {}
     paths = sorted(
         workspace.changed_since(base), key=lambda path: (path not in first, path not in unrun)
     )
-    gone = {tree[path]: path for path in paths if path not in now}
-    moved = {path: gone.pop(now[path]) for path in paths if path not in tree and now[path] in gone}
+    moved = _moves(paths, tree, workspace.snapshot.entries)
     sources = set(moved.values())
-    files, room = [], MOST_LINES
-    for number, path in enumerate(path for path in paths if path not in sources):
+    paths = [path for path in paths if path not in sources]
+    compared = [path for path in paths[:MOST_FILES] if path not in moved]
+    before = read_base_files(workspace.git, workspace.snapshot, tree, compared, LARGEST_FILE_BYTES)
+
+    files = []
+    room = MOST_LINES
+    for path in paths:
         if path in moved:
             file = FileDiff(path, f"moved from {moved[path]}")
-        elif number >= MOST_FILES:
-            file = FileDiff(path, f"not shown: the change has more than {MOST_FILES} files")
+        elif path in before:
+            was = tree.get(path, "")
+            file = _compare(workspace, path, was, before[path], set(unrun.get(path, ())))
         else:
-            file = _compare(
-                workspace, path, tree.get(path, ""), now.get(path, ""), set(unrun.get(path, ()))
-            )
-        if (length := sum(map(len, file.hunks))) > MOST_LINES_OF_A_FILE:
+            file = FileDiff(path, f"not shown: the change has more than {MOST_FILES} files")
+        length = sum(map(len, file.hunks))
+        if length > MOST_LINES_OF_A_FILE:
             file = replace(file, note="too long to show", hunks=())
         elif length > room:
-            file = replace(
-                file, note=f"not shown: the change has more than {MOST_LINES:,} lines", hunks=()
-            )
+            note = f"not shown: the change has more than {MOST_LINES:,} lines"
+            file = replace(file, note=note, hunks=())
         else:
             room -= length
         files.append(file)
     return files
 
 
-def _compare(workspace: Workspace, path: str, was: str, now: str, unrun: set[int]) -> FileDiff:
-    """`was` and `now` are tree entries, empty for a file that is absent."""
+def _moves(paths: Sequence[str], tree: Mapping[str, str], now: Mapping[str, str]) -> dict[str, str]:
+    """Return the old path of each file that moved without an edit, by its new path."""
+    gone = {tree[path]: path for path in paths if path not in now}
+    moved = {}
+    for path in paths:
+        if path not in tree and now[path] in gone:
+            moved[path] = gone.pop(now[path])
+    return moved
+
+
+def _compare(
+    workspace: Workspace, path: str, was: str, before: BaseFile, unrun: set[int]
+) -> FileDiff:
+    """Return one file's diff. `was` is its entry in the base's tree, empty for a new file."""
+    now = workspace.snapshot.entries.get(path, "")
     if any(entry.startswith(SUBMODULE) or entry.endswith("special") for entry in (was, now)):
         return FileDiff(path, "a submodule or special file")
-    old, new = _stored(workspace, was), _present(workspace, path, now)
-    if old is None or new is None:
-        return FileDiff(path, "too large to show")
-    if b"\0" in old or b"\0" in new:
+    if before.problem:
+        return FileDiff(path, before.problem)
+    if now and (workspace.root / path).lstat().st_size > LARGEST_FILE_BYTES:
+        return FileDiff(path, TOO_LARGE)
+    after = workspace.snapshot.as_stored(path)
+    if b"\0" in before.data or b"\0" in after:
         return FileDiff(path, "binary")
-    hunks = tuple(_hunks(_Text(old), _Text(new), unrun))
-    lines = [line for hunk in hunks for line in hunk]
-    marks = [line.mark for line in lines]
-    mode = (
-        f"mode {was[:6]} to {now[:6]}" if was[:6] != now[:6] else "" if hunks else "line ends only"
-    )
-    note = "new" if not was else "removed" if not now else mode
+    shown = tuple(_shown_hunks(_Text(before.data), _Text(after), unrun))
+    lines = [line for hunk in shown for line in hunk]
     return FileDiff(
         path,
-        note,
-        hunks,
-        marks.count(Mark.ADDED),
-        marks.count(Mark.REMOVED),
-        sum(line.unrun for line in lines),
+        _note(was[:6], now[:6], has_edits=bool(shown)),
+        shown,
+        added=sum(line.mark is Mark.ADDED for line in lines),
+        removed=sum(line.mark is Mark.REMOVED for line in lines),
+        unrun=sum(line.unrun for line in lines),
     )
 
 
-def _stored(workspace: Workspace, entry: str) -> bytes | None:
-    data = (workspace.git.blobs([entry[7:]])[0] or b"") if entry else b""
-    return data if len(data) <= LARGEST_FILE_BYTES else None
-
-
-def _present(workspace: Workspace, path: str, entry: str) -> bytes | None:
-    if entry and (workspace.root / path).lstat().st_size > LARGEST_FILE_BYTES:
-        return None
-    return workspace.snapshot.as_stored(path)
+def _note(old_mode: str, new_mode: str, has_edits: bool) -> str:
+    if not old_mode:
+        return "new"
+    if not new_mode:
+        return "removed"
+    if old_mode != new_mode:
+        return f"mode {old_mode} to {new_mode}"
+    if not has_edits:
+        return "line ends only"
+    return ""
 
 
 class _Text:
     """A file's lines: as they are, to compare, and without secrets, to show."""
 
     def __init__(self, data: bytes) -> None:
-        # Split as bytes: str.splitlines also splits at form feeds and the like, which would shift the numbers.
+        # Split as bytes: str.splitlines also splits at form feeds, which would shift the numbers.
         self.lines = [line.decode(errors="replace") for line in data.splitlines()]
         self._masked = masked("\n".join(self.lines)).split("\n")
-        if len(self._masked) < len(
-            self.lines
-        ):  # a secret spanned lines; those that are left keep their numbers
+        if len(self._masked) < len(self.lines):
+            # A secret spanned lines. Those that are left must keep their numbers.
             kept = set(self._masked)
             self._masked = [line if line in kept else MASK for line in self.lines]
 
     def shown(self, number: int) -> str:
-        line = self._masked[number - 1]
-        return line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]} [cut]"
+        return cut_line(self._masked[number - 1])
 
 
-def _hunks(old: _Text, new: _Text, unrun: set[int]) -> Iterator[Hunk]:
-    for group in SequenceMatcher(None, old.lines, new.lines).get_grouped_opcodes(CONTEXT_LINES):
+def _shown_hunks(old: _Text, new: _Text, unrun: set[int]) -> Iterator[ShownHunk]:
+    for hunk in hunks(old.lines, new.lines, CONTEXT_LINES):
         lines = []
-        for operation, old_from, old_to, new_from, new_to in group:
-            olds, news = range(old_from + 1, old_to + 1), range(new_from + 1, new_to + 1)
-            if operation == "equal":
-                lines += [
-                    Line(Mark.SAME, new.shown(n), o, n) for o, n in zip(olds, news, strict=True)
-                ]
+        for line in hunk.lines:
+            if line.new:
+                text = new.shown(line.new)
             else:
-                lines += [Line(Mark.REMOVED, old.shown(o), old=o) for o in olds]
-                lines += [Line(Mark.ADDED, new.shown(n), new=n, unrun=n in unrun) for n in news]
+                assert line.old
+                text = old.shown(line.old)
+            is_unrun = line.mark is Mark.ADDED and line.new in unrun
+            lines.append(ShownLine(line.mark, text, line.old, line.new, is_unrun))
         yield tuple(lines)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from toprope.checks.review.diff import file_diffs, split
+from toprope.checks.review.diff import patches, split
 from toprope.checks.review.models import Budget, caller
 from toprope.checks.review.new_tests import place_for
 from toprope.checks.review.reviewer import Brief, grade, request_review
@@ -17,7 +17,7 @@ from toprope.core.records import Authority, Kind, Record, Status
 from toprope.core.reviews import Fault, Proof
 from toprope.core.rules.gates import gate_status
 from toprope.core.rules.review import objection
-from toprope.core.verdict import Code, Reason, Verdict, counted, join_truncated
+from toprope.core.verdict import Code, NoticeCode, Reason, Verdict, counted, join_truncated
 from toprope.system.errors import Refusal
 from toprope.workflows.findings import add_finding, list_findings, resolve_finding
 from toprope.workflows.pin import note_verdict
@@ -87,7 +87,7 @@ def give_review(
     context = workspace.context()
     base = workspace.base.commit
     tree = workspace.git.tree(base) if base else {}
-    diffs = list(file_diffs(workspace.git, workspace.snapshot, tree, workspace.changed_since(base)))
+    diffs = list(patches(workspace.git, workspace.snapshot, tree, workspace.changed_since(base)))
     if workspace.take_snapshot().content != context.state.content:
         raise Refusal("the tree moved while the diff was read", "toprope review", "drift")
     task = task or "".join(record.read(Start).task for record in context.all(Kind.START)[-1:])
@@ -105,7 +105,7 @@ def give_review(
     corroborated = any(
         gate_status(context, name).status is Status.PASS for name in context.policy.gate_names
     )
-    unseen = tuple(diff.path for diff in diffs if not diff.is_text)
+    unseen = tuple(diff.path for diff in diffs if not diff.is_shown)
     status, said = grade(replace(said, unseen=unseen, run=run), model_roles, corroborated)
     if counts:
         said = replace(said, faults=tuple(_entered(workspace, said.faults)))
@@ -143,9 +143,9 @@ def _evidence(workspace: Workspace, verdict: Verdict) -> Iterator[str]:
     for reason in verdict.reasons:
         if reason.code in _MEASURED:
             yield f"{reason.code}: {reason.subject}: {reason.message}"
-    yield from (
-        notice.message for notice in verdict.notices if notice.code in ("no-witness", "no-crossrun")
-    )
+    for notice in verdict.notices:
+        if notice.code in (NoticeCode.NO_WITNESS, NoticeCode.NO_CROSSRUN):
+            yield notice.message
 
 
 def _entered(workspace: Workspace, faults: Iterable[Fault]) -> Iterator[Fault]:
