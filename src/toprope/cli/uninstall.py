@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from toprope.cli import common
 from toprope.cli.install import configure, exit_code, root_of, show
-from toprope.workflows.setup.install import Result, uninstall
+from toprope.workflows.setup.install import EditResult, uninstall
 
 __all__ = ["configure", "run"]
 
@@ -12,7 +12,7 @@ def run(args: Namespace) -> int:
     touched = (
         step
         for step in uninstall(args.agents, root, args.dry_run)
-        if step.result is not Result.UNCHANGED
+        if step.result is not EditResult.UNCHANGED
     )
     if not (steps := show(touched, root, "would remove" if args.dry_run else "removed")):
         if args.user:

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from toprope.checks.review.agents import agent_for, run_agent
-from toprope.checks.review.answers import Answer
+from toprope.checks.review.answers import ModelReply
 from toprope.core.reviews import Usage
 
 CLAUDE = {
@@ -44,9 +44,9 @@ def stand_in(folder, name, objects):
 @pytest.mark.parametrize(
     "name, printed, answer",
     [
-        ("claude", [CLAUDE], Answer("done", ("claude-opus-4-5",), Usage(1, 100, 7, 0.25))),
-        ("codex", CODEX, Answer("done", (), Usage(1, 100, 7))),
-        ("gemini", [GEMINI], Answer("done", ("gemini-2.5-pro",), Usage(1, 100, 7))),
+        ("claude", [CLAUDE], ModelReply("done", ("claude-opus-4-5",), Usage(1, 100, 7, 0.25))),
+        ("codex", CODEX, ModelReply("done", (), Usage(1, 100, 7))),
+        ("gemini", [GEMINI], ModelReply("done", ("gemini-2.5-pro",), Usage(1, 100, 7))),
     ],
 )
 def test_a_preset_reads_its_agents_report(tmp_path, name, printed, answer):

@@ -77,7 +77,7 @@ def judge(gate: Gate, finished: Finished) -> tuple[Status, str]:
 
 
 def obstacle_to(finished: Finished, sandbox: "Sandbox | None") -> str:
-    """Return why a failure says nothing of the code, if so: a full disk, or a write that we refused."""
+    """Return why a failure says nothing of the code, if so: a full disk, or a refused write."""
     needed = LEAST_ROOM_BYTES
     if re.search(r"(?i)No space left on device|ENOSPC|disk is full", finished.output):
         needed = LEAST_ROOM_AFTER_AN_ERROR_BYTES

@@ -54,7 +54,7 @@ def refusal(root: str, tool: str, command: str, paths: list[str]) -> str:
             scope = Scope(**json.loads(file.read()))
     except (OSError, ValueError, TypeError):
         return ""
-    if not (why := objection(scope, root, tool, command, paths)):
+    if not (why := why_out_of_scope(scope, root, tool, command, paths)):
         return ""
     call = f"{tool} {command or ' '.join(paths)}"[:LONGEST_NOTED_CALL].strip()
     note = {
@@ -72,7 +72,7 @@ def refusal(root: str, tool: str, command: str, paths: list[str]) -> str:
     return "" if scope.shadow else why
 
 
-def objection(
+def why_out_of_scope(
     scope: Scope, root: str, tool: str, command: str, paths: list[str], least_ring: int = READ
 ) -> str:
     root, now = os.path.realpath(root), time.time()

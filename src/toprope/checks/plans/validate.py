@@ -53,7 +53,7 @@ class Amendment:
 
 
 @dataclass(frozen=True)
-class Fault:
+class RunbookProblem:
     code: str
     message: str
     field: str
@@ -61,7 +61,7 @@ class Fault:
 
 
 class Rejected(Refusal):
-    def __init__(self, faults: list[Fault]) -> None:
+    def __init__(self, faults: list[RunbookProblem]) -> None:
         lines = [fault.message for fault in faults[:MOST_FAULTS_SHOWN]]
         if more := len(faults) - len(lines):
             lines.append(f"and {counted(more, 'more fault')}")
@@ -163,7 +163,9 @@ def _tidied(data: Any) -> Any:
     )
 
 
-def _shape_faults(document: Document, within: Place, error: ValidationError) -> Iterator[Fault]:
+def _shape_faults(
+    document: Document, within: Place, error: ValidationError
+) -> Iterator[RunbookProblem]:
     for one in error.errors()[: 10 * MOST_FAULTS_SHOWN]:
         place, kind = (*within, *one["loc"]), one["type"].partition("_")[0]
         problem = _SPOKEN.get(kind) or re.sub("^Input should", "must", one["msg"])
@@ -178,7 +180,7 @@ def _shape_faults(document: Document, within: Place, error: ValidationError) -> 
 
 
 def _checked(
-    steps: tuple[Step, ...], document: Document, known: Registry, faults: list[Fault]
+    steps: tuple[Step, ...], document: Document, known: Registry, faults: list[RunbookProblem]
 ) -> tuple[Step, ...]:
     """The steps, with what they expect in its proper types."""
     if not steps or len(steps) > MOST_STEPS:
@@ -233,14 +235,16 @@ def _step_faults(
         yield "on_fail_max_retries.invalid", "must not be below 0"
 
 
-def _if_empty(document: Document, field: str, value: str) -> list[Fault]:
+def _if_empty(document: Document, field: str, value: str) -> list[RunbookProblem]:
     return [] if value.strip() else [_fault(document, f"{field}.empty", (field,), "is empty")]
 
 
 def _fault(
     document: Document, code: str, place: Place, problem: str, step_id: str | None = None
-) -> Fault:
+) -> RunbookProblem:
     field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(
         "."
     )
-    return Fault(code, f"{document.at(place)}{field or 'the document'} {problem}", field, step_id)
+    return RunbookProblem(
+        code, f"{document.at(place)}{field or 'the document'} {problem}", field, step_id
+    )

@@ -4,11 +4,11 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from toprope.checks.review.answers import Answer, amount, anthropic_usage, count, openai_usage
+from toprope.checks.review.answers import ModelReply, amount, anthropic_usage, count, openai_usage
 from toprope.core.reviews import Usage, total
 
 
-def read_claude(report: str) -> Answer:
+def read_claude(report: str) -> ModelReply:
     result = json.loads(report)
     result = (
         result[-1] if isinstance(result, list) else result
@@ -16,25 +16,25 @@ def read_claude(report: str) -> Answer:
     usage = replace(anthropic_usage(result), cost_usd=amount(result.get("total_cost_usd")))
     text = str(result.get("result") or "")
     problem = (text or str(result.get("subtype"))) if result.get("is_error") else ""
-    return Answer(text, tuple(result.get("modelUsage") or ()), usage, problem)
+    return ModelReply(text, tuple(result.get("modelUsage") or ()), usage, problem)
 
 
-def read_codex(report: str) -> Answer:
+def read_codex(report: str) -> ModelReply:
     events = [json.loads(line) for line in report.split("\n") if line.startswith("{")]
     items = [event["item"] for event in events if event["type"] == "item.completed"]
     said = [item["text"] for item in items if item["type"] == "agent_message"]
     if events[-1]["type"] != "turn.completed":
-        return Answer(
+        return ModelReply(
             problem=str(events[-1].get("error", {}).get("message", "the turn did not complete"))
         )
     used = events[-1].get("usage") or {}
-    return Answer(
+    return ModelReply(
         "".join(said[-1:]),
         usage=Usage(1, count(used.get("input_tokens")), count(used.get("output_tokens"))),
     )
 
 
-def read_gemini(report: str) -> Answer:
+def read_gemini(report: str) -> ModelReply:
     result = json.loads(report[report.index("{") :])
     models = (result.get("stats") or {}).get("models") or {}
     usages = []
@@ -42,12 +42,12 @@ def read_gemini(report: str) -> Answer:
         sent, whole = count(tokens.get("prompt")), count(tokens.get("total"))
         usages.append(Usage(1, sent, None if sent is None or whole is None else whole - sent))
     problem = str(result["error"].get("message", "it failed")) if result.get("error") else ""
-    return Answer(
+    return ModelReply(
         str(result.get("response") or ""), tuple(models), total(usages or [Usage(1)]), problem
     )
 
 
-def read_mini(report: str) -> Answer:
+def read_mini(report: str) -> ModelReply:
     trajectory = json.loads(report)
     calls = [message for message in trajectory["messages"] if isinstance(_reply(message), dict)]
     usages = []
@@ -62,7 +62,7 @@ def read_mini(report: str) -> Answer:
         call.get("content") or "" for call in calls[-1:]
     )
     problem = "" if ending == "Submitted" else f"it stopped with {ending or 'no status'}"
-    return Answer(text, tuple(filter(None, names)), total(usages or [Usage(1)]), problem)
+    return ModelReply(text, tuple(filter(None, names)), total(usages or [Usage(1)]), problem)
 
 
 def _reply(message: dict[str, Any]) -> Any:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toprope.checks.review import agent_reports
-from toprope.checks.review.answers import Answer
+from toprope.checks.review.answers import ModelReply
 from toprope.core.reviews import Usage
 from toprope.system.isolation.sandbox import Sandbox, run_shell_in
 from toprope.system.output import HeadAndTail, printable
@@ -31,7 +31,7 @@ class Agent:
 
     work: str  # it may edit and run things
     judge: str = ""  # it may only answer
-    read: Callable[[str], Answer] = Answer
+    read: Callable[[str], ModelReply] = ModelReply
     model_flag: str = ""
     variables: Mapping[str, str] = field(default_factory=dict)
     keeps_provider: bool = False  # it wants `provider/model`, not the model alone
@@ -39,7 +39,7 @@ class Agent:
 
 @dataclass(frozen=True)
 class Turn:
-    answer: Answer
+    answer: ModelReply
     log: str
 
 
@@ -119,7 +119,7 @@ def run_agent(
             sandbox = replace(sandbox, writable=(*sandbox.writable, str(scratch)))
         finished = run_shell_in(sandbox, script, folder, timeout, variables)
         log = _kept(printed) + finished.output
-        answer = Answer(problem="its report is unreadable")
+        answer = ModelReply(problem="its report is unreadable")
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             answer = agent.read(
                 b"".join(_chunks(report if report.exists() else printed)).decode(errors="replace")

@@ -13,11 +13,14 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ModelReply:
     text: str = ""
     served_by: tuple[str, ...] = ()  # the models that the reply names; only the server's claim
     usage: Usage = Usage(calls=1)
     problem: str = ""  # why the text is not to be relied on
+
+
+Answer = ModelReply  # the name that `workflows.solve.run` imports
 
 
 def openai_usage(reply: dict[str, Any]) -> Usage:

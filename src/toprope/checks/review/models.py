@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from toprope.checks.review.agents import PRESETS, Agent, agent_for, run_agent
-from toprope.checks.review.answers import Answer, Prompt
+from toprope.checks.review.answers import ModelReply, Prompt
 from toprope.checks.review.providers import PROVIDERS
 from toprope.checks.review.settings import Price, Role, Settings
 from toprope.core.independence import family_of
@@ -18,7 +18,7 @@ from toprope.system.scratch import scratch_folder
 CHARACTERS_PER_TOKEN = 4  # a rough guess, used only to see that a prompt cannot fit the budget
 _HOME_PROVIDERS = {"claude": "anthropic", "gpt": "openai"}
 
-Caller = Callable[[Prompt, Settings], Answer]
+Caller = Callable[[Prompt, Settings], ModelReply]
 
 
 class Budget:
@@ -63,7 +63,7 @@ class Budget:
                 )
         return not self.exhausted
 
-    def charge(self, model: str, answer: Answer) -> Answer:
+    def charge(self, model: str, answer: ModelReply) -> ModelReply:
         """Count a call. Its answer comes back with the cost filled in, where the price is known."""
         usage, price = answer.usage, self._price(model)
         if (
@@ -91,10 +91,10 @@ class Budget:
         return prices.get(model.casefold()) or prices.get(model.casefold().partition("/")[2])
 
 
-def ask(role: Role, prompt: Prompt, budget: Budget) -> Answer:
+def ask(role: Role, prompt: Prompt, budget: Budget) -> ModelReply:
     """One call, with no memory of any other. Whatever goes wrong is the answer's `problem`."""
     if not budget.allows(role.model, prompt.system + prompt.user):
-        return Answer(usage=Usage(), problem=budget.exhausted)
+        return ModelReply(usage=Usage(), problem=budget.exhausted)
     return budget.charge(role.model, caller(role)(prompt, budget.settings))
 
 
@@ -122,7 +122,7 @@ def caller(role: Role) -> Caller:
     raise Refusal(f"there is no provider for {role.command or role.model!r}", fix, "gate-blocked")
 
 
-def _ask_agent(agent: Agent, model: str, prompt: Prompt, settings: Settings) -> Answer:
+def _ask_agent(agent: Agent, model: str, prompt: Prompt, settings: Settings) -> ModelReply:
     # In an empty folder it meets no instructions from the change, and has no work tree to edit.
     with scratch_folder() as folder:
         text, timeout = f"{prompt.system}\n\n{prompt.user}", settings.timeout_seconds

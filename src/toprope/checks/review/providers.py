@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from toprope.checks.review.answers import Answer, Prompt, amount, anthropic_usage, openai_usage
+from toprope.checks.review.answers import ModelReply, Prompt, amount, anthropic_usage, openai_usage
 from toprope.checks.review.settings import Settings
 from toprope.core.reviews import Usage
 from toprope.system.output import masked
@@ -22,10 +22,10 @@ _ENDINGS = {
 }
 
 
-def ask_openai(model: str, prompt: Prompt, settings: Settings) -> Answer:
+def ask_openai(model: str, prompt: Prompt, settings: Settings) -> ModelReply:
     import openai
 
-    def call() -> Answer:
+    def call() -> ModelReply:
         # A server of one's own often needs no key, but the SDK insists on one.
         keyless = os.environ.get("OPENAI_BASE_URL") and not os.environ.get("OPENAI_API_KEY")
         key = "none" if keyless else None
@@ -45,22 +45,22 @@ def ask_openai(model: str, prompt: Prompt, settings: Settings) -> Answer:
         if usage.cost_usd is None:
             usage = replace(usage, cost_usd=amount(response.headers.get("x-litellm-response-cost")))
         ending = "refusal" if choice["message"].get("refusal") else choice.get("finish_reason")
-        return Answer(
+        return ModelReply(
             _text(choice["message"].get("content")), _names(body), usage, _ENDINGS.get(ending, "")
         )
 
     return _guarded(call, openai.OpenAIError)
 
 
-def ask_anthropic(model: str, prompt: Prompt, settings: Settings) -> Answer:
+def ask_anthropic(model: str, prompt: Prompt, settings: Settings) -> ModelReply:
     import anthropic
 
-    def call() -> Answer:
+    def call() -> ModelReply:
         with anthropic.Anthropic(
             timeout=settings.timeout_seconds, max_retries=settings.retries
         ) as client:
             if not (client.api_key or client.auth_token or client.credentials):
-                return Answer(usage=Usage(), problem="there is no key: set ANTHROPIC_API_KEY")
+                return ModelReply(usage=Usage(), problem="there is no key: set ANTHROPIC_API_KEY")
             response = client.messages.with_raw_response.create(
                 model=model,
                 system=prompt.system,
@@ -69,7 +69,7 @@ def ask_anthropic(model: str, prompt: Prompt, settings: Settings) -> Answer:
             ).http_response
         body = response.json()
         problem = _ENDINGS.get(body.get("stop_reason"), "")
-        return Answer(_text(body["content"]), _names(body), anthropic_usage(body), problem)
+        return ModelReply(_text(body["content"]), _names(body), anthropic_usage(body), problem)
 
     return _guarded(call, anthropic.AnthropicError)
 
@@ -77,16 +77,16 @@ def ask_anthropic(model: str, prompt: Prompt, settings: Settings) -> Answer:
 PROVIDERS = {"openai": ask_openai, "anthropic": ask_anthropic}
 
 
-def _guarded(call: Callable[[], Answer], sdk_error: type[Exception]) -> Answer:
+def _guarded(call: Callable[[], ModelReply], sdk_error: type[Exception]) -> ModelReply:
     try:
         return call()
     except sdk_error as error:
         # A server may quote the key that it rejects, so the text is masked before it is cut.
-        return Answer(
+        return ModelReply(
             problem=f"the call failed: {' '.join(masked(str(error)).split())[:LONGEST_PROBLEM]}"
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return Answer(problem="the server's reply is not in the API's format")
+        return ModelReply(problem="the server's reply is not in the API's format")
 
 
 def _text(content: Any) -> str:

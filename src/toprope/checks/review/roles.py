@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from toprope.checks.review.settings import Role, Settings
+from toprope.core.advice import sentence
 from toprope.core.policy.review import ReviewPolicy
 from toprope.core.rules.review import dependence
 from toprope.core.verdict import Code, Reason
@@ -30,11 +31,15 @@ class ModelRoles:
     def objections(self, witness_served_by: tuple[str, ...] = ()) -> Iterator[Reason]:
         """A reason for each role that must be independent of the worker and is not known to be."""
         if self.demands.independent_verifier and (why := self._dependence(self.verifier)):
-            yield self._objection(Code.VERIFIER_NOT_INDEPENDENT, "verifier", "--verifier", why)
+            yield self._not_independent(
+                Code.VERIFIER_NOT_INDEPENDENT, "verifier", "--verifier", why
+            )
         if self.demands.independent_witness and (
             why := self._dependence(self.witness, witness_served_by)
         ):
-            yield self._objection(Code.WITNESS_NOT_INDEPENDENT, "witness author", "--witness", why)
+            yield self._not_independent(
+                Code.WITNESS_NOT_INDEPENDENT, "witness author", "--witness", why
+            )
 
     def _dependence(self, role: Role | None, served_by: tuple[str, ...] = ()) -> str:
         return (
@@ -43,8 +48,9 @@ class ModelRoles:
             else "none is set"
         )
 
-    def _objection(self, code: Code, title: str, flag: str, why: str) -> Reason:
+    def _not_independent(self, code: Code, title: str, flag: str, why: str) -> Reason:
         fix = f"name another model with {flag} PROVIDER/MODEL"
         if not self.worker:
             fix = f"name the worker with --worker MODEL, and another model with {flag}"
-        return Reason(code, title, f"an independent {title} is required, but {why}", fix)
+        message = f"an independent {title} is required, but {why}"
+        return Reason(code, title, message).advised(sentence(fix))

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 
 from toprope.checks.plans.actions import SHELL_TOOLS, UNKNOWN
-from toprope.checks.plans.scope import LONGEST_NOTED_CALL, objection
+from toprope.checks.plans.scope import LONGEST_NOTED_CALL, why_out_of_scope
 from toprope.checks.plans.validate import LONGEST_SECONDS
 from toprope.core.plan import Event, Heartbeat, RunStatus
 from toprope.system.errors import Refusal
@@ -105,7 +105,7 @@ def evaluate(workspace: Workspace, tool: str, message: str = "", ring: int = 0) 
         paths.append(message)
     with changing_plans(workspace) as run:
         scope = scope_of(workspace.policy.plans, run)
-        why = objection(scope, str(workspace.root), tool, command, paths, ring)
+        why = why_out_of_scope(scope, str(workspace.root), tool, command, paths, ring)
         if not why:
             return Decision(
                 "allow",

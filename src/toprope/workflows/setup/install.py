@@ -27,19 +27,24 @@ SKILL = Path(__file__).parents[2] / "skill"
 HOOKS, SERVER, THE_SKILL = "hooks", "MCP server", "skill"
 
 
-class Result(StrEnum):
+class EditResult(StrEnum):
     CHANGED = "changed"
     UNCHANGED = "unchanged"
     LEFT_ALONE = "left alone"
 
 
 @dataclass(frozen=True)
-class Step:
+class SetupEdit:
     agent: Agent
     part: str
     path: Path
-    result: Result
+    result: EditResult
     detail: str = ""  # the diff, or why the file was left alone
+
+
+# The names that `cli.install` imports.
+Result = EditResult
+Step = SetupEdit
 
 
 def project_root(folder: Path) -> Path:
@@ -58,7 +63,7 @@ def named_agents(names: Sequence[str]) -> list[Agent]:
     return [AGENTS[name] for name in dict.fromkeys(names)]
 
 
-def install(names: Sequence[str], root: Path | None, dry_run: bool = False) -> Iterator[Step]:
+def install(names: Sequence[str], root: Path | None, dry_run: bool = False) -> Iterator[SetupEdit]:
     """Set agents up for the project at `root` or, with None, for the user.
 
     Without names, the agents that are present are set up.
@@ -79,7 +84,9 @@ def install(names: Sequence[str], root: Path | None, dry_run: bool = False) -> I
         yield _link_skill(agent, root, dry_run)
 
 
-def uninstall(names: Sequence[str], root: Path | None, dry_run: bool = False) -> Iterator[Step]:
+def uninstall(
+    names: Sequence[str], root: Path | None, dry_run: bool = False
+) -> Iterator[SetupEdit]:
     agents = named_agents(names) or list(AGENTS.values())
     in_use = {
         other.skill_link(root)
@@ -97,39 +104,45 @@ def uninstall(names: Sequence[str], root: Path | None, dry_run: bool = False) ->
             link.unlink()
             _hide_from_git(root, link, False)
             _remove_if_empty(link.parent, link.parents[1])
-        yield Step(agent, THE_SKILL, link, Result.CHANGED if ours else Result.UNCHANGED)
+        yield SetupEdit(
+            agent, THE_SKILL, link, EditResult.CHANGED if ours else EditResult.UNCHANGED
+        )
 
 
-def _edit(agent: Agent, part: str, path: Path, edit: Callable[[str], str], dry_run: bool) -> Step:
+def _edit(
+    agent: Agent, part: str, path: Path, edit: Callable[[str], str], dry_run: bool
+) -> SetupEdit:
     try:
         file = SettingsFile.read(path)
         if not dry_run:
             remove_drafts(Path(os.path.realpath(path)))  # also where there is nothing to write
         if (text := edit(file.text)) == file.text:
-            return Step(agent, part, path, Result.UNCHANGED)
+            return SetupEdit(agent, part, path, EditResult.UNCHANGED)
         if not dry_run:
             file.write(text)
             if path.parent == agent.folder(path.parents[1]):
                 _remove_if_empty(path.parent)
     except (ValueError, OSError) as error:
-        return Step(
-            agent, part, path, Result.LEFT_ALONE, getattr(error, "strerror", None) or str(error)
+        return SetupEdit(
+            agent, part, path, EditResult.LEFT_ALONE, getattr(error, "strerror", None) or str(error)
         )
-    return Step(
+    return SetupEdit(
         agent,
         part,
         path,
-        Result.CHANGED,
+        EditResult.CHANGED,
         masked(unified_diff(path.name, file.text, text)) if dry_run else "",
     )
 
 
-def _link_skill(agent: Agent, root: Path | None, dry_run: bool) -> Step:
+def _link_skill(agent: Agent, root: Path | None, dry_run: bool) -> SetupEdit:
     link = agent.skill_link(root)
     if link.exists() and link.samefile(SKILL):
-        return Step(agent, THE_SKILL, link, Result.UNCHANGED)
+        return SetupEdit(agent, THE_SKILL, link, EditResult.UNCHANGED)
     if os.path.lexists(link) and not _is_our_link(link):
-        return Step(agent, THE_SKILL, link, Result.LEFT_ALONE, "another skill has this name")
+        return SetupEdit(
+            agent, THE_SKILL, link, EditResult.LEFT_ALONE, "another skill has this name"
+        )
     try:
         if not dry_run:
             link.parent.mkdir(parents=True, exist_ok=True)
@@ -137,8 +150,10 @@ def _link_skill(agent: Agent, root: Path | None, dry_run: bool) -> Step:
             link.symlink_to(SKILL, target_is_directory=True)
             _hide_from_git(root, link, True)
     except OSError as error:
-        return Step(agent, THE_SKILL, link, Result.LEFT_ALONE, error.strerror or str(error))
-    return Step(agent, THE_SKILL, link, Result.CHANGED)
+        return SetupEdit(
+            agent, THE_SKILL, link, EditResult.LEFT_ALONE, error.strerror or str(error)
+        )
+    return SetupEdit(agent, THE_SKILL, link, EditResult.CHANGED)
 
 
 def _is_our_link(link: Path) -> bool:
