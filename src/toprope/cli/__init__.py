@@ -153,6 +153,7 @@ def _module_of(name: str, summaries: dict[str, str]) -> ModuleType:
         return import_module(f"{__name__}.ladder.{name}")
     if name in summaries:
         return import_module(f"{__name__}.{name.replace('-', '_')}")
+    # Imported here to keep start-up fast.
     from toprope.core.codec import did_you_mean
 
     raise Refusal(f"there is no command {name!r}{did_you_mean(name, summaries)}", "toprope --help")
@@ -174,6 +175,7 @@ def _as_refusal(error: Exception) -> Refusal:
     if isinstance(error, ModuleNotFoundError):
         return _missing_package(error)
     if isinstance(error, OSError):
+        # Imported here to keep start-up fast.
         from toprope.workflows.failures import refusal_for
 
         return refusal_for(error)
@@ -203,6 +205,7 @@ def _missing_package(error: ModuleNotFoundError) -> Refusal:
 
 def _refuse(refusal: Refusal, args: argparse.Namespace) -> None:
     """Say why the command failed. With --json, standard output gets one object all the same."""
+    # Imported here to keep start-up fast.
     from toprope.core.codec import encode
     from toprope.workflows.failures import blocked_by
 

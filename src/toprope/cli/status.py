@@ -24,6 +24,7 @@ def run(args: Namespace) -> int:
     def workflow() -> Verdict:
         workspace = common.open_workspace(args)
         if args.bundles:
+            # Imported here to keep start-up fast.
             from toprope.workflows.bundles import join
 
             join(workspace, args.bundles)

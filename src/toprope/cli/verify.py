@@ -36,6 +36,7 @@ def run(args: Namespace) -> int:
         request = Request(args.claim, args.gate, args.again, Options(args.full, args.cover))
         with live_progress() as progress:
             if args.export:
+                # Imported here to keep start-up fast.
                 from toprope.workflows.bundles import verify_and_export
 
                 return verify_and_export(workspace, request, args.export, progress)

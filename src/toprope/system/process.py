@@ -159,6 +159,7 @@ def run(argv: Sequence[str], cwd: Path, timeout: float, env: Mapping[str, str]) 
 
 def _log(argv: Sequence[str], cwd: Path, exit_code: int | None, seconds: float) -> None:
     if debug_log.is_enabled():
+        # Imported here to keep start-up fast.
         import shlex
 
         ending = "timed out" if exit_code is None else f"exit {exit_code}"
@@ -285,6 +286,7 @@ def side_by_side(jobs: Sequence[Callable[[], None]]) -> None:
     if len(jobs) == 1:
         jobs[0]()
         return
+    # Imported here to keep start-up fast.
     from concurrent.futures import ThreadPoolExecutor, wait
     from contextvars import copy_context
     from threading import Event

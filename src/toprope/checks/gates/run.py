@@ -85,6 +85,7 @@ def obstacle_to(finished: Finished, sandbox: "Sandbox | None") -> str:
     if _room_in(temporary) < needed:
         return f"the temporary folder {temporary} is full; free some space, or set TMPDIR"
     if sandbox:
+        # Imported here to keep start-up fast.
         from toprope.system.isolation.refusals import shows_refused_write
 
         if shows_refused_write(sandbox, finished.output):
