@@ -91,7 +91,8 @@ class _FunctionReader:
             if node.type in syntax.functions:
                 yield from _FunctionReader(syntax, node, self._constants).shortcuts()
             elif node.type in syntax.branches:
-                body = syntax.statements(part(node, "consequence"))
+                # A trailing `if` has a body in place of a consequence.
+                body = syntax.statements(part(node, "consequence", "body"))
                 yield from self._branch(part(node, "condition"), body)
             else:
                 for entry in self._entries(node):

@@ -112,8 +112,9 @@ def _side_taken(syntax: Syntax, node: Node) -> list[Node] | None:
     value = syntax.value(syntax.bare(condition))
     if value is None:
         return None
-    side = "alternative" if value in _FALSY else "consequence"
-    return syntax.statements(part(node, side))
+    if value in _FALSY:
+        return syntax.statements(part(node, "alternative"))
+    return syntax.statements(part(node, "consequence", "body"))  # a trailing `if` has a body
 
 
 def _always_returns(syntax: Syntax, node: Node) -> bool:
