@@ -19,6 +19,7 @@ _MODULES = {
     "javascript.tsx": ("tsx",),
     "go.language": ("go",),
     "java.language": ("java",),
+    "ruby.language": ("rb",),
     "rust.language": ("rs",),
 }
 

@@ -1,0 +1,1 @@
+"""Ruby, with the examples of RSpec."""
