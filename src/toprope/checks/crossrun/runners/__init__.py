@@ -30,6 +30,7 @@ _PACKAGES = (
     "node",
     "cargo",
     "go",
+    "ruby",
     "junit",
 )
 _LOCK_FILES = ("*.lock", "*-lock.{json,yaml}")
