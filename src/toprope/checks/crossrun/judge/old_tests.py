@@ -67,7 +67,7 @@ def _from_both_runs(
     latest = dict(first.results)
     for test in first.having(TestOutcome.FAILED):
         # An inline test or example may bear the very name that was changed.
-        reworded = replace(test, name=renamed(test.name, old.renames))
+        reworded = replace(test, name=renamed(test.name, old.renames, test.file))
         if test.missing and (not test.name or again.about(reworded)):
             del latest[test.key]
     latest.update(again.results)
@@ -134,7 +134,7 @@ def _rewritten_tests(roles: FileRoles) -> dict[str, str]:
     for path in filter(roles.is_code, roles.changed(Role.TESTS, Role.HARNESS, Role.MIXED)):
         old = roles.change.old_text(path)
         new = roles.change.new_text(path)
-        reworded = renamed(old, _renames_in(roles))
+        reworded = renamed(old, _renames_in(roles), path)
         if roles.by_path[path] is Role.MIXED:
             text = language_of(path).merge_inline_tests(new, reworded)
         else:
