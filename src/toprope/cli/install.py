@@ -6,7 +6,7 @@ from toprope.cli import REFUSED, common
 from toprope.reports.lines import refusal_lines
 from toprope.system.errors import Refusal
 from toprope.workflows.setup.agents import AGENTS
-from toprope.workflows.setup.install import Result, Step, install, project_root
+from toprope.workflows.setup.install import EditResult, SetupEdit, install, project_root
 from toprope.workflows.setup.launcher import launcher
 
 
@@ -39,12 +39,12 @@ def root_of(args: Namespace) -> Path | None:
     return project_root(Path(args.folder))
 
 
-def show(steps: Iterable[Step], root: Path | None, changed: str) -> list[Step]:
+def show(steps: Iterable[SetupEdit], root: Path | None, changed: str) -> list[SetupEdit]:
     """Print each step as it is made, and return them all. `changed` is the word for a change."""
     labels = {
-        Result.CHANGED: changed,
-        Result.UNCHANGED: "in place",
-        Result.LEFT_ALONE: "LEFT ALONE",
+        EditResult.CHANGED: changed,
+        EditResult.UNCHANGED: "in place",
+        EditResult.LEFT_ALONE: "LEFT ALONE",
     }
     width = max(len(label) for label in labels.values())
     shown = []
@@ -53,23 +53,23 @@ def show(steps: Iterable[Step], root: Path | None, changed: str) -> list[Step]:
         if root:
             path = path.relative_to(root)
         line = f"{step.agent.title:<12} {step.part:<11} {labels[step.result]:<{width}}  {path}"
-        if step.result is Result.LEFT_ALONE:
+        if step.result is EditResult.LEFT_ALONE:
             line += f": {step.detail}"
         common.say_lines([line])
-        if step.result is Result.CHANGED and step.detail:
+        if step.result is EditResult.CHANGED and step.detail:
             common.say(step.detail)
         shown.append(step)
     return shown
 
 
-def exit_code(steps: list[Step], command: str) -> int:
-    if any(step.result is Result.LEFT_ALONE for step in steps):
+def exit_code(steps: list[SetupEdit], command: str) -> int:
+    if any(step.result is EditResult.LEFT_ALONE for step in steps):
         common.say(f"Not complete. Correct what was left alone, then run toprope {command} again.")
         return REFUSED
     return 0
 
 
-def _afterwards(args: Namespace, root: Path | None, steps: list[Step]) -> Iterator[str]:
+def _afterwards(args: Namespace, root: Path | None, steps: list[SetupEdit]) -> Iterator[str]:
     if root:
         launch = launcher(shared=True)
         if launch != ["toprope"]:

@@ -133,7 +133,7 @@ def apply_rules(context: RuleContext) -> Verdict:
         elif reason.disclosable and reason.explanation:
             disclosed.append(reason)
         else:
-            reasons.append(reason)
+            reasons.append(pull_request.advised(context, reason, reason.code in FOR_A_PERSON))
 
     # A reader that knows only the notices must see a disclosure too, and first.
     disclosures = [_disclosure_notice(reason) for reason in disclosed]

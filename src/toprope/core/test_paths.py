@@ -46,6 +46,7 @@ _TEST_FILE_NAMES = (
     r"([^/]*)\.(?:test|spec)\.[cm]?[jt]sx?$",
     r"(?:^|/)(?:tests?|__tests__)/([^/]*)\.(?:rs|[cm]?[jt]sx?)$",
     r"([^/]*)Tests?\.java$",
+    r"([^/]*)_spec\.rb$",
 )
 
 

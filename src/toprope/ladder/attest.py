@@ -4,6 +4,7 @@ from pathlib import Path
 
 from toprope.core.policy.ci import EVIDENCE_2, EVIDENCE_3
 from toprope.core.records import Authority, Kind, Record, Status
+from toprope.core.verdict import Code
 from toprope.ladder.checkout import Checkout
 from toprope.ladder.formats import Evidence, Json, load, shadow_path, timestamp
 from toprope.ladder.writing import Draft, Parts, Written, prepare, write
@@ -53,7 +54,7 @@ def _into_ledger(checkout: Checkout, rung: str, note: str, failed: bool) -> Reco
     try:
         return judgment.attest(checkout.workspace, rung, note, failed)
     except Refusal as error:
-        if error.code != "no-policy":
+        if error.code != Code.NO_POLICY:
             raise
         return None
 

@@ -46,7 +46,7 @@ _TITLES = {
     Code.ATTESTED_NOT_EXECUTED: "Attested, not executed",
     Code.RUNG_MISSING: "A judgment is missing",
     Code.STALE: "The evidence is stale",
-    Code.DRIFT: "The tree moved during a run",
+    Code.DRIFT: "Files changed during a run",
     Code.INADMISSIBLE: "The evidence is inadmissible",
     Code.NO_WITNESS: "No test proves the claim",
     Code.FLAKY: "A test is flaky",

@@ -156,7 +156,7 @@ def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> R
             )
         # The corners read the work tree. If it changed meanwhile, they establish nothing.
         if not watch.moved(workspace.take_snapshot(), workspace.outputs):
-            detail = encode(run)
+            detail = encode(run, stored=True)
             workspace.ledger.append(
                 Record(
                     Kind.CROSSRUN,

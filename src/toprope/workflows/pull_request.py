@@ -10,7 +10,7 @@ from toprope.checks.ci.pull_request.target import base_for, fork_point
 from toprope.checks.review.settings import load_settings
 from toprope.core.decide import FOR_A_PERSON
 from toprope.core.records import Authority, Kind
-from toprope.core.rules.pull_request import PULL_REQUEST_RUN, PullRequestRun, advised
+from toprope.core.rules.pull_request import PULL_REQUEST_RUN, PullRequestRun
 from toprope.core.rules.review import awaits_review
 from toprope.core.state import RunContext
 from toprope.core.verdict import Notice, NoticeCode, Verdict, join_truncated
@@ -52,10 +52,7 @@ def verify_pull_request(
 
     def verdict_of(workspace: Workspace) -> Verdict:
         _gather_evidence(workspace, hub, request, progress)
-        verdict = workspace.verdict()
-        context = workspace.context()
-        reasons = tuple(advised(context, one, one.code in FOR_A_PERSON) for one in verdict.reasons)
-        return replace(verdict, reasons=reasons, base_from=f"the target {target}")
+        return replace(workspace.verdict(), base_from=f"the target {target}")
 
     with scratch_folder() as store:
         made = report(open_workspace, verdict_of)

@@ -105,8 +105,10 @@ class CrossRunner:
             if gate.passed:
                 for checker in self.tools.checkers:
                     parts.append(from_findings(loosened_settings(self.executor, checker)))
-        except OSError as error:  # such as a temporary folder that is too small for the copy
-            message = f"the corners could not be built: {error.strerror or error}"
+        except (OSError, ModuleNotFoundError) as error:
+            # Such as a temporary folder that is too small, or an install without dependencies.
+            cause = getattr(error, "strerror", None) or error
+            message = f"the corners could not be built: {cause}"
             reason = Reason(Code.CROSSRUN_UNAVAILABLE, self.tools.names, message)
             reason = reason.advised(VERIFY_AGAIN.after("remove the cause"))
             parts.append(from_findings([reason.about(change.snapshot.content, change.base)]))

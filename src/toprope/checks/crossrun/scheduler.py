@@ -160,7 +160,7 @@ class Scheduler:
             for name in self.roles.hidden_variables:
                 del env[name]
         for call in self._gate.calls:
-            for name in call.variables.keys() & {"VIRTUAL_ENV"}:
+            for name in call.variables.keys() & self._suite.runner.inherited_variables:
                 env[name] = call.variables[name]
         return env
 

@@ -1,4 +1,4 @@
-"""Noticing that the tree moved while a gate ran."""
+"""Noticing that files changed while a gate ran."""
 
 import os
 from collections.abc import Sequence

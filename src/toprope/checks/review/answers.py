@@ -20,9 +20,6 @@ class ModelReply:
     problem: str = ""  # why the text is not to be relied on
 
 
-Answer = ModelReply  # the name that `workflows.solve.run` imports
-
-
 def openai_usage(reply: dict[str, Any]) -> Usage:
     used = reply.get("usage") or {}
     return Usage(

@@ -134,7 +134,8 @@ def _limits_of_pass(review: "Review", verdicts: list[Record]) -> Statements:
     if review.verifier_independent is False:
         yield Notice(NoticeCode.SELF_GRADED, f"the review is {grading(review)}")
     if review.unseen:
-        message = f"the reviewer was not shown {join_truncated(review.unseen)}: not text"
+        why = "not text, too large, or git could not check it out"
+        message = f"the reviewer was not shown {join_truncated(review.unseen)}: {why}"
         yield Notice(NoticeCode.REVIEW_UNSEEN, message)
     failures = [record for record in verdicts if record.status is Status.FAIL]
     if failures:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from toprope.core.diff import unified_diff
 from toprope.core.policy.model import Policy
-from toprope.core.verdict import Code, Notice, Reason
+from toprope.core.verdict import Code, Notice, NoticeCode, Reason
 from toprope.shell.expansion import Expansion
 from toprope.shell.files import Files, Script
 from toprope.store.policy.named import gate_scripts
@@ -45,7 +45,7 @@ def compare_scripts(
     doubts = _doubts(expansion, before, work)
     if doubts:
         message = f"not all that gate {gate} runs was compared with the base: {'; '.join(doubts)}"
-        found.append(Notice("not-compared", message))
+        found.append(Notice(NoticeCode.NOT_COMPARED, message))
     return tuple(found)
 
 

@@ -26,6 +26,7 @@ from toprope.workflows.audit.commit import Audited, blocked, project
 from toprope.workflows.copies import IsolatedCopy, checked_out, environment_of
 from toprope.workflows.execute import execute
 from toprope.workflows.setup.init import policy_text
+from toprope.workflows.status import reason_for
 from toprope.workflows.workspace import Workspace
 
 BUNDLED_REF = "refs/audit/commit"
@@ -51,9 +52,7 @@ def audit_commit(job: Job) -> Audited:
         try:
             audited = _audit(job)
         except Refusal as refusal:
-            code = Code(refusal.code or Code.GATE_BLOCKED)
-            reason = Reason(code, "", refusal.message, refusal.fix)
-            audited = blocked(job.commit, job.subject, reason)
+            audited = blocked(job.commit, job.subject, reason_for(refusal))
         except OSError as error:
             audited = blocked(job.commit, job.subject, Reason(Code.GATE_BLOCKED, "", str(error)))
         return replace(audited, seconds=round(time.monotonic() - began, 1))

@@ -12,6 +12,7 @@ from toprope.checks.plans.verifiers.registry import registry
 from toprope.core.codec import did_you_mean
 from toprope.core.plan import Risk, Runbook
 from toprope.core.policy.plans import PlanPolicy
+from toprope.core.verdict import Code
 from toprope.store.snapshot import read_file
 from toprope.system.errors import Refusal
 from toprope.workflows.plans.runs import NotFound
@@ -68,7 +69,7 @@ class Catalogue:
         try:
             self._policy = workspace.policy.plans if workspace else PlanPolicy()
         except Refusal as refusal:
-            if refusal.code != "no-policy":
+            if refusal.code != Code.NO_POLICY:
                 raise
             self._policy = PlanPolicy()
         self.known = registry(self._policy)

@@ -25,7 +25,7 @@ class Conflict(Refusal):
 
 @contextmanager
 def plans_locked(workspace: Workspace) -> Iterator[None]:
-    workspace.policy  # noqa: B018 - without a policy, nothing is to be written
+    workspace.require_policy()  # without one, nothing is to be written
     workspace.store.prepare()
     lock = workspace.store.folder / "plans.lock"
     lock.touch()

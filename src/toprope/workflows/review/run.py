@@ -9,6 +9,7 @@ from toprope.checks.review.new_tests import place_for
 from toprope.checks.review.reviewer import Brief, grade, request_review
 from toprope.checks.review.roles import ModelRoles
 from toprope.checks.review.settings import Settings
+from toprope.core.advice import command
 from toprope.core.codec import encode
 from toprope.core.decide import FOR_A_PERSON, verdict_from
 from toprope.core.details import Execution, Start
@@ -89,7 +90,7 @@ def give_review(
     tree = workspace.git.tree(base) if base else {}
     diffs = list(patches(workspace.git, workspace.snapshot, tree, workspace.changed_since(base)))
     if workspace.take_snapshot().content != context.state.content:
-        raise Refusal("the tree moved while the diff was read", "toprope review", "drift")
+        raise Refusal("files changed while the diff was read", command("review"), Code.DRIFT)
     task = task or "".join(record.read(Start).task for record in context.all(Kind.START)[-1:])
     parts = split(diffs, budget.settings.part_characters)
     brief = Brief(

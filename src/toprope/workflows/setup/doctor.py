@@ -9,6 +9,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from toprope.checks.crossrun.scratch.protection import paths_to_protect, strongest_sandbox
+from toprope.core.state import BaseKind
 from toprope.core.verdict import counted
 from toprope.shell import shell
 from toprope.system.errors import Refusal
@@ -109,7 +110,7 @@ def _base(workspace: Workspace) -> Iterator[Check]:
             "there are no commits yet, so there is no exam",
             "make a first commit",
         )
-    elif base.chosen_from == "HEAD":
+    elif base.kind is BaseKind.HEAD:
         message = "HEAD: with no upstream and no pin, each commit becomes the exam at once"
         yield Check(
             Level.NOTE, "base", message, "work on a branch, or pin it (the hooks do): toprope start"

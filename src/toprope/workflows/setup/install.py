@@ -42,11 +42,6 @@ class SetupEdit:
     detail: str = ""  # the diff, or why the file was left alone
 
 
-# The names that `cli.install` imports.
-Result = EditResult
-Step = SetupEdit
-
-
 def project_root(folder: Path) -> Path:
     try:
         return Git.around(folder).root

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from toprope.checks.crossrun.scratch.tree import left_out_notices
 from toprope.checks.review.agents import agent_for, run_agent
-from toprope.checks.review.answers import Answer
+from toprope.checks.review.answers import ModelReply
 from toprope.checks.review.models import Budget
 from toprope.checks.review.roles import ModelRoles
 from toprope.core.actor import Actor, actor_for
@@ -145,7 +145,7 @@ class Loop:
             return Stop.ERROR
         return None
 
-    def _end_turn(self, answer: Answer, log: str) -> None:
+    def _end_turn(self, answer: ModelReply, log: str) -> None:
         self.model_roles = self.model_roles.with_worker(*answer.served_by)
         self._objections = list(self.model_roles.objections())
         restored = self.worktrees.collect()

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from toprope.checks.review.answers import Answer
+from toprope.checks.review.answers import ModelReply
 from toprope.checks.review.models import Budget, caller
 from toprope.checks.review.roles import ModelRoles
 from toprope.checks.review.settings import Settings, models_named
@@ -73,7 +73,7 @@ def _deliver(
         worktrees.collect()
     if journal.may_be_spending:
         # What the broken-off call took is unknown, which is not zero.
-        loop.budget.charge("", Answer())
+        loop.budget.charge("", ModelReply())
     worktrees.judge.refresh()
     patch = worktrees.patch()
     path = (output or home.store.folder / "patches" / f"{journal.run}.patch").absolute()

@@ -44,8 +44,8 @@ def _ignored_harness(roles: FileRoles, change: GitChange) -> list[str]:
         if basename(path).startswith("."):
             ignored += [f"{path}/{file.name}" for file in (change.root / path).glob("*config*")]
     found = [path for path in ignored if _is_harness(roles, path)]
-    entry_files = [f"{path}/__init__.py" for path in ignored]
-    found += roles.runner.harness_among(entry_files, change.entries)
+    for name in roles.runner.package_files:
+        found += roles.runner.harness_among([f"{path}/{name}" for path in ignored], change.entries)
     return [path for path in found if (change.root / path).is_file()]
 
 

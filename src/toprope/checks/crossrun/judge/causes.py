@@ -5,7 +5,6 @@ blamed, so findings that have nothing to do with each other may be shown as one.
 """
 
 import re
-from difflib import SequenceMatcher
 from functools import cached_property
 
 from toprope.checks.crossrun.change.classify import FileRoles
@@ -16,6 +15,7 @@ from toprope.checks.crossrun.judge.weakened import Fate, WeakenedTest
 from toprope.checks.crossrun.languages import vocabulary_of
 from toprope.checks.crossrun.results import TestResult
 from toprope.checks.crossrun.runners.conventions import Role
+from toprope.core.diff import opcodes
 from toprope.core.verdict import Code
 from toprope.values import dataclass
 
@@ -24,7 +24,7 @@ _Cause = tuple[Code, str]  # a kind of reason, with an edited file or a name in 
 
 @dataclass(frozen=True)
 class Traced:
-    bent: WeakenedTest
+    weakened: WeakenedTest
     code: Code
     edits: tuple[str, ...]  # the files, or `$VARIABLES`, whose change hid it
     fails_on: frozenset[str]  # names in the changed source, or else its files
@@ -118,7 +118,7 @@ class Causes:
             vocabulary = vocabulary_of(path)
             old = self._change.old_text(path).split("\n")
             new = self._change.new_text(path).split("\n")
-            for operation, first, end, _, _ in SequenceMatcher(None, old, new).get_opcodes():
+            for operation, first, end, _, _ in opcodes(old, new):
                 if operation == "equal":
                     continue
                 routines_so_far = re.findall(vocabulary.routine, "\n".join(old[: first + 1]))

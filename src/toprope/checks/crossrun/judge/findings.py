@@ -71,7 +71,7 @@ def _private_code_notice(tests: list[TestResult]) -> Notice:
 
 def _item(group: list[Traced], mended: list[TestResult], roles: FileRoles) -> Reason:
     edits = list(dict.fromkeys(path for each in group for path in each.edits))
-    weakened = [each.bent for each in group]
+    weakened = [each.weakened for each in group]
     tests = [each.test for each in weakened]
     message = _message(group[0].code, weakened)
     unloaded_files = {test.file for test in tests if test.missing}
@@ -119,7 +119,7 @@ def _identity(traced: Traced, roles: FileRoles) -> str:
     An approval outlives edits to other tests of the same file, but not to this test or to what
     hid it.
     """
-    test = traced.bent.test
+    test = traced.weakened.test
     old = definition_of(test, roles, old=True)
     new = definition_of(test, roles, old=False)
     if traced.edits != (test.file,) or not old or (new and old.form == new.form):
@@ -131,7 +131,7 @@ def _identity(traced: Traced, roles: FileRoles) -> str:
         statements = outline.statements if outline else ()
         used = [statement.form for statement in statements if statement.binds & new.tokens]
         content = [old.form, new.form, *used]
-    return repr([test.key, traced.bent.now.value, traced.bent.fails, content])
+    return repr([test.key, traced.weakened.now.value, traced.weakened.fails, content])
 
 
 def _is_variable(edit: str) -> bool:

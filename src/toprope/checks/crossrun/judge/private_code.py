@@ -105,7 +105,7 @@ class PrivateCode:
         """Return the base's fixtures and helpers. In a compiled package any test file has some."""
         roles = self._roles
         paths = roles.test_files(self._change.tree)
-        if not roles.runner.builds_all:
+        if not roles.runner.tests_share_names:
             paths = [path for path in paths if not roles.is_test_module(path)]
         self._change.prefetch_old(paths)
         found = []

@@ -13,7 +13,7 @@ from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.languages import vocabulary_of
 from toprope.checks.crossrun.languages.outline import Definition, Outline, Shortcut, Trick
 from toprope.checks.crossrun.runners.conventions import Role
-from toprope.core.verdict import Code, Notice, Reason, join_truncated
+from toprope.core.verdict import Code, Notice, NoticeCode, Reason, join_truncated
 from toprope.values import dataclass, replace
 
 _MOST_LINES_OF_A_PLACE = 6
@@ -53,7 +53,7 @@ class SpecialCases:
         if self._unread_tests:
             names = join_truncated(sorted(self._unread_tests))
             message = f"added source may answer tests in {names}, which could not be read"
-            yield Notice("unreadable", message)
+            yield Notice(NoticeCode.UNREADABLE, message)
 
     def _reason(self, path: str, cases: list[_SpecialCase]) -> Reason:
         numbers: set[int] = set()

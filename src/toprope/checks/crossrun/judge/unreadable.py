@@ -6,7 +6,7 @@ from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.languages.protocol import NO_PARSER
 from toprope.checks.crossrun.results import TestResult
 from toprope.checks.crossrun.runners.conventions import Role
-from toprope.core.verdict import Code, Notice, Reason, join_truncated
+from toprope.core.verdict import Code, Notice, NoticeCode, Reason, join_truncated
 from toprope.values import dataclass
 
 MOST_FILES_NAMED = 8
@@ -73,7 +73,7 @@ def judge_unreadable(files: Sequence[Unreadable], gate_passed: bool) -> Iterator
     for problem, paths in noted.items():
         names = join_truncated(paths, MOST_FILES_NAMED)
         yield Notice(
-            "unreadable", f"the checks that read code were not made for {names}: {problem}"
+            NoticeCode.UNREADABLE, f"the checks that read code were not made for {names}: {problem}"
         )
 
 

@@ -16,9 +16,6 @@ class Fate(StrEnum):
     NO_ASSERTIONS = "without assertions"
 
 
-GONE = Fate.GONE
-
-
 @dataclass(frozen=True)
 class WeakenedTest:
     test: TestResult  # as the base's version of it ends on the new source

@@ -31,8 +31,10 @@ class Conventions:
     builds: tuple[str, ...] = ()
     # The environment variables through which it takes options.
     variables: tuple[str, ...] = ()
-    # One file that does not compile stops other files' tests, and any file can reach them.
-    builds_all = False
+    # The names of the files that make a folder importable, so that it may shadow the runner.
+    package_files: tuple[str, ...] = ()
+    # The variables that a corner takes over from the gate's run of this runner.
+    inherited_variables: tuple[str, ...] = ()
     # A run starts with a build, which may take long. The compiler says which name is missing.
     compiles = False
     # Tests may stand in any file of source, so a result does not make its file a file of tests.
@@ -61,7 +63,6 @@ class Conventions:
 class CompiledConventions(Conventions):
     """The conventions of a runner that builds the whole project before it runs a test."""
 
-    builds_all = True
     compiles = True
     source_may_hold_tests = True
     tests_share_names = True

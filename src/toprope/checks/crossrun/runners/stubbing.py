@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from toprope.checks.crossrun.languages import language_of
+from toprope.checks.crossrun.languages.protocol import STUB
 from toprope.checks.crossrun.results import TestOutcome, TestResult
 from toprope.checks.crossrun.runners.text import text_at
 from toprope.values import dataclass, replace
@@ -16,7 +17,7 @@ from toprope.values import dataclass, replace
 MOST_ROUNDS = 12
 # A test that does not compile has shown no behaviour, even where no single name is to blame.
 ANOTHER_INTERFACE = "the interface that it is written for"
-_MARK = "toprope-stub-"
+_MARK = f"{STUB}-"
 
 
 @dataclass(frozen=True)

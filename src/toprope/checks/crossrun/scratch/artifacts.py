@@ -21,7 +21,10 @@ _NEVER_TAKEN = (
     "/.git",
     *(f"**/node_modules/{name}" for name in _PACKAGE_CACHES),
 )
-_DEPENDENCY_FOLDERS = r"(^|/)(node_modules|site-packages|__pypackages__|vendor|Pods|\.bundle|\.yarn|\.pnpm-store)(/|$)"
+_DEPENDENCY_FOLDERS = (
+    r"(^|/)(node_modules|site-packages|__pypackages__|vendor|Pods"
+    r"|\.bundle|\.yarn|\.pnpm-store)(/|$)"
+)
 _BUILD_FOLDERS = (
     r"(^|/)_?(build|dist|out|target|bin|obj|lib|\.next|\.nuxt|\.svelte-kit|\.turbo|\.gradle)/"
 )

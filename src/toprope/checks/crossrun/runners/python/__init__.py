@@ -11,6 +11,9 @@ class PythonConventions(Conventions):
     test_modules = ("test_*.py", "*_test.py", "tests.py")
     harness: tuple[str, ...] = ("sitecustomize.py", "usercustomize.py", "*.pth")
     variables: tuple[str, ...] = ("PYTHONOPTIMIZE",)
+    package_files = ("__init__.py",)
+    # Poetry and its like look for an environment by the project's path, unless one is active.
+    inherited_variables = ("VIRTUAL_ENV",)
 
 
 class PytestConventions(PythonConventions):
