@@ -121,9 +121,9 @@ def test_a_missing_grammar_is_named(monkeypatch):
 
 
 def test_tests_in_a_language_without_a_parser_are_a_notice():
-    problem = Reading("cart_spec.rb", Text("puts 1\n")).outline_problem()
+    problem = Reading("CartTest.php", Text("<?php\n")).outline_problem()
     (said,) = judge_unreadable(
-        [Unreadable("cart_spec.rb", problem, True, ("a", "b"), "")], gate_passed=True
+        [Unreadable("CartTest.php", problem, True, ("a", "b"), "")], gate_passed=True
     )
     assert (said.code, problem) == ("unreadable", NO_PARSER)
 
