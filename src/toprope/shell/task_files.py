@@ -133,6 +133,8 @@ def _taskfile_commands(
 
 def _commands_under_headings(tool: str, text: str, arguments: Sequence[str]) -> list[str]:
     """Return the lines of the tasks that `arguments` may reach, without the file's own syntax."""
+    if tool == "tox":
+        text = text.replace("\r", "\n")  # it reads with universal newlines
     _, *pieces = re.split(_HEADINGS[tool], text)
     tasks: dict[str, str] = {}
     for name, body in zip(pieces[::2], pieces[1::2], strict=True):

@@ -158,3 +158,9 @@ def test_a_step_that_is_only_called_test_is_still_policy(repo):
     repo.begin(policy("sh run.sh", REPORT) | SUITE | run_each("ci/*.sh"))
     repo.write("ci/test.sh", "true\n")
     assert "policy-changed" in repo.status().codes
+
+
+def test_a_tox_file_with_carriage_returns_for_line_ends_is_followed(repo):
+    repo.begin(policy("tox") | FILES | {"tox.ini": "[tox]\r[testenv]\rcommands =\r  sh lint.sh\r"})
+    repo.write("lint.sh", "true")
+    assert "policy-changed" in repo.status().codes

@@ -2,22 +2,28 @@
 
 import configparser
 import json
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from posixpath import basename
 from typing import Any
 
+# pytest ends a line at each of these, and configparser does not.
+_DISPUTED_LINE_END = re.compile(r"\r(?!\n)|[\v\f\x1c-\x1e\x85\u2028\u2029]")
+
 
 def settings_in(path: str, text: str, keys: Sequence[str]) -> object:
     """Return the values of dotted `keys` in TOML or JSON, or the INI sections that they begin.
 
-    A file that does not parse counts as a whole.
+    A file that does not parse, or that tools would read differently, counts as a whole.
     """
     try:
         if path.endswith(".toml"):
             return _values(tomllib.loads(text), keys)
         if path.endswith(".json"):
             return _values(json.loads(text or "{}"), keys)
+        if _DISPUTED_LINE_END.search(text):
+            return text
         return _sections(text, keys)
     except (ValueError, RecursionError, configparser.Error):
         return text
