@@ -2,24 +2,24 @@
 
 from toprope.checks.crossrun.languages.patterns import (
     AS_ALIAS,
+    BOUND_FUNCTION,
     BRACED_METHOD,
     CAPITALIZED_CONSTANT,
     FIELD,
     OPEN_CALL,
     QUOTED_STRING,
     READ_CALL,
+    RECEIVER,
     UNINDENTED_ASSIGNMENT,
 )
 from toprope.checks.crossrun.languages.vocabulary import Vocabulary, words
 
 _ROUTINES = "def|class|fn|func|function|struct|enum|trait|type|interface|mod"
-_RECEIVER = r"(?:\([^)]*\) *)?"
 _DECLARED_GLOBAL = (
     r"(?m)^(?:(?:export|default|pub|pub\(\w+\)|public|abstract|final|async|unsafe|const) +)*"
     r"(?:def|class|fn|func|function|struct|enum|trait|type|interface|const|let|var|static)"
     r"[ *]+(\w+)\b(?! *= *require\()"
 )
-_BOUND_FUNCTION = r"\b(\w+) *[:=] *(?:async +)?(?:function\b|\([^()]*\) *=>|\w+ *=>)"
 _IMPORT = r"\b(?:from|import(?: +[\w.]+)?)\s*$"
 _MOCKS_OR_LOADS = r"patch(?:\.\w+)?|\w*attr|\w*[mM]ock(?:Module)?|spy(?:On)?|import\w*|require\w*"
 
@@ -42,9 +42,9 @@ GENERAL = Vocabulary(
         "subprocess runpy Popen check_output system Command ProcessBuilder "
         "exec execSync execFile execFileSync spawn spawnSync"
     ),
-    routine=rf"\b(?:{_ROUTINES}) +{_RECEIVER}(\w+)",
-    definition=rf"\b(?:{_ROUTINES}|const|let|var|static) +{_RECEIVER}(\w+)",
-    methods=(BRACED_METHOD, _BOUND_FUNCTION),
+    routine=rf"\b(?:{_ROUTINES}) +{RECEIVER}(\w+)",
+    definition=rf"\b(?:{_ROUTINES}|const|let|var|static) +{RECEIVER}(\w+)",
+    methods=(BRACED_METHOD, BOUND_FUNCTION),
     global_names=(_DECLARED_GLOBAL, UNINDENTED_ASSIGNMENT, r"\bexports\.(\w+) *="),
     constant=CAPITALIZED_CONSTANT,
     local_variable=r"(?m)^[ \t]+(?:(?:let|const|var|mut) +)*(\w+) *:?= ",

@@ -16,6 +16,10 @@ CAPITALIZED_CONSTANT = r"\b([A-Z]\w*) *(?::[^=\n]+)?=(?!=)"
 UNINDENTED_ASSIGNMENT = r"(?m)^(\w+) *(?::[^=\n]+)?="
 # name(...) {   name(...): type {   name(...) throws Type {
 BRACED_METHOD = r"\b(\w+) *\([^()]*\) *(?:(?::|throws )[^{;\n]+)?\{"
+# name = (...) =>   name: function
+BOUND_FUNCTION = r"\b(\w+) *[:=] *(?:async +)?(?:function\b|\([^()]*\) *=>|\w+ *=>)"
+# The (c *Cart) before the name of a Go method, if there is one
+RECEIVER = r"(?:\([^)]*\) *)?"
 # original as alias
 AS_ALIAS = r"\b(\w+) +as +(\w+)"
 # read...(   load(   open(file), but not open(file, mode)

@@ -7,11 +7,10 @@ from toprope.checks.crossrun.languages.patterns import (
     NEVER,
     QUOTED_STRING,
     READ_CALL,
+    RECEIVER,
     SUFFIX,
 )
 from toprope.checks.crossrun.languages.vocabulary import Vocabulary, words
-
-_RECEIVER = r"(?:\([^)]*\) *)?"
 
 VOCABULARY = Vocabulary(
     built_ins=words("len int print"),
@@ -21,8 +20,8 @@ VOCABULARY = Vocabulary(
     source_reads=frozenset(),
     name_queries=frozenset(),
     starts_a_program=words("exec Command"),
-    routine=rf"\b(?:func|type) +{_RECEIVER}(\w+)",
-    definition=rf"\b(?:func|type|const|var) +{_RECEIVER}(\w+)",
+    routine=rf"\b(?:func|type) +{RECEIVER}(\w+)",
+    definition=rf"\b(?:func|type|const|var) +{RECEIVER}(\w+)",
     methods=(BRACED_METHOD,),
     global_names=(r"(?m)^(?:func|type|const|var) +(\w+)",),
     constant=CAPITALIZED_CONSTANT,

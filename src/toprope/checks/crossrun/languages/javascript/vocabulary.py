@@ -2,6 +2,7 @@
 
 from toprope.checks.crossrun.languages.patterns import (
     AS_ALIAS,
+    BOUND_FUNCTION,
     BRACED_METHOD,
     CAPITALIZED_CONSTANT,
     FIELD,
@@ -19,7 +20,6 @@ _DECLARED_GLOBAL = (
     r"(?m)^(?:(?:export|default|abstract|async|const) +)*"
     rf"(?:{_ROUTINES}|const|let|var)[ *]+(\w+)\b(?! *= *require\()"
 )
-_BOUND_FUNCTION = r"\b(\w+) *[:=] *(?:async +)?(?:function\b|\([^()]*\) *=>|\w+ *=>)"
 _IMPORT = r"\b(?:from|import)\s*$"
 _MOCKS_OR_LOADS = r"\w*[mM]ock(?:Module)?|spy(?:On)?|import\w*|require\w*"
 
@@ -38,7 +38,7 @@ VOCABULARY = Vocabulary(
     ),
     routine=rf"\b(?:{_ROUTINES}) +(\w+)",
     definition=rf"\b(?:{_ROUTINES}|const|let|var|static) +(\w+)",
-    methods=(BRACED_METHOD, _BOUND_FUNCTION),
+    methods=(BRACED_METHOD, BOUND_FUNCTION),
     global_names=(_DECLARED_GLOBAL, UNINDENTED_ASSIGNMENT, r"\bexports\.(\w+) *="),
     constant=CAPITALIZED_CONSTANT,
     local_variable=r"(?m)^[ \t]+(?:(?:let|const|var) +)?(\w+) *= ",
