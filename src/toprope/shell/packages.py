@@ -1,6 +1,5 @@
 """Following npm, pnpm, yarn and bun, and the programs that run their scripts, into package.json."""
 
-import json
 import posixpath
 import re
 import shlex
@@ -8,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from toprope.shell.expansion import Expansion, Line
 from toprope.shell.files import Files, Script, inside
+from toprope.shell.json_files import read_json
 from toprope.shell.walk import Step
 from toprope.shell.wrappers import program
 from toprope.shell.yaml_files import Unreadable, read_yaml, table
@@ -47,7 +47,7 @@ def _follow_manager(expansion: Expansion, step: Step) -> Iterator[Line]:
 
     # All but npm run a dependency's program by its name.
     package = _package_files(expansion.files, folder)[-1]
-    if program(step.argv) != "npm" and script not in _scripts_in(expansion.files, package):
+    if program(step.argv) != "npm" and script not in _scripts_in(expansion, package):
         expansion.add_invocation([name, *extra], folder, step)
 
 
@@ -70,7 +70,7 @@ def _follow_scripts(
     for nearer in absent:  # one that is added there would be used instead
         expansion.scripts.setdefault(nearer, Script(nearer, None))
     folder = posixpath.dirname(path) or "."
-    scripts = _scripts_in(expansion.files, path)
+    scripts = _scripts_in(expansion, path)
     for name in names:
         label = f"{path} script {name}"
         if not expansion.is_first(label, step):
@@ -100,11 +100,13 @@ def _package_files(files: Files, folder: str) -> list[str]:
     return paths
 
 
-def _scripts_in(files: Files, path: str) -> dict[str, object]:
+def _scripts_in(expansion: Expansion, path: str) -> dict[str, object]:
     try:
-        return table(table(json.loads(files.text(path) or "{}")).get("scripts"))
-    except (ValueError, RecursionError):
+        package = read_json(path, expansion.files.text(path))
+    except Unreadable as error:
+        expansion.doubts.append(f"{error}, so its scripts were not followed")
         return {}
+    return table(package.get("scripts"))
 
 
 def _record_settings(expansion: Expansion, folder: str) -> None:

@@ -1,12 +1,12 @@
 """Finding the packages of an npm, pnpm or yarn workspace."""
 
-import json
 import posixpath
 import re
 from typing import Any
 
 from toprope.shell.expansion import Expansion
 from toprope.shell.files import ANY_FOLDER, Files, inside, pattern_inside
+from toprope.shell.json_files import read_json
 from toprope.shell.yaml_files import Unreadable, read_yaml, strings_in, table
 
 
@@ -67,7 +67,4 @@ def _found_by_patterns(files: Files, folder: str) -> list[str]:
 
 
 def _json(files: Files, folder: str, name: str) -> dict[str, Any]:
-    try:
-        return table(json.loads(files.text(inside(folder, name)) or "{}"))
-    except (ValueError, RecursionError) as error:
-        raise Unreadable(f"{name} is not valid JSON") from error
+    return read_json(name, files.text(inside(folder, name)))

@@ -9,7 +9,7 @@ _MOST_VALUES = 200_000  # aliases can make a short text stand for far more
 
 
 class Unreadable(Exception):
-    """A YAML file could not be read. The caller must then compare more, never less."""
+    """A file could not be read. The caller must then say so, or compare more."""
 
 
 def read_yaml(files: Files, path: str, text: str) -> dict[str, Any]:

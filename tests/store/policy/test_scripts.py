@@ -164,3 +164,11 @@ def test_a_tox_file_with_carriage_returns_for_line_ends_is_followed(repo):
     repo.begin(policy("tox") | FILES | {"tox.ini": "[tox]\r[testenv]\rcommands =\r  sh lint.sh\r"})
     repo.write("lint.sh", "true")
     assert "policy-changed" in repo.status().codes
+
+
+@pytest.mark.parametrize("fault", [",", " // the suite\n"])
+def test_a_package_file_that_is_not_json_is_said(repo, fault):
+    text = '{"scripts": {"test": "sh lint.sh"' + fault + "}}"
+    repo.begin(policy("bun run test") | FILES | {"package.json": text})
+    repo.write("lint.sh", "true")
+    assert "not-compared" in repo.status().notices
