@@ -7,6 +7,7 @@ from toprope.checks.crossrun.judge.causes import Causes, Traced, grouped
 from toprope.checks.crossrun.judge.held import HeldJudgment
 from toprope.checks.crossrun.judge.matching import definition_of
 from toprope.checks.crossrun.judge.private_code import PrivateCode
+from toprope.checks.crossrun.judge.shown_edit import diff_of_tests
 from toprope.checks.crossrun.judge.weakened import WeakenedTest
 from toprope.checks.crossrun.results import TestOutcome, TestResult, ids_of
 from toprope.checks.crossrun.runners.conventions import Role
@@ -89,7 +90,7 @@ def _item(group: list[Traced], mended: list[TestResult], roles: FileRoles) -> Re
         message,
         tests=ids_of(tests + beside),
         differences=tuple(_difference(each, roles) for each in weakened[:MOST_DIFFERENCES]),
-        edit=_diffs(edits, roles),
+        edit=_diffs(edits, roles, _tests_edited_in_place(group)),
         path=path,
         line=line,
     )
@@ -146,11 +147,24 @@ def _content(edit: str, roles: FileRoles) -> str:
     return f"{change.tree.get(edit)} {change.entries.get(edit) or change.new_text(edit)}"
 
 
-def _diffs(edits: list[str], roles: FileRoles) -> str:
+def _tests_edited_in_place(group: list[Traced]) -> dict[str, set[str]]:
+    """Return the tests' names by file, or nothing if an edit to another file hid one of them."""
+    names: dict[str, set[str]] = {}
+    for traced in group:
+        test = traced.weakened.test
+        if traced.edits != (test.file,):
+            return {}
+        names.setdefault(test.file, set()).add(test.name)
+    return names
+
+
+def _diffs(edits: list[str], roles: FileRoles, tests: dict[str, set[str]] | None = None) -> str:
     shown = []
     for edit in edits[:MOST_FILES_SHOWN]:
         if _is_variable(edit):
             shown.append(f"{edit[1:]}={_content(edit, roles)}")
+        elif tests and roles.is_code(edit):
+            shown.append(diff_of_tests(edit, tests[edit], roles))
         else:
             shown.append(roles.change.diff(edit))
     if len(edits) > MOST_FILES_SHOWN:

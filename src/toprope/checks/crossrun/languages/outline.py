@@ -14,6 +14,7 @@ class Definition:
     """One test as it is written."""
 
     line: int
+    lines: range  # all that it takes up
     # The same for two tests that differ only in name, comments and layout. Approval ids hash
     # it, so a change to how it is spelled voids the approvals that people have given.
     form: str

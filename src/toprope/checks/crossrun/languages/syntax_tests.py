@@ -37,6 +37,7 @@ def definition(
     assertions = [as_assertion(text_of(check)) for check in checks]
     return Definition(
         line=span(test)[0],
+        lines=span(test),
         form=syntax.form(parts),
         tokens=syntax.tokens(parts),
         literals=syntax.literals(parts),

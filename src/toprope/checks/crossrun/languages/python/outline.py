@@ -15,6 +15,7 @@ from toprope.checks.crossrun.languages.python.tree import (
     last_name,
     literals_in,
     nodes_in,
+    span,
     tokens_in,
     without_docstring,
 )
@@ -73,6 +74,7 @@ def _definition(test: Function, lines: list[str], helpers: set[str]) -> Definiti
     checks = live_checks(test.body, helpers - {test.name})
     return Definition(
         line=test.lineno,
+        lines=span(test, *test.decorator_list),
         form=f"{type(test).__name__} {_form(parts)}",
         tokens=tokens_in(parts),
         literals=literals_in(parts),

@@ -18,6 +18,7 @@ from toprope.checks.crossrun.languages.syntax import (
     is_comment,
     one_line,
     part,
+    span,
     text_of,
 )
 from toprope.checks.crossrun.languages.syntax_tests import checking_functions, definition
@@ -66,7 +67,7 @@ def _definition(test: Item, helpers: Collection[str]) -> Definition:
     assertions += found.assertions
     if not assertions:  # a test also fails by returning an error with `?`
         assertions = [text_of(node) for node in find([body], ("try_expression",))]
-    return replace(found, assertions=tuple(assertions))
+    return replace(found, assertions=tuple(assertions), lines=span(test.node, *test.attributes))
 
 
 def _module_attributes(module: Item, group: str) -> Iterator[Statement]:
