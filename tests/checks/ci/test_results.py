@@ -185,9 +185,22 @@ def test_continue_on_error_makes_a_steps_success_ambiguous():
     )
 
 
-def test_an_unnamed_step_in_a_called_workflow_is_looked_up_there():
+@pytest.mark.parametrize(
+    "group",
+    [
+        f"parallel: [{{name: {STEP}, run: make, continue-on-error: true}}]",
+        f"continue-on-error: true, parallel: [{{name: {STEP}, run: make}}]",
+    ],
+)
+def test_continue_on_error_is_seen_in_a_parallel_group(group):
+    files = {WORKFLOW: f"jobs: {{build: {{steps: [{{{group}}}]}}}}"}
+    assert "continue-on-error" in result(("build", "success"), files=files)
+
+
+@pytest.mark.parametrize("here", [".", "$"])
+def test_an_unnamed_step_in_a_called_workflow_is_looked_up_there(here):
     called = "jobs: {inner: {steps: [{run: make, continue-on-error: true}]}}"
-    files = {WORKFLOW: "jobs: {build: {uses: ./called.yml}}", "called.yml": called}
+    files = {WORKFLOW: f"jobs: {{build: {{uses: {here}/called.yml}}}}", "called.yml": called}
     policy = POLICY.replace(STEP, "Run make").replace('"build"', '"build / inner"')
     assert "continue-on-error" in result(
         ("build / inner", [("Run make", "success")]), files=files, policy=policy

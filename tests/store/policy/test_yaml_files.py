@@ -2,11 +2,13 @@
 
 import json
 import sys
+from functools import partial
 
 import pytest
 
 from tests.repository import policy
 from toprope.core.verdict import Notice, Reason
+from toprope.shell.files import find_among
 from toprope.store.policy.load import load_exam
 
 CI = """
@@ -33,7 +35,8 @@ def edits(files, path, parsed=None):
     """Return the kinds of finding that an edit to `path` gives."""
     base = {name: text.encode() for name, text in (policy("true", CI) | SCRIPTS | files).items()}
     work = base | {path: b"true\n"}
-    policies = load_exam(base.get, work.get, lambda path: False, parsed)
+    find = partial(find_among, base)
+    policies = load_exam(base.get, work.get, lambda path: False, parsed, find, find)
     return {type(found) for found in policies.script_edits["build"]}
 
 
@@ -47,11 +50,36 @@ def edits(files, path, parsed=None):
         (workflow("{name: Build, run: sh a.sh, working-directory: sub}"), "sub/a.sh"),
         ("defaults: {run: {working-directory: sub}}\n" + PLAIN, "sub/a.sh"),
         (workflow("{uses: ./sub}"), "sub/action.yml"),
+        (workflow("{uses: $/sub}"), "sub/action.yml"),
+        (workflow("parallel: [{name: Build, run: sh a.sh}]"), "a.sh"),
+        (workflow("{name: '${{ matrix.task }}', run: sh a.sh}"), "a.sh"),
+        (workflow("{name: Build, uses: else/retry@v3, with: {command: sh a.sh}}"), "a.sh"),
+        (workflow("{name: Build, run: sh $GITHUB_WORKSPACE/a.sh, working-directory: sub}"), "a.sh"),
+        (workflow("{name: Build, run: sh a.sh, working-directory: '${{ matrix.d }}'}"), "sub/a.sh"),
     ],
 )
 def test_a_ci_steps_files_are_found_in_any_spelling(text, path):
-    assert edits({"ci.yml": text}, path) == {Reason}
-    assert edits({"ci.yml": text}, "other.sh") == set()
+    assert Reason in edits({"ci.yml": text}, path)
+    assert Reason not in edits({"ci.yml": text}, "other.sh")
+    assert (Notice in edits({"ci.yml": text}, path)) == ("matrix.d" in text)
+
+
+@pytest.mark.parametrize(
+    "runs, path",
+    [
+        ("{using: composite, steps: [{run: sh a.sh}]}", "a.sh"),
+        ("{using: composite, steps: [{run: 'sh ${{ github.action_path }}/a.sh'}]}", "sub/a.sh"),
+        ("""{using: composite, steps: [{run: '"$GITHUB_ACTION_PATH/a.sh"'}]}""", "sub/a.sh"),
+        ("{using: composite, steps: [{uses: $/inner}, {uses: ./sub}]}", "a.sh"),
+        ("{using: node24, main: dist/index.js}", "sub/dist/index.js"),
+        ("{using: docker, image: Dockerfile}", "sub/Dockerfile"),
+    ],
+)
+def test_what_a_local_action_runs_counts_if_the_gates_step_uses_it(runs, path):
+    inner = "runs: {using: composite, steps: [{run: sh a.sh}]}"
+    files = {"sub/action.yml": f"runs: {runs}", "inner/action.yaml": inner, path: "false\n"}
+    assert edits(files | {"ci.yml": workflow("{name: Build, uses: ./sub}")}, path) == {Reason}
+    assert edits(files | {"ci.yml": workflow("{name: Other, uses: ./sub}")}, path) == set()
 
 
 @pytest.mark.parametrize("fault", ["a: [\n", "a: " + "[" * 2000 + "\n", ALIASES], ids=len)

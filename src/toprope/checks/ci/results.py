@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from toprope.checks.ci.payloads import Job, Jobs, Run
-from toprope.checks.ci.workflow import Checkout, WrittenJob, name_pattern, written_job
+from toprope.checks.ci.workflow import Checkout, WrittenJob, written_job
 from toprope.core.policy.declared import trusted_ci
 from toprope.core.policy.model import Policy
 from toprope.core.provenance import (
@@ -21,6 +21,7 @@ from toprope.core.provenance import (
 from toprope.core.records import Status
 from toprope.core.verdict import join_truncated
 from toprope.store.policy.parse import Reader
+from toprope.store.policy.workflow_syntax import name_pattern
 from toprope.system.errors import Refusal
 
 _AMBIGUOUS = "ambiguous"

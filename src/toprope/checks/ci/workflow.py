@@ -11,6 +11,13 @@ from typing import Any
 
 from toprope.core.policy.ci import Ci
 from toprope.store.policy.parse import Reader
+from toprope.store.policy.workflow_syntax import (
+    EXPRESSION,
+    flat_steps,
+    local_path,
+    name_pattern,
+    step_name,
+)
 from toprope.system.errors import Refusal
 from toprope.system.files import MIB, decode_text
 
@@ -18,7 +25,6 @@ LONGEST_NAME = 100  # the API cuts a longer one, and ends it with three dots
 MOST_COMBINATIONS = 10_000
 DEEPEST_CALL = 10
 
-_EXPRESSION = r"\$\{\{.*?\}\}"
 _MATRIX_VALUES = r"(?: \(.*\))?"
 
 
@@ -52,7 +58,7 @@ class WrittenJob:
             for one in self.steps
             if str(one.get("continue-on-error", "false")).lower() != "false"
         )
-        return any(re.fullmatch(name_pattern(_step_name(one)), step) for one in lenient)
+        return any(re.fullmatch(name_pattern(step_name(one)), step) for one in lenient)
 
     @property
     def checkout(self) -> Checkout:
@@ -77,7 +83,7 @@ def written_job(ci: Ci, read: Reader) -> tuple[WrittenJob, Callable[[str], bool]
 
     def owner(name: str) -> WrittenJob | None:
         fitting = (job for job in jobs if job.is_named(name))
-        return max(fitting, key=lambda job: len(re.sub(_EXPRESSION, "", job.name)), default=None)
+        return max(fitting, key=lambda job: len(re.sub(EXPRESSION, "", job.name)), default=None)
 
     if named := [job for job in jobs if job.name == ci.job] or [
         job for job in jobs if job.key == ci.job
@@ -92,23 +98,20 @@ def written_job(ci: Ci, read: Reader) -> tuple[WrittenJob, Callable[[str], bool]
     return unseen, unseen.is_named
 
 
-def name_pattern(name: str) -> str:
-    return ".*".join(map(re.escape, re.split(f"(?:{_EXPRESSION})+", name)))
-
-
 def _jobs(path: str, read: Reader, depth: int) -> Iterator[WrittenJob]:
     for key, body in _table(_parse(path, read).get("jobs")).items():
         job = _table(body)
         name, matrix = str(job.get("name") or key), _table(job.get("strategy")).get("matrix")
         pattern = name_pattern(name) + (_MATRIX_VALUES if matrix else "")
         legs = _count_legs(matrix) if matrix else 1
-        if (called := str(job.get("uses", ""))).startswith("./"):
+        called = local_path(job.get("uses"))
+        if called:
             if not depth:
                 raise Refusal(
                     f"{path} is called through over {DEEPEST_CALL} workflows,"
                     " so its steps cannot be judged"
                 )
-            for inner in _jobs(posixpath.normpath(called), read, depth - 1):
+            for inner in _jobs(called, read, depth - 1):
                 names = (
                     f"{key} / {inner.key}",
                     f"{name} / {inner.name}",
@@ -116,7 +119,7 @@ def _jobs(path: str, read: Reader, depth: int) -> Iterator[WrittenJob]:
                 )
                 yield WrittenJob(*names, legs and inner.legs and legs * inner.legs, inner.steps)
         else:
-            yield WrittenJob(key, name, pattern, legs, tuple(map(_table, _list(job.get("steps")))))
+            yield WrittenJob(key, name, pattern, legs, tuple(flat_steps(job.get("steps"))))
 
 
 def _parse(path: str, read: Reader) -> dict[str, Any]:
@@ -124,7 +127,7 @@ def _parse(path: str, read: Reader) -> dict[str, Any]:
     try:
         import yaml
     except ModuleNotFoundError:
-        if re.search(r"continue-on-error|matrix|ref:|pull_request|uses: *\S?\./", text):
+        if re.search(r"continue-on-error|matrix|ref:|pull_request|uses: *\S?[.$]/", text):
             raise
         return {}  # a bare Python will do for a workflow that has none of the things looked for
     try:
@@ -160,16 +163,5 @@ def _count_legs(matrix: object) -> int | None:
     return len(legs) + sum(not any(fits(entry, leg) for leg in legs) for entry in included)
 
 
-def _step_name(step: dict[str, Any]) -> str:
-    return str(
-        step.get("name")
-        or "Run " + str(step.get("run") or step.get("uses")).strip().partition("\n")[0]
-    ).strip()
-
-
 def _table(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
-
-
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []

@@ -11,10 +11,10 @@ from toprope.store.policy.pipelines.steps import (
     DEEPEST_CALL,
     TestStep,
     Trigger,
-    listed,
     read_pipeline,
     steps_in,
 )
+from toprope.store.policy.workflow_syntax import flat_steps, local_path
 from toprope.values import replace
 
 _EVENTS = {
@@ -84,7 +84,7 @@ def _of_workflow(
 def _of_steps(
     steps: object, setting: TestStep, files: Files, callers: tuple[str, ...]
 ) -> Iterator[TestStep]:
-    for step in map(table, listed(steps)):
+    for step in flat_steps(steps):
         inner = _under(step, setting)
         used = str(step.get("uses", "")).partition("@")[0]
         inputs = table(step.get("with"))
@@ -93,8 +93,8 @@ def _of_steps(
         if used.endswith("/cargo"):
             script = f"cargo {script} {inputs.get('args', '')}"
         yield from steps_in(script, inner, files)
-        if used.startswith("./"):
-            yield from _of_local(posixpath.normpath(used), inner, files, callers)
+        if local_path(used):
+            yield from _of_local(local_path(used), inner, files, callers)
         elif re.search(r"/workflows/.*test|^cypress-io/github-action$", used):
             yield replace(inner, words=(used,))
 
