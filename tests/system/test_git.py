@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 from tests.repository import policy
+from toprope.system import git
+from toprope.system.errors import Refusal
 from toprope.system.git import Git
 
 
@@ -76,3 +78,22 @@ def test_git_that_is_missing_or_too_old_is_named(repo, tmp_path, monkeypatch):
         esac""")
     os.chmod(tmp_path / "git", 0o755)
     assert repo.verify().reason("no-repository")["message"] == "git version 2.17.1 is too old"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+@pytest.mark.parametrize("through", ["pairs", "file"])
+def test_of_the_inherited_settings_only_safe_directory_counts(repo, monkeypatch, tmp_path, through):
+    repo.begin(policy())
+    os.chown(repo.root, 12345, 12345)
+    monkeypatch.setattr(git, "_safe_directories", {})
+    with pytest.raises(Refusal, match="dubious ownership"):
+        Git.around(repo.root)
+    (tmp_path / "config").write_text("[safe]\ndirectory = *\n[core]\nexcludesFile = all\n")
+    given = {
+        "pairs": {"COUNT": "1", "KEY_0": "include.path", "VALUE_0": str(tmp_path / "config")},
+        "file": {"GLOBAL": str(tmp_path / "config")},
+    }
+    for name, value in given[through].items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    assert Git.around(repo.root).maybe("config", "core.excludesFile") is None
+    assert repo.verify().outcome == "ready"

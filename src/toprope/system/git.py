@@ -1,4 +1,7 @@
-"""Asking git. Nothing here writes in `.git`, and no inherited GIT_* variable has a say."""
+"""Asking git. Nothing here writes in `.git`, and no inherited GIT_* variable has a say.
+
+The one exception is `safe.directory`, which container jobs give through the environment.
+"""
 
 import os
 import re
@@ -43,6 +46,9 @@ _LEFT_BY = {
     "REVERT_HEAD": "revert",
 }
 
+# The inherited `safe.directory` as variables, once a repository of another owner has needed it.
+_safe_directories: dict[str, str] = {}
+
 
 class GitFailed(Refusal):
     """Git ran and said no."""
@@ -54,7 +60,7 @@ class Git:
         inherited = {
             name: value for name, value in os.environ.items() if not name.startswith("GIT_")
         }
-        self._env = inherited | _OWN_VARIABLES | dict(variables or {})
+        self._env = inherited | _safe_directories | _OWN_VARIABLES | dict(variables or {})
 
     @classmethod
     def create(cls, folder: Path, *, like: str = "", bare: bool = False) -> "Git":
@@ -88,6 +94,8 @@ class Git:
                 raise Refusal(
                     f"{folder.absolute()} is not in a git repository", "git init", "no-repository"
                 ) from error
+            if "safe.directory" in error.message and _inherit_safe_directories():
+                return cls.around(folder)
             cls(folder).require_version()
             raise Refusal(error.message, code="no-repository") from error
         except Refusal as error:
@@ -212,3 +220,16 @@ class Git:
             )
             at += int(size) + 1 if size.isdigit() else 0
         return found
+
+
+def _inherit_safe_directories() -> bool:
+    """Take `safe.directory` from the inherited configuration. Return True if that is news."""
+    if _safe_directories:
+        return False
+    given = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG")}
+    listed = Git(Path("/"), given).maybe("config", "-z", "--get-all", "safe.directory") or ""
+    for number, folder in enumerate(listed.split("\0")[:-1]):
+        _safe_directories[f"GIT_CONFIG_KEY_{number}"] = "safe.directory"
+        _safe_directories[f"GIT_CONFIG_VALUE_{number}"] = folder
+        _safe_directories["GIT_CONFIG_COUNT"] = str(number + 1)
+    return bool(_safe_directories)
