@@ -179,6 +179,14 @@ def test_sarif_follows_the_public_schema(repo):
         jsonschema.validate(json.loads(text), schema)
 
 
+def test_sarif_has_what_code_scanning_needs_to_describe_and_match_alerts():
+    (run,) = json.loads(render(saying("a.py"), "sarif"))["runs"]
+    for rule in run["tool"]["driver"]["rules"]:
+        assert rule["fullDescription"]["text"] and rule["help"]["text"]
+    hashes = {result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}
+    assert len(hashes) == len(run["results"]) == 4
+
+
 def test_sarif_places_each_result():
     results = json.loads(render(saying("a b.py"), "sarif"))["runs"][0]["results"]
     places = [result["locations"][0]["physicalLocation"] for result in results]

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from toprope.core.codec import digest, encode
-from toprope.core.verdict import Outcome
+from toprope.core.verdict import Code, Outcome
 from toprope.reports import labels
 from toprope.reports.marks import Mark, marks
 from toprope.version import __version__
@@ -19,7 +19,7 @@ _LEVELS = {"error": "error", "warning": "warning", "notice": "note"}
 def render(report: Report) -> str:
     verdict, found = report.verdict, list(marks(report))
     codes = dict.fromkeys(mark.code for mark in found)
-    rules = [{"id": code, "shortDescription": {"text": labels.title(code)}} for code in codes]
+    rules = [_rule(code) for code in codes]
     run = {
         "tool": {"driver": {"name": "toprope", "semanticVersion": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": verdict.verdict is not Outcome.BLOCKED}],
@@ -36,6 +36,16 @@ def render(report: Report) -> str:
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
+def _rule(code: Code) -> dict[str, Any]:
+    title = labels.title(code)
+    return {
+        "id": code,
+        "shortDescription": {"text": title},
+        "fullDescription": {"text": f"{title} ({code})."},
+        "help": {"text": "Each result says what was found. For the next step, run: toprope status"},
+    }
+
+
 def _results(report: Report, found: list[Mark]) -> Iterator[dict[str, Any]]:
     for mark in found:
         # Code scanning drops a result that has no location, so one with no file names the policy.
@@ -46,11 +56,15 @@ def _results(report: Report, found: list[Mark]) -> Iterator[dict[str, Any]]:
             },
             "region": {"startLine": mark.line or 1, "endLine": mark.end_line or mark.line or 1},
         }
+        fingerprint = digest([mark.code, mark.key])[-32:]
         yield {
             "ruleId": mark.code,
             "level": _LEVELS[mark.level],
             # In a SARIF message, [text](target) is a link, and brackets are otherwise escaped.
             "message": {"text": mark.text.replace("](", "\\](")},
             "locations": [{"physicalLocation": where}],
-            "partialFingerprints": {"toprope/v1": digest([mark.code, mark.key])[-32:]},
+            "partialFingerprints": {
+                "toprope/v1": fingerprint,
+                "primaryLocationLineHash": f"{fingerprint}:1",  # all that GitHub matches by
+            },
         }
