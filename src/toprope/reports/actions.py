@@ -84,6 +84,8 @@ def set_outputs(outputs: Mapping[str, str]) -> None:
 
 
 def _append(variable: str, text: str) -> None:
-    if path := os.environ.get(variable):
+    """Add to one of the step's files, after what the step's own script has put there."""
+    path = os.environ.get(variable)
+    if path:
         with open(path, "a", encoding="utf-8") as file:
-            file.write(f"\n{text}")  # a gate may have left its last line open
+            file.write(f"\n{text}")

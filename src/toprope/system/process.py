@@ -35,6 +35,9 @@ _OVERRIDING_VARIABLES = (
     *("BASH_ENV", "SHELLOPTS", "BASH_FUNC_", "MAKEFLAGS", "GNUMAKEFLAGS", "MAKEFILES"),
     *("NPM_CONFIG_SCRIPT_SHELL", "NPM_CONFIG_IGNORE_SCRIPTS"),
 )
+# Through these files a step speaks to GitHub's runner. A test runner would put its report of each
+# corner there. They are not unset, since a script that appends to one would then fail.
+_RUNNER_FILES = ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH")
 # Reads a process group's id, and kills the group if its input ends without another line.
 _END_GROUP = 'read -r group && [ "$group" ] && { read -r alive || kill -9 "-$group"; }'
 STARTED_BY = "TOPROPE_STARTED_BY"  # the process id of the toprope that runs a command
@@ -101,6 +104,7 @@ def project_environment() -> dict[str, str]:
     kept = {
         name: value for name, value in os.environ.items() if not name.upper().startswith(withheld)
     }
+    kept |= {name: os.devnull for name in _RUNNER_FILES if name in kept}
     return kept | {STARTED_BY: str(os.getpid())}
 
 
