@@ -37,6 +37,15 @@ def test_no_other_server_is_asked(github):
         assert not other.requests
 
 
+def test_a_download_follows_to_another_server_without_the_token(github):
+    with serving() as other:
+        other.route("GET", "/x", Reply(b"data"))
+        github.route("GET", "/zip", Reply(None, 302, {"Location": f"{other.url}/x"}))
+        assert GitHub().download("/zip") == b"data"
+    assert "authorization" not in other.requests[0].headers
+    assert github.requests[0].headers["x-github-api-version"] == "2022-11-28"
+
+
 def test_a_renamed_repository_is_followed(github):
     github.route("GET", "/old", Reply(None, 301, {"Location": "/new"}))
     github.route("GET", "/new", {"here": True})

@@ -28,7 +28,6 @@ RETRY_PAUSES = (0.2, 1.0)  # before the second and the third try of a GET
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _DEFAULT_WAIT_SECONDS = 60
-_SIGN_IN = "set GH_TOKEN to a token that may read this repository, or: gh auth login"
 
 
 class GitHubFailed(Refusal):
@@ -40,13 +39,12 @@ class GitHubFailed(Refusal):
 
 
 class RateLimited(GitHubFailed):
-    def __init__(self, seconds: float, has_token: bool) -> None:
-        fix = "run the command again then" + (
-            "" if has_token else f"; for a higher limit, {_SIGN_IN}"
-        )
-        super().__init__(
-            f"GitHub's rate limit is used up for the next {seconds:.0f} seconds", fix, 429
-        )
+    def __init__(self, seconds: float, client: "GitHub") -> None:
+        message = f"{client.NAME}'s rate limit is used up for the next {seconds:.0f} seconds"
+        fix = "run the command again then"
+        if not client.token:
+            fix += f"; for a higher limit, {client.SIGN_IN}"
+        super().__init__(message, fix, 429)
         self.seconds = seconds
 
 
@@ -63,21 +61,24 @@ class GitHub:
     It waits for rate limits to end, for at most `patience` seconds in all.
     """
 
+    NAME = "GitHub"
+    URL_VARIABLE = "GITHUB_API_URL"
+    USUAL_URL = PUBLIC_API
+    SIGN_IN = "set GH_TOKEN to a token that may read this repository, or: gh auth login"
+    HEADERS: Mapping[str, str] = {
+        "Accept": "application/vnd.github+json",
+        "X-GitHub-Api-Version": "2022-11-28",
+    }
+
     def __init__(
         self, patience: float = 5, tell: Callable[[str], None] = lambda awaited: None
     ) -> None:
-        self.url = (os.environ.get("GITHUB_API_URL") or PUBLIC_API).rstrip("/")
+        self.url = (os.environ.get(self.URL_VARIABLE) or self.USUAL_URL).rstrip("/")
         self._patience, self._tell = patience, tell
-        try:
-            scheme, self.host, _ = _origin(self.url)
-        except ValueError:
-            scheme = self.host = ""
-        if not self.host or not (
-            scheme == "https" or (scheme == "http" and self.host in _LOOPBACK)
-        ):
-            raise GitHubFailed(
-                "GITHUB_API_URL is not an https address", f"unset it, or set it like {PUBLIC_API}"
-            )
+        if not _is_private(self.url):
+            message = f"{self.URL_VARIABLE} is not an https address"
+            raise GitHubFailed(message, f"unset it, or set it like {self.USUAL_URL}")
+        _, self.host, _ = _origin(self.url)
 
     def get(self, path: str, **query: str | int) -> Any:
         return self._json(path, self._ask("GET", self._address(path, query)))
@@ -91,7 +92,9 @@ class GitHub:
             data = self._json(path, answer)
             page = data.get(key) if key and isinstance(data, dict) else data
             if not isinstance(page, list):
-                raise GitHubFailed(f"GitHub's answer to {path} holds no list of {key or 'items'}")
+                raise GitHubFailed(
+                    f"{self.NAME}'s answer to {path} holds no list of {key or 'items'}"
+                )
             items += page
             if not (
                 following := re.search(
@@ -101,7 +104,8 @@ class GitHub:
                 total = data.get("total_count") if isinstance(data, dict) else None
                 if isinstance(total, int) and total > len(items):
                     raise GitHubFailed(
-                        f"GitHub listed only {len(items)} of {total} {key} at {path}", "try again"
+                        f"{self.NAME} listed only {len(items)} of {total} {key} at {path}",
+                        "try again",
                     )
                 return items
             address = urljoin(address, following[1])
@@ -114,20 +118,24 @@ class GitHub:
         )
         return self._json(path, answer) if answer.body else None
 
+    def download(self, path: str) -> bytes:
+        """Return a file that the API keeps on another host, which is not given the token."""
+        return self._ask("GET", self._address(path, {}), anywhere=True).body
+
     @cached_property
     def token(self) -> str:
-        # Gates do not inherit the first, so it is the one that the Action sets.
-        given = (
-            os.environ.get(name) for name in ("TOPROPE_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
-        )
-        token = (next(filter(None, given), "") or self._token_of_gh()).strip()
+        token = self._given_token().strip()
         if not re.fullmatch(r"[!-~]*", token):
             raise GitHubFailed(
-                "the GitHub token holds spaces or characters that no token has", _SIGN_IN
+                f"the {self.NAME} token holds spaces or characters that no token has", self.SIGN_IN
             )
         return token
 
-    def _token_of_gh(self) -> str:
+    def _given_token(self) -> str:
+        # Gates do not inherit the first, so it is the one that the Action sets.
+        for name in ("TOPROPE_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"):
+            if os.environ.get(name):
+                return os.environ[name]
         if not find_program("gh"):
             return ""
         done = capture(
@@ -138,12 +146,14 @@ class GitHub:
     def _address(self, path: str, query: Mapping[str, str | int]) -> str:
         return f"{self.url}{path}{'?' if query else ''}{urlencode(query)}"
 
-    def _ask(self, method: str, address: str, body: bytes | None = None) -> _Answer:
+    def _ask(
+        self, method: str, address: str, body: bytes | None = None, anywhere: bool = False
+    ) -> _Answer:
         pauses = list(RETRY_PAUSES) if method == "GET" else []
         redirects = 0
         while True:
             try:
-                answer = self._exchange(method, address, body)
+                answer = self._exchange(method, address, body, anywhere)
                 # A renamed repository answers with its new address.
                 if answer.status in (301, 302, 307, 308) and redirects < MOST_REDIRECTS:
                     redirects += 1
@@ -154,34 +164,36 @@ class GitHub:
                 if limit.seconds > self._patience:
                     raise
                 self._patience -= limit.seconds
-                self._tell(f"GitHub's rate limit, {limit.seconds:.0f} seconds")
+                self._tell(f"{self.NAME}'s rate limit, {limit.seconds:.0f} seconds")
                 time.sleep(limit.seconds)
             except _Passing:
                 if not pauses:
                     raise
                 time.sleep(pauses.pop(0))
 
-    def _exchange(self, method: str, address: str, body: bytes | None) -> _Answer:
+    def _exchange(self, method: str, address: str, body: bytes | None, anywhere: bool) -> _Answer:
         import httpx
 
-        headers = {"Accept": "application/vnd.github+json", "User-Agent": f"toprope/{__version__}"}
+        headers = {**self.HEADERS, "User-Agent": f"toprope/{__version__}"}
         headers |= {"Content-Type": "application/json"} if body else {}
-        headers |= {"Authorization": f"Bearer {self.token}"} if self.token else {}
         deadline, data = time.monotonic() + TIMEOUT_SECONDS, bytearray()
         try:
-            if _origin(address) != _origin(self.url):
+            is_own = _origin(address) == _origin(self.url)
+            if is_own and self.token:
+                headers["Authorization"] = f"Bearer {self.token}"
+            if not is_own and not (anywhere and _is_private(address)):
                 raise GitHubFailed(
                     f"{self.host} points on to another server, which is not followed"
                 )
             with (
-                self._client() as client,
+                self._client(address) as client,
                 client.stream(method, address, headers=headers, content=body) as response,
             ):
                 for chunk in response.iter_bytes():
                     data += chunk
                     if len(data) > LARGEST_ANSWER:
                         raise GitHubFailed(
-                            "GitHub's answer is larger than the limit of"
+                            f"{self.NAME}'s answer is larger than the limit of"
                             f" {LARGEST_ANSWER // MIB} MiB"
                         )
                     if time.monotonic() > deadline:
@@ -189,14 +201,16 @@ class GitHub:
                 return _Answer(response.status_code, response.headers, bytes(data))
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             kind = GitHubFailed if isinstance(error, httpx.TimeoutException) else _Passing
-            message = f"cannot reach GitHub at {self.host}: {error or type(error).__name__}"
-            raise kind(message, "check the network and GITHUB_API_URL, then try again") from error
+            message = f"cannot reach {self.NAME} at {self.host}: {error or type(error).__name__}"
+            raise kind(
+                message, f"check the network and {self.URL_VARIABLE}, then try again"
+            ) from error
 
-    def _client(self) -> "httpx.Client":
+    def _client(self, address: str) -> "httpx.Client":
         import httpx
 
         # Loading the certificates is slow, and plain http (loopback only) needs none.
-        secure = _origin(self.url)[0] != "http"
+        secure = _origin(address)[0] != "http"
         return httpx.Client(
             timeout=TIMEOUT_SECONDS, verify=secure, trust_env=self.host not in _LOOPBACK
         )
@@ -206,13 +220,15 @@ class GitHub:
             return answer
         said = _message(answer.body)
         if (seconds := _rate_limit(answer, said)) is not None:
-            raise RateLimited(seconds, bool(self.token))
-        message = f"GitHub answered {answer.status} to {path}{f': {said}' if said else ''}"
+            raise RateLimited(seconds, self)
+        message = f"{self.NAME} answered {answer.status} to {path}{f': {said}' if said else ''}"
         if answer.status >= 500:
             raise _Passing(message, "try again later", answer.status)
         hidden = "check the name; for a private repository, " * (answer.status == 404)
         raise GitHubFailed(
-            message, hidden + _SIGN_IN if answer.status in (401, 403, 404) else "", answer.status
+            message,
+            hidden + self.SIGN_IN if answer.status in (401, 403, 404) else "",
+            answer.status,
         )
 
     def _json(self, path: str, answer: _Answer) -> Any:
@@ -220,7 +236,7 @@ class GitHub:
             return json.loads(answer.body)
         except (ValueError, RecursionError) as error:
             raise GitHubFailed(
-                f"GitHub's answer to {path} is not whole JSON", "try again"
+                f"{self.NAME}'s answer to {path} is not whole JSON", "try again"
             ) from error
 
 
@@ -231,6 +247,15 @@ class _Passing(GitHubFailed):
 def _origin(address: str) -> tuple[str, str, int | None]:
     parts = urlsplit(address)
     return parts.scheme, parts.hostname or "", parts.port
+
+
+def _is_private(address: str) -> bool:
+    """Return True if nobody on the way can read what is sent to this address."""
+    try:
+        scheme, host, _ = _origin(address)
+    except ValueError:
+        return False
+    return bool(host) and (scheme == "https" or (scheme == "http" and host in _LOOPBACK))
 
 
 def _message(body: bytes) -> str:
