@@ -7,8 +7,15 @@ environment() {
         [ -n "$python" ] || { echo "toprope needs Python 3.11 or later on PATH." >&2; exit 2; }
         "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
     done
-    echo "Setting up $1 (once)" >&2
-    "$python" -m venv "$1" >&2
-    "$1/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$2" >&2
-    echo "$wanted $checkout" > "$1/installed"
+    mkdir -p "$1"
+    {
+        # Two sessions may start at once. macOS has no flock command; the lock lasts while the shell keeps the file open.
+        "$python" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'
+        [ "$(cat "$1/installed" 2>/dev/null)" = "$wanted $checkout" ] && return
+        echo "Setting up $1 (once)" >&2
+        rm -f "$1/installed"
+        "$python" -m venv "$1" >&2
+        "$1/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$2" >&2
+        echo "$wanted $checkout" > "$1/installed"
+    } 9>"$1/lock"
 }
