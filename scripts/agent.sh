@@ -6,7 +6,8 @@ for name; do
         claude) package=@anthropic-ai/claude-code@2.1.358 ;;
         codex) package=@openai/codex@0.177.3 ;;
         gemini) package=@google/gemini-cli@0.72.0 ;;
-        *) echo "usage: sh scripts/agent.sh claude|codex|gemini..." >&2; exit 2 ;;
+        copilot) package=@github/copilot@1.0.102 ;;
+        *) echo "usage: sh scripts/agent.sh claude|codex|gemini|copilot..." >&2; exit 2 ;;
     esac
     [ ! -x ".tools/bin/$name" ] || continue
     mkdir -p .tools/bin ".tools/agents/$name"

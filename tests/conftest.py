@@ -18,6 +18,8 @@ NOT_INHERITED = (
     "OPENAI_",
     "ANTHROPIC_",
     "CLAUDE",
+    "COPILOT_",
+    "GEMINI_CLI_",
     "TOPROPE_",
 )
 REAL_HOME = Path.home()

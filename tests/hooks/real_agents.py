@@ -23,6 +23,10 @@ class Shell(str):
     """A turn in which the model runs a command. Any other text is a final answer."""
 
 
+class Tool(Shell):
+    """A turn in which the model calls a tool of this name, with no arguments."""
+
+
 class RealAgent:
     """The model plays `turns` in order. What the agent told it before each is in `heard`."""
 
@@ -35,7 +39,7 @@ class RealAgent:
             return self.say("ok", 0)
         self.heard.append(json.dumps(request.body))
         turn = self.turns.pop(0) if self.turns else "The script has ended."
-        return (self.call if isinstance(turn, Shell) else self.say)(str(turn), len(self.heard))
+        return (self.call if isinstance(turn, Shell) else self.say)(turn, len(self.heard))
 
     def fenced(self, variables):
         kept = {name: os.environ[name] for name in ("HOME", "PATH", "LANG") if name in os.environ}
@@ -63,6 +67,8 @@ class RealAgent:
 
 
 class Claude(RealAgent):
+    shell = "Bash"
+
     def command(self, root):
         off = (
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
@@ -82,8 +88,11 @@ class Claude(RealAgent):
         )
 
     def call(self, command, number):
-        block = {"type": "tool_use", "id": f"toolu_{number}", "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command})}
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": self.shell, "input": {}}
+        arguments = {"command": command, "description": "a step"}
+        if isinstance(command, Tool):
+            block["name"], arguments = command, {}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         return self._message(number, block, delta, "tool_use")
 
     def _message(self, number, block, delta, stop_reason):
@@ -105,6 +114,22 @@ class Claude(RealAgent):
                 {"type": "message_stop"},
             ]
         )
+
+
+class Copilot(Claude):
+    """Its CLI, offline, with a provider of the user's that speaks Anthropic's protocol."""
+
+    shell = "bash"
+
+    def command(self, root):
+        return ["copilot", "-p", "Fix shipping."], {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_BASE_URL": self.server.url,
+            "COPILOT_PROVIDER_API_KEY": KEY,
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_ALLOW_ALL": "true",  # this also trusts the test's own folder
+        }
 
 
 class Codex(RealAgent):
@@ -200,6 +225,6 @@ class Gemini(RealAgent):
         )
 
 
-REAL_AGENTS = {"claude": Claude, "codex": Codex, "gemini": Gemini}
-# Each is a large download, so CI runs one. For the others: sh scripts/agent.sh codex gemini
+REAL_AGENTS = {"claude": Claude, "codex": Codex, "gemini": Gemini, "copilot": Copilot}
+# Each is a large download, so CI runs one. For the others: sh scripts/agent.sh NAME
 NAMES = ["claude", *(pytest.param(name, marks=pytest.mark.optin) for name in ("codex", "gemini"))]

@@ -1,6 +1,7 @@
 """Each adapter, on payloads with the fields that its agent documents."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.hooks.agent import send
+from toprope.checks.review.agents import agent_for, run_agent
 from toprope.hooks import AGENTS, reply, wire
 from toprope.workflows.setup import agents
 
@@ -30,6 +32,7 @@ TOOLS = {
         {"file_path": ".verification/key", "content": ""},
     ),
     "cursor": ("Shell", "Delete", {"file_path": ".verification/key"}),
+    "copilot": ("Bash", "Write", {"path": ".verification/key", "file_text": ""}),
 }
 AT_STOP = {
     "claude": {
@@ -45,6 +48,7 @@ AT_STOP = {
     },
     "gemini": {"stop_hook_active": False, "prompt": "Fix it.", "prompt_response": "Done."},
     "cursor": {"status": "completed", "loop_count": 0},
+    "copilot": {"stop_reason": "end_turn", "stop_hook_active": False},
 }
 
 
@@ -94,6 +98,11 @@ def test_a_whole_session_in_the_agents_own_protocol(repo, project, name):
             {"permission": "allow"},
             {"permission": "deny", "user_message": ..., "agent_message": ...},
         )
+    if name == "copilot":
+        briefed |= {"additionalContext": ...}
+        denied |= {"permissionDecision": "deny", "permissionDecisionReason": ...}
+        sent_back |= {"hookSpecificOutput": {"hookEventName": "Stop", **sent_back}}
+        told |= {"type": "progress", "message": ...}
 
     def answer(moment, **fields):
         return shape(send(name, event(name, repo, moment, **fields)))
@@ -121,7 +130,14 @@ def test_a_patch_that_only_mentions_a_denied_command_is_no_command(repo):
 
 
 @pytest.mark.parametrize(
-    ("name", "spelled"), [("claude", "mcp__{}__{}"), ("gemini", "mcp_{}_{}"), ("cursor", "MCP:{1}")]
+    ("name", "spelled"),
+    [
+        ("claude", "mcp__{}__{}"),
+        ("gemini", "mcp_{}_{}"),
+        ("cursor", "MCP:{1}"),
+        ("copilot", "{}-{}"),
+        ("copilot", "mcp_{}_{}"),
+    ],
 )
 def test_a_narrow_scope_lets_our_own_server_s_tools_through_and_no_other(repo, name, spelled):
     from toprope.server.mcp import READING, WRITING
@@ -137,6 +153,34 @@ def test_a_narrow_scope_lets_our_own_server_s_tools_through_and_no_other(repo, n
     )
     assert [tool for tool in READING | WRITING if is_denied("toprope", tool)] == []
     assert is_denied("db", "drop_table")
+
+
+@pytest.mark.parametrize("tool", ["Execute", "mcp__shell__run"])
+def test_a_command_is_guarded_whatever_its_tool_is_called(claude, tool):
+    assert "only toprope writes there" in claude.denied(tool, command="rm -r .verification")
+    assert not claude.denied(tool, command="ls .verification")
+
+
+def test_gemini_s_hooks_stay_out_of_an_agent_that_toprope_started_in_github_actions(
+    repo, project, monkeypatch
+):
+    repo.begin(project).write("light", "red")
+    printed = run_agent(agent_for("env"), "env", "", "", repo.root, os.environ, 30).log
+    for line in printed.splitlines():
+        if line.startswith("GEMINI_CLI_"):  # there, it hands on no others of ours
+            monkeypatch.setenv(*line.split("=", 1))
+    assert send("gemini", event("gemini", repo, 2)) == {}
+    assert send("claude", event("claude", repo, 2))["decision"] == "block"
+
+
+def test_an_agent_that_heeds_only_eight_blocks_is_let_go_before_that(repo, project, claude):
+    project["verification.toml"] += "\n[hooks]\nmax_rounds = 20\n"
+    repo.begin(project)
+    for number in range(6):
+        repo.write("light", f"red {number}")
+        claude.sent_back()
+    repo.write("light", "still red")
+    assert "not verified" in claude.let_through()
 
 
 def test_gemini_may_name_the_folder_of_a_command(repo):

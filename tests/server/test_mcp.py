@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import sys
 
@@ -57,6 +58,22 @@ def test_the_deadlock_ends_in_a_passed_step_over_stdio_and_across_a_restart(repo
 
     talk(server, before)
     talk(server, after)
+
+
+@pytest.mark.slow
+def test_the_installed_server_lists_under_15_kb_and_has_every_tool_of_our_own(repo):
+    repo.begin(policy()).run("install", "claude")
+    entry = json.loads((repo.root / ".mcp.json").read_text())["mcpServers"]["toprope"]
+
+    async def conversation(client, call):
+        listed = await client.list_tools()
+        assert len(listed.model_dump_json(by_alias=True).encode()) < 15_000
+        own = {name for name in door.READING | door.WRITING if "stepproof" not in name}
+        assert {tool.name for tool in listed.tools} == own
+        assert (await call("verify"))["verdict"] == "ready"
+        assert (await call("plan_start", runbook="feature"))["current"]["step_id"] == "build"
+
+    talk(StdioServerParameters(**entry, cwd=repo.root, env=dict(os.environ)), conversation)
 
 
 def test_stepproofs_tools(repo):

@@ -9,10 +9,10 @@ import sys
 import time
 
 from toprope.hooks import wire
-from toprope.hooks.protocol import BEFORE_TOOL, PROMPT, START, STOP, Adapter, Event
+from toprope.hooks.protocol import BEFORE_TOOL, PROMPT, START, Adapter, Event
 
 # Each is a module here, with a subclass of Adapter as ADAPTER.
-AGENTS = ("claude", "codex", "gemini", "cursor")
+AGENTS = ("claude", "codex", "gemini", "cursor", "copilot")
 
 
 def answer(argv: list[str]) -> int:
@@ -37,14 +37,10 @@ def reply(argv: list[str], data: bytes) -> dict[str, object]:
             raise ValueError(f"the hook's command must be: toprope hook {'|'.join(AGENTS)}")
         adapter = _adapter(argv[0])
         payload = wire.loads(data)
-        is_via_cursor = argv[0] == "claude" and "cursor_version" in payload
-        if is_via_cursor:  # Cursor runs Claude Code's hooks too
-            adapter = _adapter("cursor")
+        adapter = _adapter(adapter.sender(payload))
         moment = adapter.moment(payload)
-        event = adapter.read(payload)
-        if not moment or os.environ.get("TOPROPE_NESTED") == "1":
-            return adapter.carry_on(moment)
-        if is_via_cursor and moment == STOP and _cursor_has_its_own_hook(event):
+        event = adapter.read(payload, installed_for=argv[0])
+        if not moment or adapter.is_nested() or adapter.leaves_to_another_hook(event):
             return adapter.carry_on(moment)
         return _respond(adapter, moment, event, began)
     except BaseException as error:
@@ -66,14 +62,6 @@ def _fault(error: BaseException) -> str:
 def _adapter(name: str) -> Adapter:
     adapter: Adapter = __import__(f"{__name__}.{name}", fromlist=["ADAPTER"]).ADAPTER
     return adapter
-
-
-def _cursor_has_its_own_hook(event: Event) -> bool:
-    from pathlib import Path
-
-    from toprope.workflows.setup import agents, hooks
-
-    return bool(hooks.stop_handlers(agents.AGENTS["cursor"], Path(event.folder)))
 
 
 def _respond(adapter: Adapter, moment: str, event: Event, began: float) -> dict[str, object]:

@@ -1,8 +1,6 @@
 """Codex, which edits files through one tool that takes a patch."""
 
-from toprope.hooks.protocol import Adapter, Event, text
-
-_NAMES_A_FILE = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+from toprope.hooks.protocol import Adapter, Event, patched_files, text
 
 
 class Codex(Adapter):
@@ -10,11 +8,8 @@ class Codex(Adapter):
 
     def translate(self, event: Event, payload: dict[str, object]) -> None:
         if event.tool == "apply_patch":
-            lines = (line.strip() for line in text(event.arguments, "command").split("\n"))
             event.tool = "Edit"
-            event.paths = [
-                line.partition(": ")[2] for line in lines if line.startswith(_NAMES_A_FILE)
-            ]
+            event.paths = patched_files(text(event.arguments, "command"))
 
 
 ADAPTER = Codex()

@@ -23,6 +23,16 @@ _OUR_FAMILIES = ("plan_", "finding_", "stepproof_")
 
 class Cursor(Adapter):
     name = "cursor"
+    most_blocks = 10  # the `loop_limit` that `install` writes
+
+    def leaves_to_another_hook(self, event: Event) -> bool:
+        if event.installed_for == self.name or self.moments().get(event.name) != STOP:
+            return False
+        from pathlib import Path
+
+        from toprope.workflows.setup import agents, hooks
+
+        return bool(hooks.stop_handlers(agents.AGENTS[self.name], Path(event.folder)))
 
     def moments(self) -> dict[str, str]:
         before_tool = dict.fromkeys(("preToolUse", "beforeShellExecution"), BEFORE_TOOL)
@@ -45,7 +55,7 @@ class Cursor(Adapter):
             event.roots = [root for root in roots if isinstance(root, str)]
         event.folder = event.folder or next(iter(event.roots), "")
         event.works_in = text(event.arguments, "working_directory")
-        if text(payload, "hook_event_name") == "beforeShellExecution":
+        if event.name == "beforeShellExecution":
             event.tool = "Bash"
             event.command = text(payload, "command")
         if event.tool.startswith("MCP:"):
@@ -68,6 +78,7 @@ class Cursor(Adapter):
         return {"followup_message": why}
 
     def carry_on(self, moment: str, for_the_person: str = "") -> dict[str, object]:
+        # Cursor may take an answer without a `permission` for a refusal.
         reply: dict[str, object] = {"permission": "allow"} if moment == BEFORE_TOOL else {}
         if moment == PROMPT:
             reply["continue"] = True

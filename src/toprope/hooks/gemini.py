@@ -25,6 +25,10 @@ _TOOLS = {
 class Gemini(Adapter):
     name = "gemini"
 
+    def is_nested(self) -> bool:
+        # In GitHub Actions it hands its hooks few variables, but all that start with its own name.
+        return super().is_nested() or os.environ.get("GEMINI_CLI_TOPROPE_NESTED") == "1"
+
     def moments(self) -> dict[str, str]:
         return {
             "SessionStart": START,

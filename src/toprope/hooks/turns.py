@@ -53,7 +53,13 @@ def at_stop(adapter: Adapter, event: Event, began: float) -> dict[str, object]:
             STOP, "toprope: not verified yet. It checks when the background agents have ended."
         )
     attempt = Attempt(
-        adapter.name, event.session, began, event.model, event.same_turn, event.subagent
+        adapter.timed_by(event),
+        event.session,
+        began,
+        event.model,
+        event.same_turn,
+        event.subagent,
+        most_blocks=adapter.most_blocks,
     )
     stops = []
     for workspace in _guarded(event, stopping=True):

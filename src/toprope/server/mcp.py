@@ -71,14 +71,21 @@ WRITING: dict[str, Operation] = {
 }
 
 
-def server(folder: Path, jobs: Jobs | None = None) -> MCPServer:
+def server(folder: Path, jobs: Jobs | None = None, everyday: bool = False) -> MCPServer:
+    """Return the server. `everyday` cuts the list of tools, which an agent reads every turn."""
     jobs = jobs or Jobs()
     made = MCPServer("toprope", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     for name, operation in (WRITING | READING).items():
+        if everyday and name.startswith("stepproof_"):
+            continue
         description = " ".join((operation.__doc__ or "").split())
         hints = ToolAnnotations(read_only_hint=name in READING, destructive_hint=False)
-        made.tool(name, description=description, annotations=hints)(
-            _tool(name, operation, folder, jobs)
+        made.add_tool(
+            _tool(name, operation, folder, jobs),
+            name,
+            description=description,
+            annotations=hints,
+            structured_output=not everyday,
         )
     return made
 
@@ -154,7 +161,7 @@ async def _with_progress(
 def _result(reply: object, is_error: bool = False) -> CallToolResult:
     # Go through text: a path that is not UTF-8 would stop the SDK from writing any answer.
     text = (
-        json.dumps(reply, default=to_jsonable_python, ensure_ascii=False)
+        json.dumps(reply, default=to_jsonable_python, ensure_ascii=False, separators=(",", ":"))
         .encode(errors="replace")
         .decode()
     )

@@ -123,6 +123,7 @@ def run_agent(
             **agent.variables,
             **env,
             **{f"TOPROPE_{name}": value for name, value in own.items()},
+            "GEMINI_CLI_TOPROPE_NESTED": "1",  # in GitHub Actions, its hooks get none of the above
         }
         script = f"exec <{shlex.quote(str(asked))} >{shlex.quote(str(printed))}\n{command}"
         if sandbox:

@@ -29,6 +29,7 @@ class Attempt:
     same_turn: bool = False  # some hook sent it back, and the person has said nothing since
     subagent: str = ""
     last_message: str = ""
+    most_blocks: int | None = None  # after so many in a row, the agent no longer heeds the hook
 
     @property
     def key(self) -> str:
@@ -70,7 +71,7 @@ def stop(usual: Workspace, attempt: Attempt) -> Stop:
         return _stop_without_work(workspace, session, attempt)
     model = note_worker(workspace, attempt.model, session.model)
     result = _verified(workspace, session, attempt)
-    result = replace(result, own_base=base, most_rounds=workspace.policy.hooks.max_rounds)
+    result = replace(result, own_base=base, most_rounds=_most_rounds(workspace, attempt))
     result = replace(result, misreports=_misreports(workspace, result.verdict, session, attempt))
     with alone(workspace.store):
         session = replace(recall(workspace.store, attempt.key) or session, model=model)
@@ -86,6 +87,14 @@ def stop(usual: Workspace, attempt: Attempt) -> Stop:
         # Rounds that cannot be counted would never end.
         return replace(result, ending=Ending.CANNOT_COUNT)
     return result
+
+
+def _most_rounds(workspace: Workspace, attempt: Attempt) -> int:
+    """Return the policy's limit, or less, so that the agent still passes our last message on."""
+    if attempt.most_blocks is None:
+        return workspace.policy.hooks.max_rounds
+    # One block may go to a misreport, which is no round.
+    return min(workspace.policy.hooks.max_rounds, attempt.most_blocks - 2)
 
 
 def _stop_without_work(workspace: Workspace, session: Session, attempt: Attempt) -> Stop:

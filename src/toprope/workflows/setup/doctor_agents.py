@@ -1,17 +1,21 @@
 """Saying what is wrong with the agents' settings."""
 
+import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from toprope.workflows.setup import json_text
 from toprope.workflows.setup.agents import AGENTS, Agent
 from toprope.workflows.setup.doctor_check import Check, Level
 from toprope.workflows.setup.hooks import Handler, handlers
-from toprope.workflows.setup.launcher import can_start
-from toprope.workflows.setup.servers import server_program
+from toprope.workflows.setup.launcher import can_start, launcher
+from toprope.workflows.setup.servers import server_program, with_server
 from toprope.workflows.setup.settings_file import SettingsFile
 
 SHORTEST_STOP_TIMEOUT = 30  # seconds
+# The settings that switch an agent's hooks off, each with the value that does it.
+_OFF = {"disableAllHooks": True, "hooksConfig.enabled": False, "features.hooks": False}
 
 
 def check_agents(root: Path | None) -> Iterator[Check]:
@@ -48,7 +52,7 @@ def _check(agent: Agent, root: Path | None) -> Iterator[Check]:
             Level.NOTE, agent.title, "has no toprope hooks, so nothing checks it", _fix(agent, None)
         )
         return
-    for path, table in settings.items():
+    for path, table in (settings | _ruling_switch(agent, root)).items():
         if switch := _switched_off(table):
             yield Check(
                 Level.PROBLEM,
@@ -105,7 +109,8 @@ def _server_and_skill(agent: Agent, root: Path | None, fix: str) -> Iterator[Che
     programs = []
     for path in dict.fromkeys(map(agent.servers_file, (root, None))):
         try:
-            programs.append(program := server_program(agent, SettingsFile.read(path).text))
+            text = SettingsFile.read(path).text
+            programs.append(program := server_program(agent, text))
         except (ValueError, OSError) as error:
             if path not in agent.hook_files(root):
                 yield _unreadable(agent, path, error, fix)
@@ -117,10 +122,20 @@ def _server_and_skill(agent: Agent, root: Path | None, fix: str) -> Iterator[Che
                 f"the MCP server in {path} names a program that is gone",
                 fix,
             )
+        elif program and _is_outdated(agent, text):
+            message = f"the MCP server in {path} is set up as an earlier release did it"
+            yield Check(Level.NOTE, agent.title, message, _fix(agent, path))
     if all(program is None for program in programs):
         yield Check(Level.NOTE, agent.title, "has no toprope MCP server", fix)
     if not any((agent.skill_link(place) / "SKILL.md").exists() for place in (root, None)):
         yield _no_skill(agent, root, fix)
+
+
+def _is_outdated(agent: Agent, servers: str) -> bool:
+    try:
+        return with_server(agent, launcher(shared=False), servers) != servers
+    except ValueError:
+        return True
 
 
 def _no_skill(agent: Agent, root: Path | None, fix: str) -> Check:
@@ -144,14 +159,33 @@ def _has_plugin(settings: dict[str, object]) -> bool:
     )
 
 
+def _ruling_switch(agent: Agent, root: Path | None) -> dict[Path, dict[str, object]]:
+    """Return the first of the agent's other settings files that turns its hooks on or off."""
+    for path in agent.switch_files(root):
+        with suppress(ValueError, OSError):  # the agent itself says so
+            text = SettingsFile.read(path).text
+            settings = tomllib.loads(text) if agent.toml else json_text.parse(text, comments=True)
+            if any(_setting(settings, switch) is not None for switch in _OFF):
+                return {path: settings}
+    return {}
+
+
 def _switched_off(settings: dict[str, object]) -> str:
-    if settings.get("disableAllHooks") is True:
-        return "disableAllHooks"
-    config = settings.get("hooksConfig")
-    return (
-        "hooksConfig.enabled" if isinstance(config, dict) and config.get("enabled") is False else ""
-    )
+    for switch, off in _OFF.items():
+        if _setting(settings, switch) is off:
+            return switch
+    return ""
+
+
+def _setting(settings: object, dotted_key: str) -> object:
+    for key in dotted_key.split("."):
+        if not isinstance(settings, dict):
+            return None
+        settings = settings.get(key)
+    return settings
 
 
 def _fix(agent: Agent, path: Path | None) -> str:
-    return f"toprope install {agent.name}{' --user' if path == agent.hooks_file(None) else ''}"
+    if path in (agent.hooks_file(None), agent.servers_file(None)):
+        return f"toprope install {agent.name} --user"
+    return f"toprope install {agent.name}"

@@ -16,7 +16,6 @@ from toprope.workflows.setup.launcher import can_start
 from toprope.workflows.setup.settings_file import SettingsFile
 
 TIMEOUTS = (60, 30, 600, 30)  # seconds, in the order of `Agent.events`
-MOST_CURSOR_ROUNDS = 10  # Cursor's own limit is only a backstop; the policy's ends the rounds
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,8 @@ def handlers(agent: Agent, text: str) -> Iterator[Handler]:
                 ((*at, "hooks", place), handler) for place, handler in _tables(group.get("hooks"))
             ]
             for where, handler in [(at, group), *inner]:
-                command, timeout = handler.get("command"), handler.get("timeout", 0)
+                command = handler.get("command")
+                timeout = handler.get("timeoutSec", handler.get("timeout", 0))  # Copilot has both
                 if isinstance(command, str) and re.search(
                     r"(?:^|[\s/])toprope['\"]? hook \w+", command
                 ):
@@ -84,11 +84,11 @@ def without_hooks(agent: Agent, text: str) -> str:
 def hook_command(agent: Agent, launch: Sequence[str]) -> str:
     """Return the hook's command line.
 
-    Should toprope be gone, the shell answers in its place: Gemini CLI would take "not found" for
-    a refusal.
+    Should toprope be gone, the shell answers in its place: Gemini CLI and Copilot would take
+    "not found" for a refusal.
     """
     said = "toprope could not start, so the work is not verified."
-    reply = {"permission": "allow", "user_message": said} if agent.flat else {"systemMessage": said}
+    reply = {key: value.format(said) for key, value in agent.telling.items()}
     return f"{shlex.join([*launch, 'hook', agent.name])} || echo {shlex.quote(json.dumps(reply))}"
 
 
@@ -102,10 +102,13 @@ def stop_handlers(agent: Agent, root: Path) -> list[Handler]:
 
 
 def _entry(agent: Agent, event: str, command: str, seconds: int) -> dict[str, Any]:
-    handler = {"command": command, "timeout": seconds * agent.ticks_a_second}
+    timeout = seconds * agent.ticks_a_second
+    handler = {**agent.handler_fields, "command": command, "timeout": timeout}
+    if event == agent.stop_event:
+        handler |= agent.stop_fields
     if agent.flat:
-        return handler | ({"loop_limit": MOST_CURSOR_ROUNDS} if event == agent.stop_event else {})
-    return {"hooks": [{"type": "command"} | handler]}
+        return handler
+    return {"hooks": [handler]}
 
 
 def _tables(value: object) -> list[tuple[int, dict[str, Any]]]:

@@ -83,16 +83,15 @@ def uninstall(
     names: Sequence[str], root: Path | None, dry_run: bool = False
 ) -> Iterator[SetupEdit]:
     agents = named_agents(names) or list(AGENTS.values())
-    in_use = {
-        other.skill_link(root)
-        for other in AGENTS.values()
-        if other not in agents and _is_hooked(other, root)
-    }
+    in_use = set()  # agents share the skill, and some a file of servers
+    for other in AGENTS.values():
+        if other not in agents and _is_hooked(other, root):
+            in_use |= {other.skill_link(root), other.servers_file(root)}
     for agent in agents:
         yield _edit(agent, HOOKS, agent.hooks_file(root), partial(without_hooks, agent), dry_run)
-        yield _edit(
-            agent, SERVER, agent.servers_file(root), partial(without_server, agent), dry_run
-        )
+        servers = agent.servers_file(root)
+        if servers not in in_use:
+            yield _edit(agent, SERVER, servers, partial(without_server, agent), dry_run)
         link = agent.skill_link(root)
         ours = _is_our_link(link) and link not in in_use
         if ours and not dry_run:
@@ -115,8 +114,7 @@ def _edit(
             return SetupEdit(agent, part, path, EditResult.UNCHANGED)
         if not dry_run:
             file.write(text)
-            if path.parent == agent.folder(path.parents[1]):
-                _remove_if_empty(path.parent)
+            _remove_emptied_folders(agent, path)
     except (ValueError, OSError) as error:
         return SetupEdit(
             agent, part, path, EditResult.LEFT_ALONE, getattr(error, "strerror", None) or str(error)
@@ -128,6 +126,13 @@ def _edit(
         EditResult.CHANGED,
         masked(unified_diff(path.name, file.text, text)) if dry_run else "",
     )
+
+
+def _remove_emptied_folders(agent: Agent, path: Path) -> None:
+    """Remove the agent's folder, and those in it that lead to `path`, if they are empty."""
+    for depth, folder in enumerate(path.parents[:2], start=1):
+        if folder.name in (f".{agent.name}", agent.project_folder):
+            _remove_if_empty(*path.parents[:depth])
 
 
 def _link_skill(agent: Agent, root: Path | None, dry_run: bool) -> SetupEdit:
@@ -160,7 +165,7 @@ def _is_hooked(agent: Agent, root: Path | None) -> bool:
     try:
         return any(handlers(agent, SettingsFile.read(agent.hooks_file(root)).text))
     except (ValueError, OSError):
-        return True  # it may be, so the skill that it shares with another agent stays
+        return True  # it may be, so what it shares with another agent stays
 
 
 def _hide_from_git(root: Path | None, link: Path, hidden: bool) -> None:

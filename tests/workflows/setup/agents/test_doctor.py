@@ -99,6 +99,17 @@ def test_faults_in_an_agents_settings(repo, change, level, said):
     assert said in found(repo, level)["Claude Code"]
 
 
+def test_hooks_that_another_file_switches_off(repo, home):
+    repo.run("install", "codex", "copilot")
+    (home / ".codex").mkdir()
+    (home / ".codex/config.toml").write_text("[features]\nhooks = false\n")
+    repo.write(".github/copilot/settings.json", '{"disableAllHooks": true} // for now')
+    problems = found(repo)
+    assert "features.hooks in" in problems["Codex"] and "disableAllHooks in" in problems["Copilot"]
+    repo.append(".codex/config.toml", "[features]\nhooks = true\n")
+    assert list(found(repo)) == ["Copilot"]
+
+
 def test_settings_that_cannot_be_read(repo):
     repo.write(".cursor/hooks.json", "{")
     assert "cannot read" in found(repo)["Cursor"]

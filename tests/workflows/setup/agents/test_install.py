@@ -19,12 +19,15 @@ CLAUDE = """{
 \t"env": {"GREETING": "grüß \\u00e9"},
 \t"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}
 }"""
+EVERYDAY = ["mcp", "--tools", "everyday"]
 THEIRS = {
     ".claude/settings.json": CLAUDE,
     ".mcp.json": '{"mcpServers":{"db":{"command":"db"}}}',
     ".codex/config.toml": '# mine\nmodel = "m"\n\n[mcp_servers.db]\ncommand = "db"  # keep\n',
     ".gemini/settings.json": '{\r\n  "ui": {"theme": "dark"}\r\n}\r\n',
     ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "say done"}]}}\n',
+    ".github/copilot-instructions.md": "Be brief.",
+    ".github/hooks/theirs.json": '{"version": 1, "hooks": {}}',
 }
 
 
@@ -52,14 +55,18 @@ def test_it_loses_nothing_changes_nothing_the_second_time_and_is_undone_byte_for
     installed = everything(repo.root)
     assert settings(repo)["hooks"]["Stop"][0] == json.loads(CLAUDE)["hooks"]["Stop"][0]
     assert settings(repo, ".mcp.json")["mcpServers"].keys() == {"db", "toprope"}
-    assert tomllib.loads((repo.root / ".codex/config.toml").read_text())["mcp_servers"]["toprope"][
-        "args"
-    ] == ["mcp"]
+    assert (
+        tomllib.loads((repo.root / ".codex/config.toml").read_text())["mcp_servers"]["toprope"][
+            "args"
+        ]
+        == EVERYDAY
+    )
     assert (
         settings(repo, ".gemini/settings.json")["hooks"]["AfterAgent"][0]["hooks"][0]["timeout"]
         == 600_000
     )
     assert " hook cursor" in settings(repo, ".cursor/hooks.json")["hooks"]["stop"][1]["command"]
+    assert settings(repo, ".github/hooks/toprope.json")["hooks"]["Stop"][0]["timeout"] == 600
     assert "added" not in repo.run("install").out and everything(repo.root) == installed
     assert repo.run("uninstall").code == 0 and everything(repo.root) == before
 
@@ -221,6 +228,67 @@ def test_a_hook_whose_program_is_gone_traps_nobody_and_is_repaired(repo, program
     assert repo.run("doctor").out.count("a program that is gone") == 3
     repo.run("install")
     assert everything(repo.root) == installed
+
+
+def test_copilot_is_not_taken_to_be_there_for_a_github_folder_and_leaves_none_behind(repo):
+    before = everything(repo.root)
+    repo.run("install", "copilot")
+    repo.run("uninstall")
+    assert everything(repo.root) == before
+    repo.write(".github/workflows/ci.yml", "")
+    assert "found no coding agent" in repo.run("install").err
+
+
+def test_the_server_that_copilot_and_claude_code_share_stays_while_one_needs_it(repo):
+    repo.run("install", "claude", "copilot")
+    repo.run("uninstall", "copilot")
+    assert "toprope" in settings(repo, ".mcp.json")["mcpServers"]
+    repo.run("uninstall", "claude")
+    assert not (repo.root / ".mcp.json").exists()
+
+
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_an_earlier_server_is_upgraded_and_keeps_what_the_person_tuned(repo, is_gone):
+    own = str(Path(sys.executable).with_name("toprope"))
+    texts = {
+        ".mcp.json": '{"mcpServers": {"toprope": {"command": "@", "args": ["mcp"], "env": {}}}}',
+        ".codex/config.toml": (
+            '[mcp_servers.db]\r\nargs = ["mcp"]\r\n'
+            '[mcp_servers.toprope]\r\ncommand = "@"\r\nargs = ["mcp"]  # mine\r\n'
+            'tool_timeout_sec = 9\r\n[mcp_servers.toprope.env]\r\nA = "1"\r\n'
+        ),
+    }
+    repo.run("install", "claude", "codex")
+    for name, text in texts.items():
+        repo.write(name, text.replace("@", "/gone/toprope" if is_gone else own).encode())
+    assert repo.run("doctor").out.count("the MCP server in") == 2
+    assert repo.run("install").code == 0
+    for name, text in texts.items():
+        before, _, after = text.replace("@", own).rpartition('["mcp"]')
+        assert (repo.root / name).read_bytes().decode() == before + json.dumps(EVERYDAY) + after
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"command": "toprope", "args": ["mcp", "--tools", "all"]},
+        {"command": "sh", "args": ["mcp"]},  # as another installation, which may be older
+    ],
+)
+def test_a_server_of_the_person_s_choosing_is_not_upgraded(repo, entry):
+    repo.write(".mcp.json", json.dumps({"mcpServers": {"toprope": entry}}))
+    repo.run("install", "claude")
+    assert settings(repo, ".mcp.json")["mcpServers"]["toprope"] == entry
+
+
+def test_codex_hands_its_server_the_toolchains_variables_also_after_an_upgrade(repo):
+    repo.run("install", "codex")
+    file = repo.root / ".codex/config.toml"
+    installed = file.read_text()
+    assert '"JAVA_HOME"' in installed
+    file.write_text(re.sub("env_vars.*", 'env_vars = ["VIRTUAL_ENV", "XDG_STATE_HOME"]', installed))
+    repo.run("install", "codex")
+    assert file.read_text() == installed
 
 
 documents = st.dictionaries(
