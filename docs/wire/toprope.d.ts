@@ -75,13 +75,28 @@ export type Code =
   | "error-swallowed"
   | "check-suppressed"
   | "undeclared-dependency"
-  | "uncommitted-file";
+  | "uncommitted-file"
+  | "rejected";
 
 export interface Difference {
   test: string;
   expected?: string;
   actual?: string;
   edited?: string;
+}
+
+export type AnswerKind =
+  | "approved"
+  | "rejected"
+  | "withdrawn";
+
+export interface Answer {
+  kind: AnswerKind;
+  id: string;
+  by: string;
+  at: string;
+  words?: string;
+  changed?: string[];
 }
 
 export interface Reason {
@@ -100,6 +115,8 @@ export interface Reason {
   explanation?: string;
   preexisting?: boolean;
   needs_approval?: boolean;
+  answer?: Answer;
+  earlier?: Answer;
 }
 
 export interface Notice {
@@ -138,6 +155,7 @@ export interface Verdict {
   schema: string;
   disclosed?: Reason[];
   counts?: TestCounts[];
+  verifying?: boolean;
 }
 
 export type EventType =

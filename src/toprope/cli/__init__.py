@@ -31,9 +31,15 @@ COMMANDS = {
         "attest": "record a judgment for this state",
         "explain": "give the agent's account of hollow work, or of an item for a person",
         "dispute": "say that a test is wrong, rather than bend the code to it",
-        "approve": "accept an item that needs a person (on a terminal)",
         "finding": "add, resolve or list findings",
         "escalate": "hand a decision to a person",
+    },
+    "A person's answers, on a terminal": {
+        "approve": "accept an item that needs a person, or go through all of them",
+        "reject": "send an item back to the agent, with your words",
+        "answer": "answer an escalation",
+        "withdraw": "take back an approval or a rejection",
+        "overrule": "set a model's failed review aside",
     },
     "Setting up": {
         "demo": "see two refusals and a READY in a temporary repository",

@@ -75,14 +75,24 @@ def _way_to_store(args: Namespace) -> str:
     )
 
 
-def person_agrees(question: str) -> bool:
-    """Ask on the terminal. There is no flag to skip this, because an agent could pass it."""
+def require_terminal() -> None:
+    """Refuse to ask off a terminal. No flag skips this, because an agent could pass it."""
     if not sys.stdin.isatty():
         raise Refusal(
             "this is a person's decision, and standard input is not a terminal",
             "ask a person to run this command",
         )
+
+
+def person_types(prompt: str) -> str | None:
+    """Return a line from the terminal; None at the end of input."""
+    require_terminal()
     try:
-        return input(f"{printable(question)} [y/N] ").strip().lower() in ("y", "yes")
+        return input(printable(prompt)).strip()
     except EOFError:
-        return False
+        return None
+
+
+def person_agrees(question: str) -> bool:
+    typed = person_types(f"{question} [y/N] ") or ""
+    return typed.lower() in ("y", "yes")

@@ -15,4 +15,5 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     record = escalate(common.open_workspace(args), args.text)
     common.say(f"Escalated. A person decides: toprope approve {record.name}")
+    common.say(f'Or they answer in words: toprope answer {record.name} "..."')
     return 0

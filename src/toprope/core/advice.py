@@ -16,7 +16,8 @@ from toprope.values import dataclass, replace
 PROGRAM = "toprope"
 
 # The commands whose answer depends on the base.
-_TAKE_A_BASE = ("verify", "status", "next", "explain", "approve", "attest", "dispute", "spec")
+_ANSWERS = ("approve", "reject", "answer", "withdraw", "overrule")
+_TAKE_A_BASE = ("verify", "status", "next", "explain", "attest", "dispute", "spec", *_ANSWERS)
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,10 @@ def explain_command(reason_id: str) -> Advice:
 
 def approve_command(reason_id: str) -> Advice:
     return command("approve", reason_id)
+
+
+def reject_command(reason_id: str) -> Advice:
+    return command("reject", reason_id, fill_in='"what to do instead"')
 
 
 def read_legacy_advice(text: str) -> Advice:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from toprope.core.admissibility import attestations_admissible
 from toprope.core.advice import approve_command, explain_command, sentence
+from toprope.core.answers import as_answer
 from toprope.core.context import RuleContext, Statements
 from toprope.core.details import Note
 from toprope.core.policy.checks import Level
 from toprope.core.policy.pair import PolicyPair
 from toprope.core.records import Kind, Record, Status
 from toprope.core.rules import (
+    answers,
     claims,
     crossrun,
     disputes,
@@ -99,6 +101,7 @@ FOR_THE_AGENT = (
     Code.STEP_INCOMPLETE,
     Code.SPEC_FAILED,
     Code.ENVIRONMENT_MISMATCH,
+    Code.REJECTED,
     *HOLLOW_WORK,
 )
 COULD_NOT_RUN = (
@@ -136,24 +139,32 @@ def apply_rules(context: RuleContext) -> Verdict:
     """Return what `decide` does, for a caller that has the context already."""
     rows, found, notices = _statements(context)
     reasons, approved, disclosed = [], [], []
+    in_use: set[str] = set()
     for reason in disputes.with_disputes(context, found):
         reason = _with_explanation(context, reason)
-        approval = _approval_of(context, reason)
-        if approval:
-            approved.append(replace(reason, next=""))
-            rows.append(_approval_row(reason, approval))
+        rejection = answers.rejection_of(context, reason)
+        approvals = _approvals_for(context, reason)
+        in_use.update([reason.id, *(approval.name for approval in approvals)])
+        if rejection:
+            reasons.append(answers.sent_back(reason, rejection))
+        elif approvals:
+            approved.append(replace(reason, next="", answer=as_answer(approvals[0])))
+            rows.append(_approval_row(reason, approvals[0]))
         elif reason.disclosable and reason.explanation:
             disclosed.append(reason)
         else:
             reasons.append(pull_request.advised(context, reason, is_for_a_person(reason)))
 
+    reasons = [_with_earlier(context, reason, in_use) for reason in reasons]
+    disclosed = [_with_earlier(context, reason, in_use) for reason in disclosed]
+    said = answers.answer_notices([*reasons, *disclosed, *approved])
     # A reader that knows only the notices must see a disclosure too, and first.
     disclosures = [_disclosure_notice(reason) for reason in disclosed]
     return replace(
         verdict_from(reasons),
         rows=tuple(rows),
         witnesses=crossrun.witnesses_of(context),
-        notices=(*disclosures, *notices),
+        notices=(*disclosures, *said, *notices),
         state=context.state.id,
         head=context.state.head,
         base=context.state.base,
@@ -249,10 +260,16 @@ def _with_explanation(context: RuleContext, reason: Reason) -> Reason:
     return reason.advised(sentence(remedy, "; otherwise: ", explain_command(reason.id)))
 
 
-def _approval_of(context: RuleContext, reason: Reason) -> Record | None:
-    if not is_for_a_person(reason):
-        return None
-    return context.latest(Kind.APPROVAL, reason.id) or disputes.approval_by_dispute(context, reason)
+def _approvals_for(context: RuleContext, reason: Reason) -> list[Record]:
+    if not is_for_a_person(reason) and not review.overrulable(reason):
+        return []
+    return answers.approvals_for(context, reason)
+
+
+def _with_earlier(context: RuleContext, reason: Reason, in_use: set[str]) -> Reason:
+    if not is_for_a_person(reason) and not reason.disclosable:
+        return reason
+    return answers.with_earlier(context, reason, in_use)
 
 
 def _approval_row(reason: Reason, approval: Record) -> Row:

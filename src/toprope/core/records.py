@@ -36,6 +36,8 @@ class Kind(StrEnum):
     # About one item for a person, named by its id
     EXPLANATION = "explanation"
     APPROVAL = "approval"
+    REJECTION = "rejection"
+    WITHDRAWAL = "withdrawal"
     # Kept for reading back; `decide` never sees it
     EVENT = "event"
 
@@ -51,7 +53,8 @@ ABOUT_WORK = (
     Kind.DISPUTE,
     Kind.OBSERVATION,
 )
-ABOUT_ITEM = (Kind.EXPLANATION, Kind.APPROVAL)
+ANSWERS = (Kind.APPROVAL, Kind.REJECTION, Kind.WITHDRAWAL)
+ABOUT_ITEM = (Kind.EXPLANATION, *ANSWERS)
 
 
 class Status(StrEnum):

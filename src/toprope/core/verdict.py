@@ -67,6 +67,7 @@ class Code(StrEnum):
     CHECK_SUPPRESSED = "check-suppressed"
     UNDECLARED_DEPENDENCY = "undeclared-dependency"
     UNCOMMITTED_FILE = "uncommitted-file"
+    REJECTED = "rejected"
 
 
 # The agent fixes these or explains them, unless the policy's `[checks]` says otherwise.
@@ -120,6 +121,9 @@ class NoticeCode(StrEnum):
     CLAIM_CHANGED = "claim-changed"
     FINDING_DISMISSED = "finding-dismissed"
     UNSEALED = "unsealed"
+    # A person's answers
+    ANSWERED = "answered"
+    APPROVAL_LAPSED = "approval-lapsed"
     # Reviews
     REVIEW_NOT_COUNTED = "review-not-counted"
     REVIEW_NOT_MADE = "review-not-made"
@@ -172,6 +176,34 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class DecidedTest:
+    """What a person decides about one test of an item, as digests."""
+
+    key: str  # the test, its version on the base, and what became of it
+    failure: str = ""  # how that version fails on the changed code
+    steps: tuple[str, ...] = ()  # the new version's statements, with the helpers that each names
+    assertions: tuple[str, ...] = ()  # those of the steps that only assert
+
+
+class AnswerKind(StrEnum):
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a person said about an item."""
+
+    kind: AnswerKind
+    id: str  # the item's, at that time
+    by: str
+    at: str
+    words: str = ""
+    changed: tuple[str, ...] = ()  # how the item has changed since
+
+
+@dataclass(frozen=True)
 class Reason:
     code: Code
     subject: str
@@ -193,9 +225,13 @@ class Reason:
     disclosable: bool | None = field(default=None, compare=False)
     # The policy's `[checks]` gives it to a person, though its code is one for the agent.
     needs_approval: bool | None = None
+    answer: Answer | None = None  # the approval or rejection that holds
+    earlier: Answer | None = None  # a lapsed approval, or the rejection of an earlier version
+    # One for each test. An approval of another id covers the item if it covers all of these.
+    decided: tuple[DecidedTest, ...] = field(default=(), compare=False)
 
     # The fields that the ledger keeps and `--json` leaves out.
-    STORED_ONLY = ("advice", "disclosable")
+    STORED_ONLY = ("advice", "disclosable", "decided")
 
     @property
     def summary(self) -> str:
@@ -258,6 +294,7 @@ class Verdict:
     disclosed: tuple[Reason, ...] = ()
     # One for each gate that ran tests here. Gates may share tests, so do not add them up.
     counts: tuple[TestCounts, ...] = ()
+    verifying: bool | None = None  # a verify is running in this work tree, so this may soon change
 
     @property
     def other_notices(self) -> tuple[Notice, ...]:

@@ -6,12 +6,19 @@ It runs for every tool call, so what only some calls need is imported where they
 
 import os
 
-from toprope.hooks.paths import LEDGER_IS_OURS, PACKAGE_FOLDERS, STORE, is_ledger, root_around
+from toprope.hooks.paths import (
+    ANSWERS,
+    LEDGER_IS_OURS,
+    PACKAGE_FOLDERS,
+    STORE,
+    is_ledger,
+    root_around,
+)
 from toprope.hooks.protocol import Event
 
 _EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _EDITING_MCP_WORDS = ("write", "edit", "move", "delete", "remove", "create")
-_SIGNS = (".verif", "approve", " --m", "toprope/key")  # " --m" may be short for --move-pin
+_SIGNS = (".verif", *ANSWERS, " --m", "toprope/key")  # " --m" may be short for --move-pin
 _UNQUOTED = str.maketrans("", "", "'\"\\")
 
 

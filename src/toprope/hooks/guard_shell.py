@@ -1,4 +1,4 @@
-"""Whether a shell command would write to the ledger, move the pin or approve.
+"""Whether a shell command would write to the ledger, move the pin or answer for a person.
 
 A command that only names these things is let through.
 """
@@ -7,15 +7,15 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from toprope.hooks.paths import LEDGER_IS_OURS, STORE, is_ledger, root_around
+from toprope.hooks.paths import ANSWERS, LEDGER_IS_OURS, STORE, is_ledger, root_around
 from toprope.shell import shell
 from toprope.shell.walk import Step, started
 from toprope.shell.wrappers import INTERPRETER, plain_argv, program
 from toprope.shell.writes import CHANGES_EVERY_OPERAND, files_written, values
 
 ONLY_A_PERSON_APPROVES = (
-    'only a person approves. Give your account with: toprope explain ID "why", then stop; '
-    "the person will be told."
+    "only a person approves, rejects, answers, withdraws or overrules. "
+    'Give your account with: toprope explain ID "why", then stop; the person will be told.'
 )
 ONLY_A_PERSON_MOVES_THE_PIN = (
     "only a person moves the pin, because it sets the exam. "
@@ -23,9 +23,13 @@ ONLY_A_PERSON_MOVES_THE_PIN = (
 )
 _WITH_IGNORED_FILES = "that would take the ledger away with the other ignored files."
 
-# `approve` asks on a terminal, and these are the ways to give it one.
+# Each of those commands asks on a terminal, and these are the ways to give it one.
 _GIVES_A_TERMINAL = ("script", "unbuffer", "setsid", "expect", "tmux", "screen", "socat")
 _LAUNCHERS = (*_GIVES_A_TERMINAL, *shell.SHELLS, "pipx", "uv")
+_CODE_THAT_ANSWERS = (
+    rf"toprope\W+({'|'.join(ANSWERS)})\b"
+    r"|judgment\W+(import\W+)?(approve|record_answer)\b|workflows\W+(import\W+)?answers\b"
+)
 _CODE_THAT_WRITES = (
     r"(?i)\b(insert|update|delete|drop|replace|alter|create|vacuum)\b"
     r"|\b(rmtree|remove|rename|truncate|rm)\b|unlink|(?<!stdout\.)write|rmSync"
@@ -87,13 +91,13 @@ def _changed_by_search(words: list[str], xargs_changes_files: bool) -> list[str]
 
 
 def _toprope_refusal(words: list[str]) -> str:
-    """Refuse approving and moving the pin, however toprope is started."""
+    """Refuse a person's answers and moving the pin, however toprope is started."""
     arguments = _toprope_arguments(words)
     if not arguments or "-h" in arguments or "--help" in arguments:
         return ""
     folders = values(arguments, "-C", "--repo")
     operands = [word for word in arguments if not word.startswith("-") and word not in folders]
-    if operands[:1] == ["approve"]:
+    if operands and operands[0] in ANSWERS:
         return ONLY_A_PERSON_APPROVES
     moves_pin = any(len(word) > 2 and "--move-pin".startswith(word) for word in arguments)
     if operands[:1] == ["start"] and moves_pin:
@@ -173,7 +177,7 @@ def _code_refusal(words: list[str], text: str) -> str:
     if words[1:] in ([], ["-"]):
         code = text
     if re.search(r"spawn|subprocess|system|exec|toprope\.\w+", code):
-        if re.search(r"toprope\W+approve\b|judgment\W+(import\W+)?approve\b", code):
+        if re.search(_CODE_THAT_ANSWERS, code):
             return ONLY_A_PERSON_APPROVES
         if re.search("move[-_]pin", code):
             return ONLY_A_PERSON_MOVES_THE_PIN

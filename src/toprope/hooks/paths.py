@@ -7,6 +7,7 @@ LEDGER_IS_OURS = (
     f"{STORE}/ holds the ledger, and only toprope writes there. Get evidence with: toprope verify. "
     "If the ledger is damaged: toprope log --set-aside"
 )
+ANSWERS = ("approve", "reject", "answer", "withdraw", "overrule")  # a person's commands
 PACKAGE_FOLDERS = ("node_modules", "site-packages", "dist-packages")
 _OPEN_FOLDERS = ("import", "out")  # for saved CI responses and gates' artifacts
 

@@ -1,10 +1,13 @@
 """A verdict as text: a table for a person at a terminal, and the fewest lines for an agent."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
+from toprope.core.decide import is_for_a_person
 from toprope.core.records import Status
+from toprope.core.rules.answers import earlier_in_words
 from toprope.core.verdict import (
     HOLLOW_WORK,
     Outcome,
@@ -27,6 +30,9 @@ HEADLINES = {
 }
 MOST_REASONS = 12
 MOST_DIFFERENCES = 2
+VERIFYING = "A verify is running in this work tree, so this may soon change."
+
+_CUT_SHORT = r"(?m)^\[(and )?\d+ more (line|file)s?\]$| \[cut\]$"
 
 _GREEN, _RED, _YELLOW, _BOLD, _DIM = "32", "31", "33", "1", "2"
 _COLOURS = {Status.PASS: _GREEN, Status.FAIL: _RED, Outcome.READY: _GREEN, Outcome.NOT_READY: _RED}
@@ -58,15 +64,22 @@ def render(verdict: Verdict, table: bool = False, colour: bool = False, store: s
     return ("\n\n" if table else "\n").join("\n".join(lines) for lines in sections if lines)
 
 
-def item_in_full(reason: Reason) -> str:
-    """All that a person needs to decide an item."""
-    lines = [
-        *map(one_entry, [_title(reason), *_details(reason, most=20)]),
-        *([reason.edit] if reason.edit else []),
-    ]
-    return printable(
-        "\n".join(lines if reason.explanation else [*lines, "The agent has not explained this."])
-    )
+def item_in_full(reason: Reason, base: str = "") -> str:
+    """Return all that an answer to an item covers. What is cut short is said to be."""
+    entries = [_title(reason)]
+    if reason.earlier:
+        entries.append(f"  Note: {earlier_in_words(reason)}. Since then:")
+        entries += [f"    {change}" for change in reason.earlier.changed]
+    entries += _details(reason, most=len(reason.tests) + len(reason.differences))
+    lines = list(map(one_entry, entries))
+    if reason.edit:
+        lines.append(reason.edit)
+    if re.search(_CUT_SHORT, reason.edit):
+        whole = f"git diff {base[:12]}".strip()
+        lines.append(f"This edit is cut short, and your answer covers all of it. See: {whole}")
+    if is_for_a_person(reason) and not reason.explanation:
+        lines.append("The agent has not explained this.")
+    return printable("\n".join(lines))
 
 
 def disclosure(reason: Reason) -> str:
@@ -157,8 +170,11 @@ def _details(reason: Reason, most: int, store: str = FOLDER) -> Iterator[str]:
     for difference in differences:
         if difference.test != reason.subject or len(differences) > 1:
             yield f"  {difference.test}"
-        for label, text in (("expected", difference.expected), ("now", difference.actual)):
-            yield from [f"    {label}: {' '.join(text.split())}"] if text else ()
+        sides = {"expected": difference.expected, "now": difference.actual}
+        sides["edited to"] = difference.edited
+        for label, text in sides.items():
+            if text:
+                yield f"    {label}: {' '.join(text.split())}"
     others = [
         test for test in reason.tests if all(test != difference.test for difference in differences)
     ]
@@ -180,6 +196,8 @@ def _established(verdict: Verdict, paint: Paint) -> Iterator[str]:
         )
     for notice in verdict.other_notices:
         yield paint(f"Note: {notice.message}", _DIM)
+    if verdict.verifying:
+        yield paint(VERIFYING, _YELLOW)
 
 
 def _headline(verdict: Verdict, paint: Paint) -> str:

@@ -1,5 +1,6 @@
 """The `.verification` folder, and the key that seals what is in it."""
 
+import fcntl
 import hashlib
 import hmac
 import os
@@ -80,6 +81,15 @@ class Store:
             with suppress(OSError):
                 lock.write_text(str(os.getpid()))
             yield
+
+    def is_running(self) -> bool:
+        """Return True if some toprope holds the run lock. Nothing is written or waited for."""
+        try:
+            with open(self.folder / "run.lock", "rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     def seal(self, data: bytes) -> str:
         return hmac.digest(self._key, data, "sha256").hex()

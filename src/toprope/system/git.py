@@ -153,7 +153,7 @@ class Git:
         return self.maybe("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
 
     @cached_property
-    def _git_dir(self) -> Path:
+    def git_dir(self) -> Path:
         """This work tree's own folder in the repository. The usual layouts need no call to git."""
         dot_git = self.root / ".git"
         if dot_git.is_dir():
@@ -166,14 +166,14 @@ class Git:
     def unfinished(self) -> str:
         """The git command that has stopped halfway in this work tree; empty if none has."""
         for name, command in _LEFT_BY.items():
-            if (self._git_dir / name).exists():
+            if (self.git_dir / name).exists():
                 return command
         return ""
 
     def rebased_branch(self) -> str:
         """The ref that a rebase under way will move; empty if there is none."""
         for folder in ("rebase-merge", "rebase-apply"):
-            head_name = self._git_dir / folder / "head-name"
+            head_name = self.git_dir / folder / "head-name"
             if head_name.exists():
                 name = os.fsdecode(head_name.read_bytes()).removesuffix("\n")
                 if name.startswith("refs/heads/"):
@@ -182,7 +182,7 @@ class Git:
 
     def merging(self) -> str | None:
         """The commit that is being merged, while a merge waits to be committed."""
-        if (self._git_dir / "MERGE_HEAD").exists():
+        if (self.git_dir / "MERGE_HEAD").exists():
             return self.commit("MERGE_HEAD")
         return None
 

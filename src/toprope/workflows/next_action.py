@@ -17,6 +17,7 @@ _REPAIRS = (
     Code.REVIEW_FAILED,
     Code.SPEC_FAILED,
     Code.ENVIRONMENT_MISMATCH,
+    Code.REJECTED,
 )
 
 

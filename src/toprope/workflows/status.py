@@ -7,17 +7,21 @@ from toprope.core.advice import Advice
 from toprope.core.decide import verdict_from
 from toprope.core.verdict import Code, Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
+from toprope.values import replace
 from toprope.workflows.pin import follow_base, note_verdict
 from toprope.workflows.workspace import Workspace
 
 
 def status(workspace: Workspace) -> Verdict:
+    is_running = workspace.store.is_running()  # asked first, as that run may end meanwhile
     with suppress(Refusal):  # one that bars a verdict comes again below
         follow_base(workspace)
     verdict = workspace.verdict()
     if verdict.verdict is Outcome.READY:  # a pin may later move past this state
         with suppress(Refusal):  # a verdict can be read from a disk that is full
             note_verdict(workspace, verdict)
+    if is_running:
+        return replace(verdict, verifying=True)
     return verdict
 
 

@@ -13,7 +13,7 @@ from toprope.core.decide import apply_rules
 from toprope.core.policy.model import REVIEW, Policy, WitnessDemand
 from toprope.core.policy.pair import PolicyPair
 from toprope.core.policy.review import ReviewPolicy
-from toprope.core.records import ABOUT_ITEM, ABOUT_WORK, Authority, Kind, Record, Status
+from toprope.core.records import ABOUT_ITEM, ABOUT_WORK, ANSWERS, Authority, Kind, Record, Status
 from toprope.core.state import RunContext, State
 from toprope.core.verdict import Code, Reason, Verdict
 from toprope.store.base import USUAL_DEFAULT_BRANCHES, Base, Branches, choose_base
@@ -26,6 +26,7 @@ from toprope.store.packages import are_unchanged
 from toprope.store.policy.work_tree import policies_of
 from toprope.store.runtime_inputs import with_runtime_inputs
 from toprope.store.scan import Scan, begun_scan, scan
+from toprope.store.shared_answers import SharedAnswers
 from toprope.store.snapshot import Snapshot, take_snapshot
 from toprope.system.errors import Refusal
 from toprope.system.git import Git
@@ -35,6 +36,8 @@ from toprope.workflows.harness_files import harness_files
 if TYPE_CHECKING:
     from toprope.store.steps import FailedStep
     from toprope.system.isolation.sandbox import Sandbox
+
+_MOST_EARLIER_REVIEWS = 20
 
 
 class _Cache:
@@ -70,6 +73,9 @@ class Workspace:
         self.root = self.git.root
         self.store = Store(store or self.root / FOLDER)
         self.ledger = Ledger(self.store)
+        self.shared_answers = None
+        if not store:
+            self.shared_answers = SharedAnswers(self.git.git_dir)
         self.run_context = run_context or _run_context_of_process()
         self.sandbox: Sandbox | None = None  # set where this repository is a copy of the user's
         self.has_other_packages = False  # a copy borrows what was installed for other files
@@ -101,8 +107,16 @@ class Workspace:
     @property
     def _work_records(self) -> list[Record]:
         if self._cache.work_records is None:
-            self._cache.work_records = self.ledger.standing()
+            records = self.ledger.standing()
+            if self.shared_answers:
+                records = self.shared_answers.joined_with(records)
+            self._cache.work_records = records
         return self._cache.work_records
+
+    @property
+    def answers(self) -> list[Record]:
+        """What people have answered, in any work tree of the repository."""
+        return [record for record in self._work_records if record.kind in ANSWERS]
 
     @property
     def start(self) -> Record | None:
@@ -249,7 +263,7 @@ class Workspace:
             if record.kind in ABOUT_ITEM or self._is_this_work(record):
                 records.append(record)
         names = [*policy.gate_names, *policy.judgment_rungs, REVIEW]
-        for record in self.ledger.about_state(self.state, names):
+        for record in self._with_earlier_reviews(self.ledger.about_state(self.state, names)):
             if record.kind is not Kind.SPEC or self._is_this_work(record):
                 records.append(record)
 
@@ -261,6 +275,14 @@ class Workspace:
         if _may_turn_on_is_base(context) and not self.changed_since(self.state.base):
             return replace(context, state=replace(self.state, is_base=True))
         return context
+
+    def _with_earlier_reviews(self, records: list[Record]) -> list[Record]:
+        """Add the latest reviews, so that no outage and no other branch hides one that failed."""
+        if not any(record.kind is Kind.MODEL for record in records):
+            return records
+        reviews = self.ledger.records(Kind.MODEL, REVIEW, last=_MOST_EARLIER_REVIEWS)
+        ids = {record.id for record in reviews}
+        return [*(record for record in records if record.id not in ids), *reviews]
 
     def _protected_edits(self, patterns: tuple[str, ...]) -> tuple[Reason, ...]:
         from toprope.store.policy.protected import protected_edits  # most policies have none

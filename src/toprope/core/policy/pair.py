@@ -1,10 +1,11 @@
 """The base's policy, and what the change proposes instead."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
+from toprope.core.answers import approval_of
 from toprope.core.policy.model import Policy
 from toprope.core.policy.review import ReviewPolicy
-from toprope.core.records import Kind, Record
+from toprope.core.records import Record
 from toprope.core.verdict import Notice, Reason
 from toprope.values import dataclass, field
 
@@ -20,11 +21,10 @@ class PolicyPair:
     workflow_edits: tuple[Reason | Notice, ...] = ()  # those that weaken CI's test steps
     protected_edits: tuple[Reason, ...] = ()
 
-    def effective(self, records: Iterable[Record]) -> Policy:
+    def effective(self, records: Sequence[Record]) -> Policy:
         """Return the policy in force: the proposed one only if a person approved this very edit."""
-        for record in records:
-            if self.edit and record.kind is Kind.APPROVAL and record.name == self.edit.id:
-                return self.proposed
+        if self.edit and approval_of(records, self.edit.id):
+            return self.proposed
         return self.inherited
 
 

@@ -6,6 +6,7 @@ A dispute never makes a failing gate pass. It only hands the failure of that tes
 from collections.abc import Iterator, Sequence
 
 from toprope.core.advice import VERIFY, command, sentence
+from toprope.core.answers import approval_of
 from toprope.core.context import RuleContext
 from toprope.core.records import Kind, Record
 from toprope.core.spec import SPEC_TESTS, Dispute, SpecResult, SpecRun
@@ -14,9 +15,9 @@ from toprope.core.verdict import Code, Reason, advice_for, counted
 from toprope.values import replace
 
 
-def is_of_this_work(dispute: Record, state: State) -> bool:
-    """Return True if a dispute was made against this base, or on this very commit."""
-    return dispute.target.base == state.base or dispute.target.head == state.head
+def is_of_this_work(record: Record, state: State) -> bool:
+    """Return True if a record was made against this base, or on this very commit."""
+    return record.target.base == state.base or record.target.head == state.head
 
 
 def dispute_of(context: RuleContext, test: str) -> Record | None:
@@ -68,7 +69,7 @@ def _agreement(context: RuleContext, test: str) -> Record | None:
     dispute = dispute_of(context, test)
     if not dispute:
         return None
-    return context.latest(Kind.APPROVAL, dispute.name)
+    return approval_of(context.records, dispute.name)
 
 
 def _is_about_failing_tests(reason: Reason) -> bool:

@@ -1,6 +1,7 @@
 """Rule: every step of the plan is verified, and what it rests on still holds."""
 
 from toprope.core.advice import command, sentence
+from toprope.core.answers import approval_of
 from toprope.core.context import RuleContext, Statements
 from toprope.core.plan import Grounds, Question, Run, RunStatus, Step, StepStatus
 from toprope.core.records import Kind, Record, Status
@@ -86,7 +87,7 @@ def why_stale(context: RuleContext, run: Run, step: Step) -> str:
 
 def unanswered(context: RuleContext, question: Question | None) -> Question | None:
     """Return the question, unless a person has approved it."""
-    if question and context.latest(Kind.APPROVAL, question.id):
+    if question and approval_of(context.records, question.id):
         return None
     return question
 

@@ -1,10 +1,12 @@
 """Rule: no review failed, and a required one was given, by an independent model if need be."""
 
 from toprope.core.advice import command
+from toprope.core.answers import approval_of
 from toprope.core.context import RuleContext, Statements
 from toprope.core.policy.model import REVIEW
 from toprope.core.policy.review import Independence, ReviewPolicy
 from toprope.core.records import Kind, Record, Status
+from toprope.core.rules.disputes import is_of_this_work
 from toprope.core.rules.gates import earlier_failures_notice
 from toprope.core.state import RunContext
 from toprope.core.verdict import Code, Notice, NoticeCode, Reason, Row, RowKind, join_truncated
@@ -36,15 +38,20 @@ def review_passed(context: RuleContext) -> Statements:
     # A review against another base read another diff.
     on_state = context.current(Kind.MODEL, REVIEW)
     current = [record for record in on_state if record.target.base == context.state.base]
+    failure = _earlier_failure(context, demands)
     if current:
         yield from _given(context, current, row, demands, wanted)
+        if failure and not any(_is_verdict(record, demands) for record in current):
+            yield _unreviewed_repair(failure)
         return
 
     reviews = context.all(Kind.MODEL, REVIEW)
     earlier = [record for record in reviews if record.target.branch == context.state.branch]
     if earlier:
         yield replace(row, status=Status.STALE, source=earlier[-1].source, record=earlier[-1].id)
-        if wanted:
+        if failure:
+            yield _unreviewed_repair(failure)
+        elif wanted:
             message = "the state or its base changed since the last review"
             yield Reason(Code.STALE, REVIEW, message).advised(_REVIEW)
     elif wanted:
@@ -58,11 +65,8 @@ def _given(
 ) -> Statements:
     from toprope.core.reviews import Review
 
-    verdicts = []
-    for record in records:
-        if record.status is not Status.BLOCKED and not objection(record.read(Review), demands):
-            verdicts.append(record)
-    record = _unanswered_failure(verdicts) or records[-1]
+    verdicts = [record for record in records if _is_verdict(record, demands)]
+    record = _unanswered_failure(context, verdicts) or records[-1]
     review = record.read(Review)
     row = replace(
         row,
@@ -82,9 +86,11 @@ def _given(
         yield _not_counted(reason.advised(_NAME_ANOTHER), wanted)
         return
 
+    if row.status is Status.FAIL and _is_overruled(context, record):
+        row = replace(row, required=False, note="overruled by a person")
     yield row
     if row.status is Status.FAIL:
-        yield _failed(record, review)
+        yield _failed(record)
     elif row.status is Status.PASS:
         yield from _limits_of_pass(review, verdicts)
     else:
@@ -95,21 +101,62 @@ def _given(
         yield _not_counted(reason.advised(advice), wanted)
 
 
-def _unanswered_failure(verdicts: list[Record]) -> Record | None:
-    """Return a failed review that the same model has not passed since.
+def _is_verdict(record: Record, demands: ReviewPolicy) -> bool:
+    from toprope.core.reviews import Review
+
+    return record.status is not Status.BLOCKED and not objection(record.read(Review), demands)
+
+
+def _is_overruled(context: RuleContext, record: Record) -> bool:
+    return approval_of(context.records, _failed(record).id) is not None
+
+
+def _earlier_failure(context: RuleContext, demands: ReviewPolicy) -> Record | None:
+    """Return this work's last review that gave a verdict, if it failed and was not overruled."""
+    for record in reversed(context.all(Kind.MODEL, REVIEW)):
+        if record.target.branch != context.state.branch or not _is_verdict(record, demands):
+            continue
+        has_failed = record.status is Status.FAIL and not _is_overruled(context, record)
+        if has_failed and is_of_this_work(record, context.state):
+            return record
+        break
+    return None
+
+
+def _unreviewed_repair(failure: Record) -> Reason:
+    """Return the demand for a new review: an edit alone does not show that a fault is gone."""
+    failed = _failed(failure)
+    message = f"the work changed since the last review, in which {failed.message}"
+    return Reason(Code.STALE, REVIEW, message, id=failed.id).advised(_REVIEW)
+
+
+def overrulable(reason: Reason) -> bool:
+    """Return True if the reason rests on a failed review, which a person may overrule."""
+    return reason.code in (Code.REVIEW_FAILED, Code.STALE) and bool(reason.id)
+
+
+def failed_review(context: RuleContext, id: str) -> Record:
+    """Return the review that the overrulable reason with this id rests on."""
+    for record in reversed(context.all(Kind.MODEL, REVIEW)):
+        if record.status is Status.FAIL and _failed(record).id == id:
+            return record
+    raise KeyError(id)
+
+
+def _unanswered_failure(context: RuleContext, verdicts: list[Record]) -> Record | None:
+    """Return a failed review that the same model has not passed since, an overruled one last.
 
     Neither an outage nor a more lenient model answers a failure.
     """
     last_by_model = {record.source: record for record in verdicts}
-    for record in reversed(last_by_model.values()):
-        if record.status is Status.FAIL:
-            return record
-    return None
+    failures = [each for each in reversed(last_by_model.values()) if each.status is Status.FAIL]
+    return min(failures, key=lambda record: _is_overruled(context, record), default=None)
 
 
-def _failed(record: Record, review: "Review") -> Reason:
-    from toprope.core.reviews import Proof
+def _failed(record: Record) -> Reason:
+    from toprope.core.reviews import Proof, Review
 
+    review = record.read(Review)
     message = f"{record.source} found fault"
     excerpt = ""
     for fault in review.faults:
@@ -117,9 +164,11 @@ def _failed(record: Record, review: "Review") -> Reason:
             message += ", and its probe fails"
             excerpt = f"{fault.probe}\n{fault.excerpt}"[-LONGEST_EXCERPT:]
             break
-    summaries = join_truncated([fault.summary for fault in review.standing_faults])
-    message += f": {summaries or 'it gave no reason'}"
+    summaries = [fault.summary for fault in review.standing_faults]
+    message += f": {join_truncated(summaries) or 'it gave no reason'}"
     reason = Reason(Code.REVIEW_FAILED, REVIEW, message, excerpt=excerpt)
+    # An overruling holds if the same faults are found again in this work.
+    reason = reason.about(sorted(summaries) or record.id, record.target.branch, record.target.base)
     return reason.advised(_REVIEW.after("repair it"))
 
 

@@ -34,7 +34,7 @@ class Worktrees:
         )
         self.judge.sandbox = judges.sandbox
         self.judge.has_other_packages = judges.has_other_packages
-        self.judge.ledger.extend(home.ledger.records(Kind.APPROVAL))
+        self.judge.ledger.extend(home.answers)
         context = home.context()
         self.judge.ledger.extend([*context.all(Kind.SPEC), *context.all(Kind.DISPUTE)])
         self.protected: dict[str, str] = {}  # the text of each file that the worker may not edit
