@@ -3,6 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 
+# Files among a corner's reports. The first tells its runner to wait for the second.
+HELD = "held"
+RELEASED = "released"  # holds the selection
+
 
 class Role(Enum):
     SOURCE = auto()
@@ -41,6 +45,10 @@ class Conventions:
     source_may_hold_tests = False
     # Files of tests use each other's names without importing them.
     tests_share_names = False
+    # A corner can start early, and wait before its tests. See early.py.
+    can_be_held = False
+    # Until it is released, such a corner needs to know only the files of its tests.
+    selects_when_released = False
 
     def is_harmless(self, variable: str, value: str) -> bool:
         """Return True if this value of one of `variables` cannot change a result."""

@@ -13,6 +13,7 @@ class GoConventions(CompiledConventions):
     harness = ("testutil", "testutils", "testhelper", "testhelpers")
     manifests = ("go.mod", "go.sum", "go.work")
     variables = ("GOFLAGS",)
+    can_be_held = True
 
 
 class GoToolchain(Toolchain):

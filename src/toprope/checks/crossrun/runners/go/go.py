@@ -8,6 +8,7 @@ from pathlib import Path
 
 from toprope.checks.crossrun.runners.arguments import value_of, without
 from toprope.checks.crossrun.runners.compiled import CompiledRunner, RunnerOutput, StandInConfig
+from toprope.checks.crossrun.runners.conventions import HELD, RELEASED
 from toprope.checks.crossrun.runners.go import GoConventions
 from toprope.checks.crossrun.runners.go.modules import (
     PATIENCE_SECONDS,
@@ -33,6 +34,7 @@ _HIDES_TESTS = "run|skip|list|exec|toolexec|overlay|modfile|short|n|c|count=0"
 _MAY_HIDE_TESTS = f"{_HIDES_TESTS}|tags|ldflags"
 # A block of a coverage profile: package, file, first line, last line and how often it ran.
 _PROFILE_BLOCK = r"(?m)^(.+)/(.+):(\d+)\.\d+,(\d+)\.\d+ [1-9]\d* (\d+)$"
+_WHEN_RELEASED = f'until [ -e "${{0%/*}}/{RELEASED}" ]; do sleep 0.02; done; exec "$@"\n'
 
 
 def _flag(names: str) -> str:
@@ -127,6 +129,11 @@ class Go(GoConventions, CompiledRunner):
         if call.value("count") is None:
             # The test cache trusts the size and mtime of files, and knows nothing of servers.
             more.append("-count=1")
+        if Path(config.reports, HELD).exists():
+            # Go builds each test program, and hands it to this one to start.
+            waiting = Path(config.reports, "exec-when-released")
+            waiting.write_text(_WHEN_RELEASED)
+            more.append(f"-exec=sh '{waiting}' {call.value('exec') or ''}")
         if config.in_corner:
             return _run_corner(call, packages, config, [*more, "-failfast=false", "-vet=off"])
         return _run_gate(call, packages, config, more)

@@ -41,6 +41,8 @@ class JestConventions(JavaScriptConventions):
 
 class VitestConventions(JavaScriptConventions):
     name = "vitest"
+    can_be_held = True
+    selects_when_released = True  # it runs whole files
     command = rf"{_BY_PATH}vitest(\.mjs)?(?! (bench|list|init)\b)"
     test_modules = (*JavaScriptConventions.test_modules, "*.{test,spec}-d.ts")
     harness = (

@@ -14,6 +14,8 @@ class PythonConventions(Conventions):
     package_files = ("__init__.py",)
     # Poetry and its like look for an environment by the project's path, unless one is active.
     inherited_variables = ("VIRTUAL_ENV",)
+    can_be_held = True
+    selects_when_released = True
 
 
 class PytestConventions(PythonConventions):

@@ -14,9 +14,15 @@ module.exports = function (main) {
   const { runMain } = Module;
   Module.runMain = function (...options) {
     const start = () => runMain.apply(this, options);
-    mainPrototype(dist).then(listen).then(start, start);
+    mainPrototype(dist).then(listen).finally(released).then(start, start);
   };
 };
+
+/** A corner that was started early waits here, with Vitest loaded and nothing of the project. */
+async function released() {
+  const has = (name) => existsSync(path.join(shared.reports, name));
+  while (has("held") && !has("released")) await new Promise((wake) => setTimeout(wake, 10));
+}
 
 /** Find the main class's prototype. From version 3, the chunk that defines the class exports it. */
 async function mainPrototype(dist) {

@@ -29,6 +29,9 @@ def install() -> None:
         redirect = _Redirect(plugin.ROOT, plugin.WORK_TREE)
         sys.path[:] = [redirect.mapped(folder) or folder for folder in sys.path]
         sys.meta_path.insert(1, redirect)
+    if plugin.CONFIG["in_copy"] and plugin.CONFIG["in_corner"]:
+        _import_own("toprope_reads").start()
+        _import_own("toprope_hold").start()
     if plugin.CONFIG["cover"]:
         _import_own("toprope_cover").start()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import re
@@ -90,6 +91,8 @@ class Events:
     def end(self, problem: str = "", plugins: list[str] | None = None) -> None:
         self._emit({"problem": problem or _stray_import(), "plugins": plugins or []})
         os.environ.pop(INSIDE, None)
+        if CONFIG["in_copy"] and hasattr(gc, "freeze"):
+            gc.freeze()  # the next corner waits while this one ends, which is mostly collecting
 
     def _emit(self, event: dict[str, Any]) -> None:
         if os.getpid() == self._pid:  # a test may have forked

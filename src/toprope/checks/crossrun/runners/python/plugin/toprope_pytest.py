@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
 import toprope_failures as failures
+import toprope_hold as hold
 import toprope_plugin as plugin
 
 F = TypeVar("F")
@@ -126,6 +127,7 @@ class Selector:
 
     @hook(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        hold.wait()
         if plugin.CONFIG["selection"] is not None:
             items[:] = filter(self._is_wanted, items)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import toprope_failures as failures
+import toprope_hold as hold
 import toprope_plugin as plugin
 
 _OUTCOMES = {
@@ -63,6 +64,7 @@ class Recorder:
         if plugin.GOES_ON:
             runner.failfast = False
         if plugin.CONFIG["in_corner"]:
+            hold.wait()
             _keep_wanted(suite)
         self._tests = list(_each_test(suite))
         self._ordinals = _ordinals(self._tests)
