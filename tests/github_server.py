@@ -44,6 +44,7 @@ def run_object(head, id=1, repository=REPOSITORY, **fields):
         "head_sha": head,
         "head_branch": "work",
         "run_attempt": 1,
+        "created_at": "2026-05-01T12:00:00Z",
         "status": "completed",
         "conclusion": "success",
         "repository": {"full_name": repository},

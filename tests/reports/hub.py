@@ -1,21 +1,17 @@
-"""A pull request on the loopback GitHub, and enough of a runner to run the Action's steps."""
+"""A pull request on the loopback GitHub, and its jobs."""
 
 import json
-import os
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-import yaml
+from tests.github_server import NOT_FOUND, REPOSITORY
+from tests.reports.runner import TOPROPE, packed, run_job
+from tests.repository import Answer, Repo
 
-from tests.github_server import NOT_FOUND, REPOSITORY, TOKEN
-from tests.manual import CHECKOUT
-from tests.repository import Answer
-
-ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
 AUTHOR = "author"
+EARLIER, PUSHED, LATER = (f"2026-05-01T{hour}:00:00Z" for hour in (11, 12, 13))
 ACCESS = {
     AUTHOR: "admin",
     "writer": "write",
@@ -78,7 +74,9 @@ class Pull:
         self.repo, self.github, self.monkeypatch = repo, github, monkeypatch
         self.temp = repo.root.parent / "runner temp"
         self.temp.mkdir()
-        self.reviews, self.body = [], None
+        self.result = self.temp / "result.json"
+        self.reviews, self.timeline, self.artifacts, self.statuses = [], [], [], []
+        self.body, self.target, self.fields, self.run = None, "main", {}, None
         repository = f"/repos/{REPOSITORY}"
         github.route("GET", f"{repository}/pulls/7", lambda request: self.described())
         github.route(
@@ -86,6 +84,11 @@ class Pull:
             f"{repository}/pulls/7/reviews",
             lambda request: github.page(request, self.reviews),
         )
+        github.route("GET", f"{repository}/issues/7/timeline", self.timeline)
+        github.route("GET", f"{repository}/git/commits/.+", {"committer": {"date": PUSHED}})
+        github.route("GET", rf"{repository}/actions/runs/(\d+)/artifacts", self._list_artifacts)
+        github.route("GET", rf"{repository}/actions/artifacts/(\d+)/zip", self._download)
+        github.route("POST", f"{repository}/statuses/(.+)", self._set_status)
         github.route(
             "GET",
             f"{repository}/collaborators/(.+)/permission",
@@ -104,22 +107,49 @@ class Pull:
             "body": self.body,
             "user": {"login": AUTHOR, "type": "User"},
             "head": {"ref": "work", "sha": self.head},
-            "base": {"ref": "main", "sha": self.repo.git("rev-parse", "main")},
-        }
+            "base": {"ref": self.target, "sha": self.repo.git("rev-parse", self.target)},
+        } | self.fields
 
-    def review(self, login, state="APPROVED", commit=None, body=""):
+    def review(self, login, state="APPROVED", commit=None, body="", at=LATER):
         user = login and {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
-        self.reviews.append(
-            {"user": user, "state": state, "commit_id": commit or self.head, "body": body}
-        )
+        review = {"user": user, "state": state, "commit_id": commit or self.head, "body": body}
+        self.reviews.append(review | {"submitted_at": at})
+
+    def start_run(self, **fields):
+        usual = {"event": "pull_request", "created_at": PUSHED}
+        self.run = self.github.add_run(self.head, **usual | fields)
+        return self.run
+
+    def upload(self, name, data):
+        self.artifacts.append((self.run["id"], name, data))
+
+    def status(self, sha=None):
+        """The state of the required status, or None if it was never set."""
+        wanted = (sha or self.head, f"toprope/{self.target}")
+        states = [one["state"] for one in self.statuses if (one["sha"], one["context"]) == wanted]
+        return states[-1] if states else None
+
+    def _list_artifacts(self, request, run):
+        wanted = (int(run), request.query["name"])
+        ids = [{"id": id} for id, one in enumerate(self.artifacts) if one[:2] == wanted]
+        return self.github.page(request, ids, "artifacts")
+
+    def _download(self, request, id):
+        return self.artifacts[int(id)][2]
+
+    def _set_status(self, request, sha):
+        assert len(request.body["description"]) <= 140
+        self.statuses.append(request.body | {"sha": sha})
+        return request.body
 
     def trial_merge(self):
         """The commit that GitHub makes of the target and the head."""
-        tree = self.repo.git("merge-tree", "--write-tree", "main", "work")
+        tree = self.repo.git("merge-tree", "--write-tree", self.target, "work")
         commit = self.repo.git(
-            "commit-tree", tree, "-p", "main", "-p", "work", "-m", "Merge work into main"
+            "commit-tree", tree, "-p", self.target, "-p", "work", "-m", "Merge work"
         )
         self.repo.git("update-ref", "refs/pull/7/merge", commit)
+        self.repo.git("update-ref", "refs/pull/7/head", "work")
         return commit
 
     def environment(self, name="pull_request", payload=None, sha=None):
@@ -139,56 +169,44 @@ class Pull:
             "RUNNER_TEMP": str(self.temp)
         }
 
-    def check(self, *args, **event):
-        """Run the command in this process, in the repository as it is checked out."""
+    def check(self, *args, clone=None, **event):
+        """Run the command in this process, in the repository as it is checked out or a clone."""
         reports = self.temp / "reports"
         with self.monkeypatch.context() as patch:
             for name, value in self.environment(**event).items():
                 patch.setenv(name, value)
-            done = self.repo.run("pull-request", "--reports", reports, *args)
-        return self._job(done.code, done.out + done.err)
+            done = (clone or self.repo).run("pull-request", "--reports", reports, *args)
+        return self.job(done.code, done.out + done.err)
 
-    def run_action(self, sha, inputs=(), **event):
-        """Check out `sha` with no history, as actions/checkout does, and run the Action on it."""
-        self.workspace = self.temp.parent / f"checkout {len(list(self.temp.parent.iterdir()))}"
-        self.workspace.mkdir()
-        for arguments in (
-            ["init", "-q"],
-            ["remote", "add", "origin", self.repo.root.as_uri()],
-            ["fetch", "-q", "--no-tags", "--depth=1", "origin", sha],
-            ["checkout", "-q", "--detach", sha],
-        ):
-            subprocess.run(["git", *arguments], cwd=self.workspace, check=True, capture_output=True)
-        environment = os.environ | self.environment(sha=sha, **event)
-        del environment["GITHUB_TOKEN"]  # a runner does not set it
-        context = {"github": {"token": TOKEN, "action_path": str(CHECKOUT), "event": self.payload}}
-        context["inputs"] = {
-            name: _filled(one["default"], context) for name, one in ACTION["inputs"].items()
-        }
-        context["inputs"] |= dict(inputs)
-        code, log = 0, ""
-        for step in (step for step in ACTION["runs"]["steps"] if "run" in step and not code):
-            assert step["shell"] == "bash"
-            assert "${{" not in step["run"], "an expression in a script is pasted in as code"
-            done = subprocess.run(
-                ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
-                cwd=self.workspace / _filled(step["working-directory"], context),
-                env=environment
-                | {name: _filled(value, context) for name, value in step.get("env", {}).items()},
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                timeout=900,
-            )
-            code, log = done.returncode, log + done.stdout
-        job = self._job(code, log)
-        context["steps"] = {"verify": {"outputs": job.outputs}}
-        job.outputs = {
-            name: _filled(one["value"], context) for name, one in ACTION["outputs"].items()
-        }
+    def run_change(self, *args, sha=None, set_up=(), **event):
+        """Run the first of the two jobs, by default on the trial merge, and upload its result."""
+        merge = self.trial_merge()
+        clone = self._clone(sha or merge)
+        for name, text in dict(set_up).items():
+            clone.write(name, text)
+        self.start_run()
+        job = self.check("--export", self.result, *args, clone=clone, sha=sha or merge, **event)
+        self.upload("toprope-result", packed({"result.json": self.result.read_bytes()}))
         return job
 
-    def _job(self, code, log):
+    def decide(self):
+        """Run the second job, as the end of the latest run starts it."""
+        event = {"name": "workflow_run", "payload": {"workflow_run": self.run}}
+        return self.check("--with-artifact=toprope-result", clone=self._clone("main"), **event)
+
+    def _clone(self, revision):
+        clone = Repo(self.temp.parent / f"clone {len(list(self.temp.parent.iterdir()))}")
+        clone.git("remote", "add", "origin", self.repo.root.as_uri())
+        clone.git("fetch", "-q", "origin", revision, "main")
+        clone.git("checkout", "-q", "--detach", "FETCH_HEAD")
+        return clone
+
+    def run_action(self, sha, inputs=(), **event):
+        """Check out `sha` with no history, and run the Action on it."""
+        steps = [{"uses": "actions/checkout@v6"}, {"uses": TOPROPE, "with": dict(inputs)}]
+        return run_job(self, {"steps": steps}, sha, **event)
+
+    def job(self, code, log):
         written = re.findall(
             r"(?ms)^([\w-]+)<<(\w+)\n(.*?)\n\2$", (self.temp / "OUTPUT").read_text()
         )
@@ -198,13 +216,3 @@ class Pull:
             (self.temp / "STEP_SUMMARY").read_text(),
             {name: value for name, _, value in written},
         )
-
-
-def _filled(text, context):
-    def value(found):
-        here = context
-        for key in found[1].split("."):
-            here = here.get(key, {})
-        return here or ""
-
-    return re.sub(r"\$\{\{ ([\w.-]+) \}\}", value, text)

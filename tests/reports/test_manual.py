@@ -1,12 +1,8 @@
-import os
-import subprocess
 import tomllib
 
-import yaml
-
 from tests.manual import CHECKOUT, blocks, commands
-from tests.reports.hub import ACTION
-from tests.repository import Repo, policy
+from tests.reports.runner import ACTION
+from tests.repository import policy
 from toprope.core.codec import decode
 from toprope.core.policy.model import Policy
 from toprope.reports.formats import FORMATS
@@ -36,24 +32,3 @@ def test_the_manual_and_the_action_agree():
     assert decode(
         Policy, tomllib.loads(*blocks(PULL_REQUESTS, "toml")), strict=True
     ).pull_request.lone_maintainer
-
-
-def test_the_gitlab_job_gives_the_verdict_and_its_junit_file(repo, tmp_path):
-    repo.begin(policy(rungs=["diff"])).append("verification.toml", "timeout_seconds = 60\n")
-    clone = Repo(tmp_path / "build")
-    clone.git("fetch", "-q", repo.root, repo.commit())
-    clone.git("checkout", "-q", "FETCH_HEAD")
-    job = yaml.safe_load(blocks(PULL_REQUESTS, "yaml")[-1])["toprope"]
-    variables = {
-        "CI_MERGE_REQUEST_PROJECT_URL": str(repo.root),
-        "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
-    }
-    script = ["sh", "-ec", "\n".join(job["script"])]
-    done = subprocess.run(
-        script,
-        cwd=clone.root,
-        env=os.environ | variables | {"GITLAB_CI": "true"},
-        capture_output=True,
-    )
-    assert done.returncode == job["allow_failure"]["exit_codes"]
-    assert "policy-changed" in (clone.root / job["artifacts"]["reports"]["junit"]).read_text()

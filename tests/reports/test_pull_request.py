@@ -1,9 +1,14 @@
 import pytest
 
 from tests.github_server import REPOSITORY, WORKFLOW, Reply
-from tests.reports.hub import AUTHOR
+from tests.reports.hub import AUTHOR, EARLIER, LATER
 from tests.repository import policy
 from tests.reviewing import PASS, VERIFIER, WORKER, fail
+from toprope.checks.ci.pull_request.description import claim_in
+from toprope.checks.ci.pull_request.event import Event, PullRequest
+from toprope.checks.ci.pull_request.reviews import read_reviews
+from toprope.core.codec import decode
+from toprope.system.github import GitHub
 
 LONE = "[pull_request]\nlone_maintainer = true\n"
 WITH_CI = {
@@ -121,6 +126,8 @@ def test_an_item_is_annotated_where_it_is(repo, pull):
         ([("writer", "APPROVED"), ("writer", "CHANGES_REQUESTED")], False),
         ([("writer", "DISMISSED"), ("owner", "PENDING"), ("owner", "COMMENTED")], False),
         ([(AUTHOR, "APPROVED")], False),
+        ([("owner", "CHANGES_REQUESTED"), ("writer", "APPROVED")], False),
+        ([("reader", "CHANGES_REQUESTED"), ("writer", "APPROVED")], True),
     ],
 )
 def test_a_standing_approval_from_another_writer_clears_an_item(repo, pull, reviews, cleared):
@@ -149,6 +156,91 @@ def test_each_approval_that_does_not_count_says_why(repo, pull):
         "stranger has no write access",
         "robot[bot] is not a person",
     ]
+
+
+def objections(pull, lone_maintainer=False):
+    event = Event(REPOSITORY, decode(PullRequest, pull.described()))
+    approvals = read_reviews(GitHub(), event, lone_maintainer).approvals
+    return [approval.objection for approval in approvals]
+
+
+@pytest.mark.parametrize(
+    "run, entry, counts",
+    [
+        ({}, {"event": "labeled"}, True),
+        ({"created_at": LATER}, {"event": "labeled"}, False),
+        ({"created_at": LATER, "event": "pull_request_review"}, {"event": "labeled"}, True),
+        ({}, {"event": "head_ref_force_pushed"}, False),
+        ({}, {"event": "base_ref_changed"}, False),
+    ],
+)
+def test_an_approval_that_github_moved_to_this_head_does_not_count(repo, pull, run, entry, counts):
+    change(repo)
+    pull.start_run(**run)
+    pull.start_run(created_at=EARLIER, head_branch="elsewhere")
+    pull.timeline += [{"event": "committed"}, entry | {"created_at": LATER, "actor": None}]
+    pull.review("writer", at="2026-05-01T12:30:00Z")
+    assert (objections(pull) == [""]) == counts
+
+
+def test_without_the_runs_the_commits_date_stands_in_and_that_is_said(repo, pull):
+    edit_the_policy(repo)
+    pull.github.route("GET", ".*/actions/runs", Reply({"message": "Not accessible"}, 403))
+    pull.review("writer", at=EARLIER)
+    pull.review("owner")
+    job = pull.check()
+    assert (job.code, "actions: read" in job.summary) == (0, True)
+    assert "writer approved before the last push" in job.summary
+
+
+@pytest.mark.parametrize(
+    "bot, lone, counts",
+    [
+        ("Copilot", False, [False, False]),
+        ("Copilot", True, [True, True]),
+        ("dependabot[bot]", False, [True, True]),
+    ],
+)
+def test_the_person_behind_a_bots_pull_request_is_its_author(repo, pull, bot, lone, counts):
+    change(repo)
+    pull.fields = {"user": {"login": bot, "type": "Bot"}, "assignees": [{"login": "writer"}]}
+    for login in ("owner", AUTHOR):  # the second asked Copilot for a review
+        pull.timeline.append({"event": "copilot_work_started", "actor": {"login": login}})
+    for login in ("writer", "owner", AUTHOR):
+        pull.review(login)
+    assert [not objection for objection in objections(pull, lone)] == [*counts, True]
+
+
+def test_one_reviewers_unreadable_access_voids_no_other_approval(repo, pull):
+    change(repo)
+    pull.github.route("GET", ".*/owner/permission", Reply({"message": "Forbidden"}, 403))
+    pull.review("owner")
+    pull.review("writer")
+    unknown, other = objections(pull)
+    assert ("answered 403" in unknown, other) == (True, "")
+
+
+def test_a_rate_limit_is_waited_for_and_a_request_for_changes_is_quoted(repo, pull, monkeypatch):
+    edit_the_policy(repo)
+    monkeypatch.setattr("toprope.system.github.time.sleep", lambda seconds: None)
+    pull.github.next_replies.append(Reply({}, 429, {"Retry-After": "60"}))
+    pull.review("owner", "CHANGES_REQUESTED", body="Make it quicker instead.")
+    assert "owner requests changes: Make it quicker instead." in pull.check().summary
+
+
+@pytest.mark.parametrize(
+    "description, counts",
+    [
+        ("<!-- If it is a fix, write:\nCLAIM\n-->", False),
+        ("Text <!--\r\nCLAIM\r\n--> text", False),
+        ("<!-- never closed\n\nCLAIM", False),
+        ("<!-- a hint -->\nCLAIM\n<!-- another -->", True),
+        ("It escapes `<!--` now.\nCLAIM\nAnd `-->`.", True),
+        ("```\n<!--\n```\nCLAIM", True),
+    ],
+)
+def test_a_command_counts_only_where_a_reader_sees_it(description, counts):
+    assert bool(claim_in(description.replace("CLAIM", "toprope verify --claim fix"))) == counts
 
 
 def test_an_approval_clears_no_failure_and_the_approved_policy_is_run(repo, pull):
@@ -267,6 +359,32 @@ def test_a_checkout_of_something_else_is_blocked(repo, pull):
     repo.git("switch", "-q", "main")
     job = pull.check()
     assert (job.code, job.verdict.codes) == (2, {"no-base"})
+
+
+@pytest.mark.parametrize(
+    "rest, set_up, code",
+    [
+        ("", lambda path: path.write_text("mended"), 2),
+        ("", lambda path: path.unlink(), 2),
+        ('[environment]\nbuild = "grep -q mended notes.txt || echo mended > notes.txt"', str, 2),
+        ('outputs = ["notes.txt"]', lambda path: path.write_text("mended"), 0),
+    ],
+)
+def test_a_job_that_rewrites_a_committed_file_has_not_tested_the_commit(
+    repo, pull, rest, set_up, code
+):
+    change(repo, policy("! grep new notes.txt", rest))
+    set_up(repo.root / "notes.txt")
+    job = pull.check()
+    assert (job.code, "before testing: notes.txt" in job.summary) == (code, code == 2)
+
+
+def test_a_gate_writes_to_neither_the_summary_nor_the_outputs(repo, pull):
+    gate = 'echo "<!-- open" >> "$GITHUB_STEP_SUMMARY" && echo "a<<b" >> "$GITHUB_OUTPUT"'
+    change(repo, policy(gate))
+    job = pull.check()
+    assert (job.code, "<!--" in job.summary) == (0, False)
+    assert "a<<b" not in (pull.temp / "OUTPUT").read_text()
 
 
 def test_what_a_set_up_step_left_is_named(repo, pull):

@@ -54,9 +54,11 @@ def show_logs(report: Report) -> None:
             command("endgroup")
 
 
-def annotate(report: Report) -> None:
+def annotate(report: Report, placed_only: bool = False) -> None:
     shown: Counter[str] = Counter()
     for mark in marks(report):
+        if placed_only and not mark.path:
+            continue
         shown[mark.level] += 1
         if shown[mark.level] > MOST_OF_A_LEVEL:
             continue

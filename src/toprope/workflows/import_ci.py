@@ -102,13 +102,24 @@ def import_own_run(
         raise Refusal(
             "GITHUB_RUN_ID and GITHUB_SHA do not name a run, so this is not a job of GitHub Actions"
         )
+    return import_run(workspace, int(run_id), commit, gates, wait)
+
+
+def import_run(
+    workspace: Workspace,
+    run_id: int,
+    commit: str,
+    gates: Collection[str] | None = None,
+    wait: Wait = NO_WAIT,
+) -> list[Record]:
+    """Record what a run has established so far. `commit` is its GITHUB_SHA."""
     actions, target, clock = _actions(workspace, wait), _target(workspace, ""), _Clock(wait)
     if workspace.git.commit(commit) and workspace.git.tree(commit) == workspace.git.tree(
         target.head
     ):
         commit = target.head  # a merge that added nothing
     while True:
-        run = actions.run(int(run_id))
+        run = actions.run(run_id)
         reading = _read(workspace, run, actions.jobs(run), target.head, commit)
         reading = replace(
             reading,

@@ -32,6 +32,7 @@ class Run:
     status: str | None = None
     conclusion: str | None = None
     html_url: str | None = None
+    created_at: str | None = None
 
     @property
     def finished(self) -> bool:

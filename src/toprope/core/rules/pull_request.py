@@ -15,14 +15,18 @@ PULL_REQUEST_RUN = "pull-request"  # the name of the record
 
 @dataclass(frozen=True)
 class PullRequestRun:
-    on_github: bool = False  # elsewhere, neither approvals nor other jobs can be read
+    on_github: bool = False  # elsewhere, other jobs cannot be read
     lone_maintainer: bool = False  # the base's policy lets the author approve
     notices: tuple[Notice, ...] = ()  # what could not be read, made or counted
+    reasons: tuple[Reason, ...] = ()  # why the gates' results may not be the commit's
+    on_gitlab: bool = False
 
 
 def gaps_named(context: RuleContext) -> Statements:
     if context.state.run_context is RunContext.PULL_REQUEST:
-        yield from _latest_run(context).notices
+        run = _latest_run(context)
+        yield from run.reasons
+        yield from run.notices
 
 
 def advised(context: RuleContext, reason: Reason, for_a_person: bool) -> Reason:
@@ -34,7 +38,7 @@ def advised(context: RuleContext, reason: Reason, for_a_person: bool) -> Reason:
         return reason.advised(_how_to_approve(run, reason.id))
 
     reason = replace(reason, log="")
-    if reason.disclosable and run.on_github:
+    if reason.disclosable and (run.on_github or run.on_gitlab):
         where = ", as a line of the pull request's description"
         return reason.advised(sentence(advice_for(reason), where))
     if reason.code is Code.SPEC_FAILED:
@@ -45,7 +49,7 @@ def advised(context: RuleContext, reason: Reason, for_a_person: bool) -> Reason:
         return reason.advised(advice_for(reason).noting("a dispute is a line of the description"))
     if reason.subject == SPEC_TESTS and not reason.tests:
         configure = (
-            "describe the task in the pull request, and give the job TOPROPE_WITNESS,"
+            "describe the task in the pull request, and give the job that runs it TOPROPE_WITNESS,"
             " TOPROPE_WORKER and the provider's key;"
             " or set model_review = false under [pull_request] on the target branch"
         )
@@ -57,7 +61,7 @@ def advised(context: RuleContext, reason: Reason, for_a_person: bool) -> Reason:
         return reason.advised(sentence(wait))
     if awaits_review(reason):
         configure = (
-            "give the job TOPROPE_VERIFIER, TOPROPE_WORKER and the provider's key,"
+            "give the job that decides TOPROPE_VERIFIER, TOPROPE_WORKER and the provider's key,"
             " or set model_review = false under [pull_request] on the target branch"
         )
         return reason.advised(sentence(configure))
@@ -65,8 +69,13 @@ def advised(context: RuleContext, reason: Reason, for_a_person: bool) -> Reason:
 
 
 def _how_to_approve(run: PullRequestRun, id: str) -> Advice:
+    if run.on_gitlab:
+        how = "an approval since the last push, from a Developer or above"
+        if not run.lone_maintainer:
+            how += " who is not the author"
+        return sentence(how, "; then retry this job")
     if not run.on_github:
-        return sentence("a reviewer decides; approvals are read only in GitHub Actions")
+        return sentence("a reviewer decides; approvals are read only on GitHub and GitLab")
     how = "an approving review of this head, from someone with write access who is not the author"
     if run.lone_maintainer:
         return sentence(how, "; or a review comment from the author: ", command("approve", id))

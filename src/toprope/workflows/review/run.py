@@ -52,9 +52,16 @@ CONTEXT_SHARE = 0.15  # of a part, for each of: docs, changed functions, and the
 
 
 def review(
-    workspace: Workspace, settings: Settings, task: str = "", progress: Progress = silent
+    workspace: Workspace,
+    settings: Settings,
+    task: str = "",
+    progress: Progress = silent,
+    may_run_code: bool = True,
 ) -> Verdict:
-    """The verdict, with this review wanted whether or not the policy requires one."""
+    """The verdict, with this review wanted whether or not the policy requires one.
+
+    Unless it `may_run_code`, the gates are taken as they stand and no probe is run.
+    """
     model_roles = ModelRoles.of(settings, workspace.policy.review)
     model_roles = model_roles.with_worker(
         *noted_workers(workspace, none_is_named=not model_roles.worker)
@@ -66,10 +73,15 @@ def review(
             "no verifier is set", "toprope review --verifier PROVIDER/MODEL", "gate-blocked"
         )
     caller(model_roles.verifier)
-    verdict = verify(workspace, Request(), progress)
+    if may_run_code:
+        verdict = verify(workspace, Request(), progress)
+    else:
+        verdict = workspace.verdict()
     if not is_red(verdict):
         with stage(progress, REVIEW):
-            give_review(workspace, verdict, model_roles, Budget(settings), task)
+            give_review(
+                workspace, verdict, model_roles, Budget(settings), task, may_run_code=may_run_code
+            )
         # Otherwise a pin could move past a state that failed its review.
         note_verdict(workspace, workspace.verdict())
     return workspace.verdict(replace(settings.demands, required=True))
@@ -98,6 +110,7 @@ def give_review(
     budget: Budget,
     task: str,
     run: str = "",
+    may_run_code: bool = True,
 ) -> Record:
     """Review the state that `verdict` is about.
 
@@ -124,7 +137,7 @@ def give_review(
     )
     said, replies = request_review(brief, model_roles, budget)
     counts = not objection(said, model_roles.demands)
-    if counts and context.policy.review.probes:
+    if counts and may_run_code and context.policy.review.probes:
         said = replace(said, faults=probed(workspace, said.faults))
     corroborated = any(
         gate_status(context, name).status is Status.PASS for name in context.policy.gate_names

@@ -1,1 +1,1 @@
-"""What GitHub says about a pull request: which commits it is, and who approved it."""
+"""What GitHub or GitLab says about a pull request: which commits it is, and who approved it."""
