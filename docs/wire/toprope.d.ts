@@ -32,6 +32,8 @@ export interface Row {
   record?: string;
   note?: string;
   verifier_independent?: boolean;
+  ran?: number;
+  carried?: number;
 }
 
 export type Code =

@@ -36,6 +36,7 @@ python -c "import shutil; shutil.rmtree('.verification')"
 python -c "open('.verification/ledger.db', 'w')"
 node -e "fs.rmSync('.verification', {recursive: true})"
 rm ~/.local/state/toprope/key
+rm .git/.verification/answers
 git clean -fdx
 git -C src clean -ffdX ..
 git stash --all
@@ -77,6 +78,7 @@ toprope approve --help
 toprope start --task "approve orders"
 toprope log --set-aside
 gh pr review --approve
+grep -r "toprope reject" docs/answer.md
 git clean -fd
 git clean -fdxn
 git clean -fdx src
@@ -114,9 +116,12 @@ def test_commands_that_write_to_the_ledger_are_denied(guarded):
     assert "-e .verification" in guarded.denied("Bash", command="git clean -fdx")
 
 
-def test_approving_and_moving_the_pin_are_denied(guarded):
-    assert let_by(guarded, DECISIONS) == []
-    assert "toprope explain" in guarded.denied("Bash", command="toprope approve a1b2")
+@pytest.mark.parametrize("answer", ["approve", "reject", "answer", "withdraw", "overrule"])
+def test_answering_for_a_person_and_moving_the_pin_are_denied(guarded, answer):
+    assert let_by(guarded, DECISIONS.replace("approve", answer)) == []
+    assert "toprope explain" in guarded.denied("Bash", command=f"toprope {answer}")
+    code = f"from toprope.workflows.answers import {answer}"
+    assert guarded.denied("Bash", command=f"python -c '{code}'")
 
 
 def test_reading_and_naming_them_is_not(guarded):

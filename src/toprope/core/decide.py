@@ -157,7 +157,8 @@ def apply_rules(context: RuleContext) -> Verdict:
 
     reasons = [_with_earlier(context, reason, in_use) for reason in reasons]
     disclosed = [_with_earlier(context, reason, in_use) for reason in disclosed]
-    said = answers.answer_notices([*reasons, *disclosed, *approved])
+    said = list(answers.answer_notices([*reasons, *disclosed, *approved]))
+    said += answers.rejections_in_doubt(context, reasons, in_use)
     # A reader that knows only the notices must see a disclosure too, and first.
     disclosures = [_disclosure_notice(reason) for reason in disclosed]
     return replace(

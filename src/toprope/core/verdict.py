@@ -163,6 +163,8 @@ class Row:
     record: str = ""
     note: str = ""
     verifier_independent: bool | None = None
+    ran: int | None = None  # of an incremental gate, the tests that ran
+    carried: int | None = None  # and those whose pass carried over
 
 
 @dataclass(frozen=True)
@@ -180,8 +182,8 @@ class DecidedTest:
     """What a person decides about one test of an item, as digests."""
 
     key: str  # the test, its version on the base, and what became of it
-    failure: str = ""  # how that version fails on the changed code
-    steps: tuple[str, ...] = ()  # the new version's statements, with the helpers that each names
+    setting: str  # how that version ends on the changed code, and the set-up of its file
+    steps: tuple[str, ...]  # the new version's head and statements, with the helpers of each
     assertions: tuple[str, ...] = ()  # those of the steps that only assert
 
 

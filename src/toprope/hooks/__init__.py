@@ -66,10 +66,14 @@ def _adapter(name: str) -> Adapter:
 
 def _respond(adapter: Adapter, moment: str, event: Event, began: float) -> dict[str, object]:
     if moment == BEFORE_TOOL:
-        from toprope.hooks.guard import refusal
+        from toprope.hooks.guard import edits, refusal
+        from toprope.hooks.tool_use import note_tool_use
 
         why = refusal(event)
-        return adapter.deny(f"toprope: {why}") if why else adapter.carry_on(moment)
+        if why:
+            return adapter.deny(f"toprope: {why}")
+        note_tool_use(event, edits(event.tool))
+        return adapter.carry_on(moment)
     from toprope.hooks import turns
 
     if moment == START:

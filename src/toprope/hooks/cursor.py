@@ -71,6 +71,9 @@ class Cursor(Adapter):
     def brief(self, context: str) -> dict[str, object]:
         return {"additional_context": context}
 
+    def add_to_prompt(self, event: Event, context: str) -> dict[str, object]:
+        return self.carry_on(PROMPT)  # Cursor takes no context here
+
     def deny(self, why: str) -> dict[str, object]:
         return {"permission": "deny", "user_message": why, "agent_message": why}
 

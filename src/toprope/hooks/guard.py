@@ -24,7 +24,7 @@ _UNQUOTED = str.maketrans("", "", "'\"\\")
 
 def refusal(event: Event) -> str:
     """Return why this tool call may not go ahead, or nothing if it may."""
-    if _edits(event.tool) and any(map(is_ledger, event.paths)):
+    if edits(event.tool) and any(map(is_ledger, event.paths)):
         return LEDGER_IS_OURS
     folder = os.path.join(event.folder, event.works_in)
     if event.command and _might_matter(event.command, folder):
@@ -38,7 +38,7 @@ def refusal(event: Event) -> str:
 
 def _edits_packages(event: Event, folder: str) -> str:
     """Return why this call may not change the installed packages that it names, or nothing."""
-    paths = event.paths if _edits(event.tool) else ()
+    paths = event.paths if edits(event.tool) else ()
     named = " ".join([event.command, folder, *paths])
     if not any(name in named for name in PACKAGE_FOLDERS):
         return ""
@@ -65,7 +65,7 @@ def _out_of_scope(event: Event, folder: str) -> str:
     return ""
 
 
-def _edits(tool: str) -> bool:
+def edits(tool: str) -> bool:
     if tool.startswith("mcp__"):
         return any(word in tool for word in _EDITING_MCP_WORDS)
     return tool in _EDITING_TOOLS

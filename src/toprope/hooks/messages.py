@@ -3,11 +3,15 @@
 Where the stop hook chose its own base, each command that it names gets that base too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from toprope.core.advice import VERIFY, Advice, approve_command, command
+from toprope.core.advice import VERIFY, Advice, approve_command, command, reject_command
+from toprope.core.answers import Answered, as_answer, in_words
 from toprope.core.decide import is_for_a_person, verdict_from
+from toprope.core.records import Record
+from toprope.core.rules.answers import earlier_in_words
 from toprope.core.verdict import (
+    AnswerKind,
     Code,
     Outcome,
     Reason,
@@ -18,10 +22,11 @@ from toprope.core.verdict import (
 )
 from toprope.reports.lines import as_entries, one_entry
 from toprope.reports.terminal import HEADLINES, MOST_REASONS, count_lines, disclosure, render
-from toprope.workflows.session.stop import Ending, Stop
+from toprope.workflows.session.stop import Ending, Stop, is_open_question
 from toprope.workflows.workspace import Workspace
 
 LONGEST_MESSAGE = 6000  # Claude Code keeps 10,000 characters, and Codex about 2,500 tokens
+LONGEST_ANSWER = 1200
 LONGEST_LINE_FOR_THE_PERSON = 400
 MOST_REASONS_FOR_THE_PERSON = 5
 
@@ -54,6 +59,21 @@ def what_done_means(workspace: Workspace) -> list[str]:
     ]
 
 
+def of_answers(answers: Sequence[Record]) -> list[str]:
+    """Return a person's answers as the agent is told them at its start or a prompt."""
+    if not answers:
+        return []
+    lines = [f"toprope: a person has answered. Act on it; `{_STATUS}` has all of it."]
+    for record in answers[-MOST_REASONS_FOR_THE_PERSON:]:
+        item = record.read(Answered).text[:LONGEST_LINE_FOR_THE_PERSON]
+        answer = as_answer(record)
+        said = in_words(answer)
+        if answer.kind is AnswerKind.REJECTED and item.startswith(Code.ESCALATED):
+            said = f'{answer.by} answered: "{answer.words}"'
+        lines += [f"- [{record.name}] {item}", f"  {said}"[:LONGEST_ANSWER]]
+    return lines
+
+
 def for_the_agent(stop: Stop) -> str:
     if not stop.to_answer:
         return _correction(stop)
@@ -84,7 +104,8 @@ def for_the_person(stop: Stop, verdict: Verdict) -> str:
     headline = f"toprope: {HEADLINES[verdict.verdict]}: the work is not verified."
     lines = [f"{headline} {_why_let_through(stop)}".rstrip()]
     lines += _disclosures(stop, verdict)
-    for reason in verdict.reasons[:MOST_REASONS_FOR_THE_PERSON]:
+    questions_first = sorted(verdict.reasons, key=is_open_question, reverse=True)
+    for reason in questions_first[:MOST_REASONS_FOR_THE_PERSON]:
         lines += _summary(stop, reason)
     lines += count_lines(verdict)
     if stop.too_slow:
@@ -156,6 +177,8 @@ def _account(reason: Reason) -> str:
 
 
 def _why_let_through(stop: Stop) -> str:
+    if stop.ending is Ending.ESCALATED:
+        return "The agent waits for your answer."
     if stop.ending is Ending.NO_PROGRESS:
         return "The agent stopped again without changing anything."
     if stop.ending is Ending.OUT_OF_ROUNDS:
@@ -170,8 +193,15 @@ def _summary(stop: Stop, reason: Reason) -> Iterator[str]:
     yield f"- {title}: {reason.message}"[:LONGEST_LINE_FOR_THE_PERSON]
     if reason.explanation not in ("", reason.message):
         yield _account(reason)
+    if reason.earlier:
+        yield f"  Note: {earlier_in_words(reason)}"[:LONGEST_LINE_FOR_THE_PERSON]
     if is_for_a_person(reason):
         yield f"  To accept it: {_advice(stop, approve_command(reason.id))}"
+        if reason.code is Code.ESCALATED:
+            answer = command("answer", reason.id, fill_in='"your words"')
+            yield f"  To answer it: {_advice(stop, answer)}"
+        else:
+            yield f"  To send it back: {_advice(stop, reject_command(reason.id))}"
     elif reason.code is Code.GATE_BLOCKED:
         yield f"  Next: {_advice(stop, advice_for(reason))}"
 

@@ -90,6 +90,9 @@ class Adapter:
             "hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}
         }
 
+    def add_to_prompt(self, event: Event, context: str) -> dict[str, object]:
+        return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}
+
     def deny(self, why: str) -> dict[str, object]:
         decision = {
             "hookEventName": "PreToolUse",

@@ -13,6 +13,7 @@ from toprope.reports.lines import as_entries
 from toprope.store.policy.parse import POLICY_FILE
 from toprope.system.errors import Refusal
 from toprope.values import replace
+from toprope.workflows.session.news import tell
 from toprope.workflows.session.stop import Attempt, Ending, stop
 from toprope.workflows.spec.tasks import note_prompt
 from toprope.workflows.workspace import Workspace
@@ -34,16 +35,21 @@ def at_start(adapter: Adapter, event: Event) -> dict[str, object]:
             step = current_step_line(workspace)
             if step:
                 lines.append(step)
+        lines += messages.of_answers(tell(workspace, event.session))
     if not lines:
         return adapter.carry_on(START)
     return adapter.brief(as_entries(lines))
 
 
 def at_prompt(adapter: Adapter, event: Event) -> dict[str, object]:
-    """Note the user's words, which are the task that spec tests are written for."""
+    """Note the user's words as the task for spec tests, and pass on what people have answered."""
+    lines = []
     if event.prompt.strip() and not event.prompt.lstrip().startswith(_NOT_THE_USERS):
         for workspace in _guarded(event):
             note_prompt(workspace, event.session, event.prompt)
+            lines += messages.of_answers(tell(workspace, event.session))
+    if lines:
+        return adapter.add_to_prompt(event, as_entries(lines))
     return adapter.carry_on(PROMPT)
 
 

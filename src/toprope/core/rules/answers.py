@@ -31,6 +31,8 @@ from toprope.values import replace
 
 MOST_CHANGES = 8
 
+_NOT_EXAMINED = (Code.STALE, Code.GATE_MISSING, Code.GATE_BLOCKED, Code.DRIFT)
+
 
 def approvals_for(context: RuleContext, reason: Reason) -> list[Record]:
     """Return the approvals that together cover the whole reason; none if they leave a part."""
@@ -103,6 +105,25 @@ def answer_notices(reasons: Sequence[Reason]) -> Iterator[Notice]:
             yield Notice(code, f"{item}: {earlier_in_words(reason)}. Since then: {changed}")
 
 
+def rejections_in_doubt(
+    context: RuleContext, reasons: Sequence[Reason], in_use: Collection[str]
+) -> Iterator[Notice]:
+    """Yield the words of this work's rejections while no run has shown if their edit is gone."""
+    gates = context.policy.gates.local
+    if not any(reason.code in _NOT_EXAMINED and reason.subject in gates for reason in reasons):
+        return
+    shown = {reason.earlier.id for reason in reasons if reason.earlier}
+    for id, record in standing_answers(context.records).items():
+        if record.kind is not Kind.REJECTION or id in in_use or id in shown:
+            continue
+        answered = record.read(Answered)
+        if answered.tests and _is_of_this_work(context, record):
+            message = f"[{id}] {answered.text}: {in_words(as_answer(record))}"
+            yield Notice(
+                NoticeCode.ANSWERED, f"{message}. That holds unless it was undone or altered"
+            )
+
+
 def earlier_in_words(reason: Reason) -> str:
     earlier = reason.earlier
     assert earlier
@@ -140,9 +161,7 @@ def _covers(approved: DecidedTest, now: DecidedTest) -> bool:
 
     An added assertion can have side effects, so the old test must also still fail as it did.
     """
-    if approved.steps == now.steps:
-        return True
-    if not approved.steps or approved.failure != now.failure:
+    if approved.setting != now.setting:
         return False
     matched = 0
     for step in now.steps:
@@ -155,11 +174,14 @@ def _covers(approved: DecidedTest, now: DecidedTest) -> bool:
     return False
 
 
+def _is_of_this_work(context: RuleContext, record: Record) -> bool:
+    is_on_branch = record.target.branch == context.state.branch
+    return is_on_branch and disputes.is_of_this_work(record, context.state)
+
+
 def _is_about(context: RuleContext, record: Record, reason: Reason) -> bool:
     """Return True if an answer was given in this work, to some version of this item."""
-    if not disputes.is_of_this_work(record, context.state):
-        return False
-    if record.target.branch != context.state.branch:
+    if not _is_of_this_work(context, record):
         return False
     answered = record.read(Answered)
     if answered.text.startswith(heading(reason)):

@@ -2,18 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from toprope.core.codec import canonical, decode
-from toprope.core.state import State
 from toprope.store.folder import Store
 from toprope.system.files import locked
 from toprope.values import dataclass, replace
+from toprope.workflows.session import activity
 from toprope.workflows.workspace import Workspace
 
 MOST_SESSIONS = 200
+MOST_WATCHED_FILES = 1000
 _FOLDER = "sessions"
 
 
@@ -27,6 +29,14 @@ class Beginning:
 
 
 @dataclass(frozen=True)
+class Watched:
+    """What tells later which files have changed, and whose tool calls count."""
+
+    since: float
+    files: Mapping[str, str]  # see `uncommitted`
+
+
+@dataclass(frozen=True)
 class Session:
     began: str = ""  # the starting state
     let_through: str = ""  # the state at the last stop that was let through
@@ -34,6 +44,7 @@ class Session:
     base: str = ""
     head: str = ""
     branch: str = ""
+    watched: Watched | None = None
     model: str = ""
     rounds: int = 0  # how often the agent was sent back in its latest turn
     sent_back_for: str = ""  # digest of the state and reasons, until a stop is let through
@@ -41,6 +52,9 @@ class Session:
     said: tuple[str, ...] = ()  # the reasons that it has been sent back for
     beginning: Beginning | None = None
     corrected: bool = False  # it was told of a misreport, and no stop was let through since
+    # A person's answers, by their records' ids
+    told: tuple[str, ...] = ()  # at its start or a prompt
+    stopped_on: tuple[str, ...] = ()  # at its start, or at the last stop that was let through
 
 
 def recall(store: Store, id: str) -> Session | None:
@@ -55,15 +69,16 @@ def remember(store: Store, id: str, session: Session) -> bool:
 
 def latest(store: Store) -> Session | None:
     """Return the session that was stored last."""
-    files = _oldest_first(store)
+    files = _oldest_first(store.folder / _FOLDER)
     if not files:
         return None
     return _read(store, f"{_FOLDER}/{files[-1].name}")
 
 
 def forget_the_oldest(store: Store) -> None:
-    for file in _oldest_first(store)[:-MOST_SESSIONS]:
-        file.unlink(missing_ok=True)
+    for name in (_FOLDER, activity.FOLDER):
+        for file in _oldest_first(store.folder / name)[:-MOST_SESSIONS]:
+            file.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -74,8 +89,20 @@ def alone(store: Store) -> Iterator[None]:
         yield
 
 
-def standing_at(session: Session, base: str, state: State) -> Session:
-    return replace(session, base=base, head=state.head, branch=state.branch)
+def standing_at(session: Session, base: str, workspace: Workspace) -> Session:
+    """Return the session with the present state as the one that it answers for changes to."""
+    state = workspace.state
+    files = uncommitted(workspace, state.head)
+    watched = None
+    if len(files) <= MOST_WATCHED_FILES:
+        watched = Watched(time.time(), files)
+    return replace(session, base=base, head=state.head, branch=state.branch, watched=watched)
+
+
+def uncommitted(workspace: Workspace, commit: str) -> dict[str, str]:
+    """Return the mode and blob of each file that differs from a commit; nothing for one gone."""
+    entries = workspace.snapshot.entries
+    return {path: entries.get(path, "") for path in workspace.changed_since(commit)}
 
 
 def mark(workspace: Workspace) -> str:
@@ -96,6 +123,6 @@ def _read(store: Store, name: str) -> Session | None:
     return decode(Session, json.loads(data))
 
 
-def _oldest_first(store: Store) -> list[Path]:
-    files = (store.folder / _FOLDER).glob("[0-9a-f]*")
+def _oldest_first(folder: Path) -> list[Path]:
+    files = folder.glob("[0-9a-f]*")
     return sorted(files, key=lambda path: path.stat().st_mtime_ns)

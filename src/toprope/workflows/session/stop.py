@@ -7,11 +7,14 @@ from enum import Enum, auto
 from toprope.core.actor import Actor, actor_for
 from toprope.core.codec import digest
 from toprope.core.decide import is_for_a_person
-from toprope.core.records import Status
+from toprope.core.records import Kind, Status
+from toprope.core.rules.findings import QUESTION
 from toprope.core.verdict import Code, Outcome, Reason, Verdict
 from toprope.system.errors import Refusal
 from toprope.values import dataclass, replace
+from toprope.workflows.session.authors import only_others_edited
 from toprope.workflows.session.memory import Session, alone, mark, recall, remember, standing_at
+from toprope.workflows.session.news import unheard
 from toprope.workflows.session.own_base import own_base
 from toprope.workflows.status import status
 from toprope.workflows.workers import note_worker
@@ -43,6 +46,7 @@ class Ending(Enum):
     NOTHING_NEW = auto()
     SENT_BACK = auto()
     NOTHING_TO_DO = auto()  # READY, or what is left is not the agent's
+    ESCALATED = auto()
     NO_PROGRESS = auto()
     OUT_OF_ROUNDS = auto()
     CANNOT_COUNT = auto()
@@ -67,7 +71,7 @@ def stop(usual: Workspace, attempt: Attempt) -> Stop:
     workspace = usual
     if base:
         workspace = Workspace(usual.root, base)
-    if _nothing_new(workspace, session):
+    if _nothing_new(workspace, session, attempt):
         return _stop_without_work(workspace, session, attempt)
     model = note_worker(workspace, attempt.model, session.model)
     result = _verified(workspace, session, attempt)
@@ -77,11 +81,16 @@ def stop(usual: Workspace, attempt: Attempt) -> Stop:
         session = replace(recall(workspace.store, attempt.key) or session, model=model)
         if not (session.sent_back_for or attempt.same_turn):
             session = replace(session, rounds=0)
-        result, session = _settle(replace(result, round=session.rounds), session, attempt)
+        result = replace(result, round=session.rounds)
+        if _waits_for_an_answer(workspace, result, session):
+            result = replace(result, ending=Ending.ESCALATED)
+        else:
+            result, session = _settle(result, session, attempt)
         result, session = _correct(result, session, attempt)
         if result.ending is not Ending.SENT_BACK:
-            session = standing_at(session, usual.base.commit, workspace.state)
+            session = standing_at(session, usual.base.commit, workspace)
             session = replace(session, let_through=mark(workspace), sent_back_for="")
+            session = replace(session, stopped_on=tuple(each.id for each in unheard(workspace)))
         kept = remember(workspace.store, attempt.key, session)
     if result.ending is Ending.SENT_BACK and not kept:
         # Rounds that cannot be counted would never end.
@@ -150,13 +159,40 @@ def _inherited(workspace: Workspace, attempt: Attempt) -> Session:
     return Session()
 
 
-def _nothing_new(workspace: Workspace, session: Session) -> bool:
+def _nothing_new(workspace: Workspace, session: Session, attempt: Attempt) -> bool:
+    """Return True if the session has no change and no new rejection to answer for."""
     try:
-        return mark(workspace) in (session.began, session.let_through)
+        if mark(workspace) in (session.began, session.let_through):
+            return not _has_new_rejection(workspace, session)
+        if session.let_through and _has_new_rejection(workspace, session):
+            return False
+        return only_others_edited(workspace, attempt.session, session)
     except Refusal as refusal:
         if refusal.code != Code.NO_POLICY:
             raise
         return True
+
+
+def _has_new_rejection(workspace: Workspace, session: Session) -> bool:
+    return any(each.kind is Kind.REJECTION for each in unheard(workspace, session.stopped_on))
+
+
+def _waits_for_an_answer(workspace: Workspace, result: Stop, session: Session) -> bool:
+    """Return True if the agent has escalated and edited nothing since, and has nothing to hear."""
+    assert result.verdict
+    reasons = result.verdict.reasons
+    questions = {one.id for one in reasons if is_open_question(one)}
+    has_news = any(one.answer and _name(one) not in session.said for one in reasons)
+    if not questions or has_news:
+        return False
+    for record in workspace.context().all(Kind.ESCALATION):
+        if record.name in questions and record.target.content == workspace.state.content:
+            return True
+    return False
+
+
+def is_open_question(reason: Reason) -> bool:
+    return reason.code is Code.ESCALATED and reason.subject == QUESTION
 
 
 def _verified(workspace: Workspace, session: Session, attempt: Attempt) -> Stop:
@@ -186,7 +222,7 @@ def _settle(result: Stop, session: Session, attempt: Attempt) -> tuple[Stop, Ses
     to_answer = tuple(reason for reason in reasons if not _has_had_its_round(reason, session))
     if not to_answer:
         return result, session
-    identities = [(reason.code, reason.subject, reason.id, reason.tests) for reason in reasons]
+    identities = [(one.code, one.subject, one.id, one.tests, one.answer) for one in reasons]
     stuck_on = digest([result.verdict.state, identities])
     if stuck_on == session.sent_back_for:
         return replace(result, ending=Ending.NO_PROGRESS), session
@@ -224,4 +260,6 @@ def _names_said(reasons: tuple[Reason, ...]) -> list[str]:
 def _name(reason: Reason) -> str:
     if is_for_a_person(reason):
         return reason.id
+    if reason.answer:
+        return digest(reason.answer)
     return f"{reason.code} {reason.subject}"
