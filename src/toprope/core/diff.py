@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from toprope.values import dataclass
 
 if TYPE_CHECKING:
-    from difflib import SequenceMatcher
+    from toprope.core.sequences import Matcher
 
 CONTEXT_LINES = 2
 LONGEST_DIFF_LINES = 200
@@ -78,10 +78,10 @@ def cut_line(line: str) -> str:
     return f"{line[:LONGEST_LINE]} [cut]"
 
 
-def _matcher(old_lines: Sequence[str], new_lines: Sequence[str]) -> "SequenceMatcher[str]":
-    from difflib import SequenceMatcher  # `status` loads this module, and seldom makes a diff
+def _matcher(old_lines: Sequence[str], new_lines: Sequence[str]) -> "Matcher":
+    from toprope.core.sequences import Matcher  # `status` loads this module, and seldom diffs
 
-    return SequenceMatcher(None, old_lines, new_lines)
+    return Matcher(old_lines, new_lines)
 
 
 def _hunk(group: Sequence[Opcode], old_lines: Sequence[str], new_lines: Sequence[str]) -> Hunk:

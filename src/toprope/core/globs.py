@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_WILDCARDS = {"**/": "(?:.*?/)??", "**": ".*?", "*": "[^/]*?", "?": "[^/]"}
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], object]:
@@ -22,20 +22,48 @@ def _translate(pattern: str) -> str:
     pattern = pattern.replace("\\", "/").rstrip("/")
     if pattern in ("", "."):
         return ".*"
-    expression = ""
     if "/" not in pattern:
-        expression = _WILDCARDS["**/"]
+        pattern = f"**/{pattern}"
     pattern = pattern.removeprefix("./").lstrip("/")
     pattern = re.sub(r"(\*\*+/)+", "**/", pattern)
     # The special parts are wildcards, [sets] and {alternative,names}.
-    for part in re.split(r"(\*\*/|\*+|\?|\[[^\]/]+\]|\{[^{}]*,[^{}]*\})", pattern):
+    parts = re.split(r"(\*\*/|\*+|\?|\[[^\]/]+\]|\{[^{},]*,[^{}]*\})", pattern)
+    return _joined(parts)
+
+
+def _joined(parts: list[str]) -> str:
+    """Return the expression for a pattern's parts.
+
+    What stands between two stars of one kind may as well match at the first place that it can. An
+    atomic group keeps it there, or every further star would multiply the ways to try.
+    """
+    expression = ""
+    star = None  # where the last `*` begins in the expression
+    double_star = None
+    for part in parts:
+        if part == "*":
+            expression = _atomic_from(star, expression)
+            star = len(expression)
+        elif part.startswith("**"):
+            if part != "**/" or expression.endswith("/"):
+                expression = _atomic_from(double_star, expression)
+            star = None
+            double_star = len(expression)
+        elif part.startswith("{"):  # the first alternative to match may not be the shortest
+            star = double_star = None
         expression += _translate_part(part)
     return expression
 
 
+def _atomic_from(start: int | None, expression: str) -> str:
+    if start is None:
+        return expression
+    return f"{expression[:start]}(?>{expression[start:]})"
+
+
 def _translate_part(part: str) -> str:
     if part.startswith(("*", "?")):
-        return _WILDCARDS.get(part, ".*")
+        return _WILDCARDS.get(part, _WILDCARDS["**"])
     if _is_character_set(part):
         return part.replace("[!", "[^/")
     if part.startswith("{") and part.endswith("}") and "," in part:

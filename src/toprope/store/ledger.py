@@ -31,6 +31,7 @@ RESERVE_BYTES = 512 * 1024
 SET_ASIDE = command("log", "--set-aside")
 
 _STAMP = "ledger.stamp"
+_RECORDS_AT_ONCE = 1000
 _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     CREATE TABLE records (
@@ -141,6 +142,19 @@ class Ledger:
             conditions.append(f"{column} = ?")
             values.append(_column(value))
         return self._select(" AND ".join(conditions) or "1", values, last)
+
+    def stream(self, since: Record | None = None) -> Iterator[Record]:
+        """Yield all records, or one and those after it. Only a few are in memory at a time."""
+        with self._open() as database:
+            if not database:
+                return
+            first = 1
+            last, _ = self._tip(database)
+            if since:
+                query = "SELECT min(seq) FROM records WHERE id = ?"
+                (first,) = database.execute(query, [_column(since.id)]).fetchone()
+        for start in range(first, last + 1, _RECORDS_AT_ONCE):
+            yield from self._select(f"seq >= {start} AND seq < {start + _RECORDS_AT_ONCE}")
 
     def find(self, id: str) -> Record | None:
         """Return the record with this id, or the only one whose id starts so."""

@@ -64,16 +64,16 @@ class Calibration:
 
 
 def calibrate(workspace: Workspace) -> Calibration:
-    records = workspace.ledger.records()
-    by_content: dict[str, list[Record]] = {}
-    for record in records:
-        by_content.setdefault(record.target.content, []).append(record)
+    ledger = workspace.ledger
+    contents = dict.fromkeys(review.target.content for review in ledger.records(Kind.MODEL))
     reverts = _Reverts(workspace.git)
-    compared = tuple(one for history in by_content.values() for one in _compare(history, reverts))
+    compared: list[Comparison] = []
+    for content in contents:
+        compared += _compare(ledger.records(content=content), reverts)
     groups = {
         name: _group([one for one in compared if one.group == name]) for name in _GROUPS.values()
     }
-    return Calibration(groups["independent"], groups["self_graded"], groups["unknown"], compared)
+    return Calibration(groups["independent"], groups["self_graded"], groups["unknown"], tuple(compared))
 
 
 def reviewed(workspace: Workspace, id: str) -> Record:

@@ -1,5 +1,6 @@
 """Narrating a run from the ledger: who graded, on what evidence, at what cost."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from toprope.core.codec import did_you_mean
@@ -36,14 +37,14 @@ class Replay:
 
 def replay(workspace: Workspace, run: str = "") -> Replay:
     """Return one run of `solve`, or else all records of this branch since its work last started."""
-    records = _of_run(workspace.ledger.records(), run) if run else _of_work(workspace)
+    records = _of_run(workspace.ledger.stream(), run) if run else _of_work(workspace)
+    entries = [entry for entry in map(_entry, records) if entry.text]
     # Records from the copy that `solve` judges in reach the ledger late.
-    records.sort(key=lambda record: record.at)
-    entries = tuple(entry for entry in map(_entry, records) if entry.text)
-    return Replay(entries, total(entry.usage for entry in entries if entry.usage))
+    entries.sort(key=lambda entry: entry.at)
+    return Replay(tuple(entries), total(entry.usage for entry in entries if entry.usage))
 
 
-def _of_run(records: list[Record], run: str) -> list[Record]:
+def _of_run(records: Iterable[Record], run: str) -> list[Record]:
     marked = [
         r for r in records if (r.kind is Kind.MODEL or r.name == SOLVE) and r.detail.get("run")
     ]
@@ -56,16 +57,15 @@ def _of_run(records: list[Record], run: str) -> list[Record]:
     return [record for record in marked if record.detail["run"] == found[0]]
 
 
-def _of_work(workspace: Workspace) -> list[Record]:
-    records = [
-        record
-        for record in workspace.ledger.records()
-        if record.target.branch == workspace.branches.current
-    ]
-    starts = [
-        (at, record.target.base) for at, record in enumerate(records) if record.kind is Kind.START
-    ]
-    return records[next((at for at, base in starts if base == starts[-1][1]), 0) :]
+def _of_work(workspace: Workspace) -> Iterator[Record]:
+    """Return this branch's records, from the first start that has the base of the latest."""
+
+    def is_on_branch(record: Record) -> bool:
+        return record.target.branch == workspace.branches.current
+
+    starts = list(filter(is_on_branch, workspace.ledger.records(Kind.START)))
+    first = next((start for start in starts if start.target.base == starts[-1].target.base), None)
+    return filter(is_on_branch, workspace.ledger.stream(since=first))
 
 
 def _entry(record: Record) -> Entry:

@@ -6,15 +6,16 @@ that is missed reports an expectation as changed where only a name was.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from difflib import SequenceMatcher
 
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.languages import vocabulary_of
 from toprope.checks.crossrun.languages.vocabulary import Vocabulary
 from toprope.checks.crossrun.runners.conventions import Role
+from toprope.core.sequences import Matcher
 
-# An edit of this many lines, old and new together, is a rewrite, and slow to compare by word.
+# An edit of this size, old and new together, is a rewrite, and slow to compare by word.
 _REWRITE_LINES = 400
+_REWRITE_CHARACTERS = 40_000
 # How far before a string to look for the import or mock that it belongs to.
 _LOOK_BACK_CHARACTERS = 200
 
@@ -125,6 +126,8 @@ def _replaced_words(old: str, new: str) -> Iterator[tuple[str, str]]:
     for old_lines, new_lines in _replacements(old.split("\n"), new.split("\n"), autojunk=True):
         if len(old_lines) + len(new_lines) >= _REWRITE_LINES:
             continue
+        if sum(map(len, old_lines + new_lines)) >= _REWRITE_CHARACTERS:
+            continue
         old_tokens = re.findall(r"\w+|\S", "\n".join(old_lines))
         new_tokens = re.findall(r"\w+|\S", "\n".join(new_lines))
         for before, after in _replacements(old_tokens, new_tokens, autojunk=False):
@@ -136,7 +139,7 @@ def _replacements(
     old: list[str], new: list[str], autojunk: bool
 ) -> Iterator[tuple[list[str], list[str]]]:
     """Yield each run of `old` that is replaced, with the run of `new` that replaces it."""
-    opcodes = SequenceMatcher(None, old, new, autojunk=autojunk).get_opcodes()
+    opcodes = Matcher(old, new, autojunk).get_opcodes()
     for operation, old_start, old_end, new_start, new_end in opcodes:
         if operation == "replace":
             yield old[old_start:old_end], new[new_start:new_end]

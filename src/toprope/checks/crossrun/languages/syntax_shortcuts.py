@@ -5,7 +5,8 @@ another file, is missed.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Iterator, MutableMapping, Sequence
 from functools import cached_property
 
 from tree_sitter import Node
@@ -75,14 +76,14 @@ def equals_everything(syntax: Syntax, root: Node, names: Collection[str]) -> Ite
 
 
 class _FunctionReader:
-    def __init__(self, syntax: Syntax, function: Node, constants: Mapping[str, Node]) -> None:
+    def __init__(self, syntax: Syntax, function: Node, constants: MutableMapping[str, Node]) -> None:
         self._syntax = syntax
         self._function = function
         self._name = syntax.function_name(function)
         self._parameters = syntax.parameters(function)
         self._body = syntax.statements(part(function, "body"))
         self._nodes = list(walk(self._body, prune=syntax.functions))
-        self._constants = {**constants, **constants_in(syntax, walk(self._body))}
+        self._constants = ChainMap(constants_in(syntax, walk(self._body)), constants)
 
     def shortcuts(self) -> Iterator[Shortcut]:
         syntax = self._syntax
@@ -128,7 +129,7 @@ class _FunctionReader:
             for node in walk([option]):
                 sides += map(self._resolved, self._sides(node))
             values = [side for side in sides if is_literal(syntax, side)]
-            subjects = [side for side in sides if side not in values]
+            subjects = [side for side in sides if not is_literal(syntax, side)]
 
             if len(values) == 1 and syntax.last_name(option) in syntax.memberships:
                 for value in members_of(syntax, values[0]):
@@ -144,12 +145,14 @@ class _FunctionReader:
 
     def _options(self, condition: Node) -> list[Node]:
         """Return `a` and `b` for `a || b`, since each is a branch of its own."""
-        node = self._syntax.bare(condition)
-        if operator_of(node) != "||":
-            return [node]
         options = []
-        for side in parts_of(node):
-            options += self._options(side)
+        pending = [condition]
+        while pending:
+            node = self._syntax.bare(pending.pop())
+            if operator_of(node) == "||":
+                pending += reversed(parts_of(node))
+            else:
+                options.append(node)
         return options
 
     def _sides(self, node: Node) -> list[Node]:
@@ -211,28 +214,16 @@ class _FunctionReader:
     ) -> Shortcut:
         """Return the shortcut that gives `result` where the `subjects` have these `values`."""
         syntax = self._syntax
-        compared = syntax.variables_in(subjects)
-        # To compare a variable is to compare what it was made of.
-        for targets, sources in self._assignments:
-            if targets & compared:
-                compared |= sources
         return Shortcut(
             lines,
             self._name or "a function",
             inputs=syntax.literals(values),
             outputs=self._answer(result),
-            bypasses=bool(compared.difference(syntax.constructors) & self._computed_with),
+            bypasses=bool(syntax.variables_in(subjects) & self._computed_with),
         )
 
     @cached_property
-    def _assignments(self) -> list[tuple[frozenset[str], frozenset[str]]]:
-        """Return the names on the left and on the right of each assignment."""
-        names = self._syntax.variables_in
-        bindings = _bindings(self._syntax, self._nodes)
-        return [(names([name]), names([value])) for name, value in bindings]
-
-    @cached_property
-    def _computed_with(self) -> frozenset[str]:
+    def _computed_with(self) -> set[str]:
         """Return the names that the function does more with than compare, look up or throw."""
         syntax = self._syntax
         idle = {*syntax.getters, *syntax.constructors, *syntax.equalities, *syntax.memberships}
@@ -242,7 +233,12 @@ class _FunctionReader:
                 used += [each for each in parts_of(node) if each != part(node, "body")]
             elif node.type in syntax.calls and syntax.last_name(node) not in idle:
                 used += [*syntax.arguments(node), syntax.receiver(node)]
-        return syntax.variables_in(used)
+        names = set(syntax.variables_in(used)).difference(syntax.constructors)
+        # To compare a variable is to compare what it was made of.
+        for name, value in _bindings(syntax, reversed(self._nodes)):
+            if syntax.variables_in([value]) & names:
+                names |= syntax.variables_in([name])
+        return names
 
     def _answer(self, statement: Node) -> frozenset[str]:
         """Return the literals of a statement's result, or none if that is computed."""

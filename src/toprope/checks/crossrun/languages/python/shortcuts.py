@@ -6,13 +6,13 @@ another file, is missed.
 
 import ast
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from toprope.checks.crossrun.languages.outline import Shortcut, Trick
 from toprope.checks.crossrun.languages.python.constants import (
     CONSTRUCTORS,
-    Constants,
     constants_in,
     is_literal,
 )
@@ -43,10 +43,10 @@ def shortcuts_in(tree: ast.Module) -> Iterator[Shortcut | Trick]:
 
 
 class _FunctionReader:
-    def __init__(self, function: Function, constants: Constants) -> None:
+    def __init__(self, function: Function, constants: dict[str, ast.expr]) -> None:
         self._function = function
         self._body = without_docstring(function.body)
-        self._constants = {**constants, **constants_in(ast.walk(function))}
+        self._constants = ChainMap(constants_in(ast.walk(function)), constants)
         parameters = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
         self._parameters = parameters - {"self", "cls"}
 
@@ -132,32 +132,22 @@ class _FunctionReader:
         self, subjects: list[ast.expr], values: Iterable[ast.AST], result: ast.AST, lines: range
     ) -> Shortcut:
         """Return the shortcut that gives `result` where the `subjects` have these `values`."""
-        compared = names_in(subjects)
-        # To compare a variable is to compare what it was made of.
-        for targets, sources in self._assignments:
-            if targets & compared:
-                compared |= sources
-        compared -= CONSTRUCTORS | {"self"}
         return Shortcut(
             lines,
             self._function.name,
             inputs=literals_in(values),
             outputs=self._answer(result),
-            bypasses=bool(compared & self._computed_with),
+            bypasses=bool(names_in(subjects) & self._computed_with),
         )
-
-    @cached_property
-    def _assignments(self) -> list[tuple[frozenset[str], frozenset[str]]]:
-        """Return the names on the left and on the right of each assignment."""
-        nodes = [node for node in ast.walk(self._function) if isinstance(node, ast.Assign)]
-        return [(names_in(node.targets), names_in([node.value])) for node in nodes]
 
     @cached_property
     def _computed_with(self) -> set[str]:
         """Return the names that the function does more with than compare, look up or raise."""
-        names: set[str] = set()
-        for statement in self._function.body:
-            names.update(_operands_in(statement))
+        names = set(_operands_in(self._function.body)) - CONSTRUCTORS - {"self"}
+        # To compare a variable is to compare what it was made of.
+        for node in reversed(list(ast.walk(self._function))):
+            if isinstance(node, ast.Assign) and names_in([node.value]) & names:
+                names |= names_in(node.targets)
         return names
 
     def _answer(self, node: ast.AST) -> frozenset[str]:
@@ -177,16 +167,19 @@ class _FunctionReader:
         return node
 
 
-def _operands_in(node: ast.AST) -> Iterator[str]:
+def _operands_in(body: list[ast.stmt]) -> Iterator[str]:
     """Yield the names that go into arithmetic, formatting, loops and calls."""
-    if isinstance(node, ast.Raise | ast.Assert):
-        return
-    if isinstance(node, ast.BinOp | ast.JoinedStr):
-        yield from names_in([node])
-    elif isinstance(node, ast.For | ast.comprehension):
-        yield from names_in([node.iter])
-    elif isinstance(node, ast.Call) and last_name(node) not in _IDLE_CALLS:
-        yield first_name(node)
-        yield from names_in([*node.args, *node.keywords])
-    for child in ast.iter_child_nodes(node):
-        yield from _operands_in(child)
+    pending: list[ast.AST] = list(body)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Raise | ast.Assert):
+            continue
+        if isinstance(node, ast.BinOp | ast.JoinedStr):
+            yield from names_in([node])
+            continue
+        if isinstance(node, ast.For | ast.comprehension):
+            yield from names_in([node.iter])
+        elif isinstance(node, ast.Call) and last_name(node) not in _IDLE_CALLS:
+            yield first_name(node)
+            yield from names_in([*node.args, *node.keywords])
+        pending += ast.iter_child_nodes(node)
