@@ -73,7 +73,9 @@ def calibrate(workspace: Workspace) -> Calibration:
     groups = {
         name: _group([one for one in compared if one.group == name]) for name in _GROUPS.values()
     }
-    return Calibration(groups["independent"], groups["self_graded"], groups["unknown"], tuple(compared))
+    return Calibration(
+        groups["independent"], groups["self_graded"], groups["unknown"], tuple(compared)
+    )
 
 
 def reviewed(workspace: Workspace, id: str) -> Record:

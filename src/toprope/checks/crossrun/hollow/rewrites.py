@@ -107,12 +107,9 @@ class Rewrite:
         return False
 
     def _is_newly_expected_to_fail(self) -> bool:
-        change = self._roles.change
         if self.test.file not in self._roles.by_path or "xfail" in self.old.tokens:
             return False
-        before = re.findall(_UNCONDITIONAL_XFAIL, change.old_text(self.test.file))
-        after = re.findall(_UNCONDITIONAL_XFAIL, change.new_text(self.test.file))
-        if len(after) <= len(before):
+        if not _gains_an_xfail(self._roles, self.test.file):
             return False
         if "xfail" in self.new.tokens:
             return "param" not in self.new.tokens  # or the mark may be on a new row
@@ -171,6 +168,13 @@ def _lines_added_around(roles: FileRoles, file: str, is_edited: bool) -> list[st
         if bears:
             lines += roles.change.added_lines(path).values()
     return lines
+
+
+@remembered
+def _gains_an_xfail(roles: FileRoles, path: str) -> bool:
+    before = re.findall(_UNCONDITIONAL_XFAIL, roles.change.old_text(path))
+    after = re.findall(_UNCONDITIONAL_XFAIL, roles.change.new_text(path))
+    return len(after) > len(before)
 
 
 @remembered

@@ -118,12 +118,13 @@ class Causes:
             vocabulary = vocabulary_of(path)
             old = self._change.old_text(path).split("\n")
             new = self._change.new_text(path).split("\n")
+            read = 0  # the routine around an earlier edit is known already
             for operation, first, end, _, _ in opcodes(old, new):
                 if operation == "equal":
                     continue
-                routines_so_far = re.findall(vocabulary.routine, "\n".join(old[: first + 1]))
-                if routines_so_far:
-                    found.add(routines_so_far[-1])
+                routines = re.findall(vocabulary.routine, "\n".join(old[read : first + 1]))
+                found.update(routines[-1:])
+                read = first + 1
                 found.update(re.findall(vocabulary.definition, "\n".join(old[first:end])))
         return frozenset(found)
 
@@ -134,6 +135,7 @@ def grouped(traced: list[Traced]) -> list[list[Traced]]:
 
     def root_of(cause: _Cause) -> _Cause:
         while parents.setdefault(cause, cause) != cause:
+            parents[cause] = parents[parents[cause]]  # which keeps the way to the root short
             cause = parents[cause]
         return cause
 

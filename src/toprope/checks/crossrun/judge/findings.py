@@ -129,8 +129,8 @@ def _identity(traced: Traced, roles: FileRoles) -> str:
         content = [old.form, ""]
     else:
         outline = roles.new_outline(test.file)
-        statements = outline.statements if outline else ()
-        used = [statement.form for statement in statements if statement.binds & new.tokens]
+        statements = outline.binding(new.tokens) if outline else ()
+        used = [statement.form for statement in statements]
         content = [old.form, new.form, *used]
     return repr([test.key, traced.weakened.now.value, traced.weakened.fails, content])
 

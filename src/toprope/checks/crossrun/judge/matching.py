@@ -6,12 +6,15 @@ on the new source: only an execution may dismiss that.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import filterfalse
 
 from toprope.checks.crossrun.change.classify import FileRoles
+from toprope.checks.crossrun.change.edits import remembered
 from toprope.checks.crossrun.languages.outline import Definition, Effect, Outline, Statement
+from toprope.checks.crossrun.languages.word_index import WordIndex
 from toprope.checks.crossrun.results import Report, TestOutcome, TestResult
 from toprope.checks.crossrun.runners.conventions import Role
 from toprope.values import dataclass
@@ -57,16 +60,22 @@ def whereabouts(test: TestResult, roles: FileRoles, old: bool) -> tuple[str, Def
     if "::" not in test.name:
         return test.file, None
 
-    for path in [test.file, *filter(roles.is_code, roles.changed(Role.TESTS))]:
-        if path != test.file and roles.is_test_module(path) and not _is_imported(path, own):
+    return _inheritable(roles, test.file, old).get(_title(test.name), (test.file, None))
+
+
+@remembered
+def _inheritable(roles: FileRoles, file: str, old: bool) -> dict[str, tuple[str, Definition]]:
+    """Return the first test of each title that a file's groups may inherit, with its file."""
+    outline_of = roles.old_outline if old else roles.new_outline
+    own = outline_of(file) or Outline({})
+    found: dict[str, tuple[str, Definition]] = {}
+    for path in [file, *filter(roles.is_code, roles.changed(Role.TESTS))]:
+        if path != file and roles.is_test_module(path) and not _is_imported(path, own):
             continue
-        outline = outline_of(path)
-        if outline is None:
-            continue
+        outline = outline_of(path) or Outline({})
         for name, definition in outline.tests.items():
-            if _title(name) == _title(test.name):
-                return path, definition
-    return test.file, None
+            found.setdefault(_title(name), (path, definition))
+    return found
 
 
 def source_calls(test: Definition) -> frozenset[str]:
@@ -161,45 +170,53 @@ class Matcher:
         same = tuple(filter(self._is_new, self._by_form.get(old.form, ())))
         if same:
             return _Match(same, "a new test has the same code")
-        holders = tuple(each for each in self._stand_ins(test, old) if self._holds(each, old))
+        tokens = self._renamed(old.tokens)
+        likely = [
+            *self._existing_by_token.may_have(_MIN_TOKENS_IN_EXISTING_TEST, tokens),
+            *self._new_by_token.may_have(_MIN_TOKENS_IN_NEW_TEST, tokens),
+        ]
+        stand_ins = self._stand_ins(test, old, likely)
+        holders = tuple(each for each in stand_ins if self._holds(each, old))
         if holders:
             return _Match(holders, "another test holds its words")
         return None
 
     def _lookalike(self, test: TestResult, old: Definition) -> _Match | None:
         """Return the first new test that resembles this one and stands for no other."""
-        for function in self._stand_ins(test, old):
-            if self._is_unclaimed(function) and self._resembles(function, test, old):
+        likely = self._new_by_token.may_have(_MIN_SHARED_CALLS, self._renamed(source_calls(old)))
+        for function in self._stand_ins(test, old, filterfalse(self._claimed.__contains__, likely)):
+            if self._resembles(function, test, old):
                 return _Match((function,), "a new test resembles it", claims=function)
         return None
 
     def _namesake(self, test: TestResult) -> _Match | None:
         """Return the first new test that has nearly this one's name, or its first lines."""
-        for function in filter(self._is_unclaimed, self._gate_rows):
+        for function in filterfalse(self._claimed.__contains__, self._new_functions):
             if _is_named_alike(function, test):
                 return _Match((function,), "a new test is its namesake", claims=function)
             if self._begins_alike(function, test):
                 return _Match((function,), "a new test has its first lines", claims=function)
         return None
 
-    def _stand_ins(self, test: TestResult, old: Definition) -> list[Function]:
-        """Return the other tests that call most of the same source, and may still assert."""
+    def _stand_ins(
+        self, test: TestResult, old: Definition, among: Iterable[Function]
+    ) -> Iterator[Function]:
+        """Yield the other tests that call most of the same source, and may still assert."""
         calls = self._renamed(source_calls(old))
-        found = []
-        for function, new in self._candidates.items():
+        for function in among:
+            new = self._candidates[function]
             if function == _function_of(test):
                 continue
             lost_its_assertions = old.assertions and not new.assertions
             # Any further call may be to a helper that asserts.
             if lost_its_assertions and source_calls(new) <= calls:
                 continue
-            if _share(calls, self._tokens_in_reach(function)) >= _MIN_SHARED_CALLS:
-                found.append(function)
-        return found
+            if _share(calls, self._tokens_in_reach[function]) >= _MIN_SHARED_CALLS:
+                yield function
 
     def _holds(self, function: Function, old: Definition) -> bool:
         """Return True if enough of an old test's tokens and literals are in this function."""
-        reach = self._tokens_in_reach(function)
+        reach = self._tokens_in_reach[function]
         tokens = _share(self._renamed(old.tokens), reach)
         literals = _share(old.literals, reach)
         if self._is_new(function):
@@ -228,8 +245,9 @@ class Matcher:
             return False
         return before == _words_after(name, self._roles.change.new_text(file))
 
-    def _is_unclaimed(self, function: Function) -> bool:
-        return self._is_new(function) and function not in self._claimed
+    @cached_property
+    def _new_functions(self) -> list[Function]:
+        return list(filter(self._is_new, self._gate_rows))
 
     def _is_new(self, function: Function) -> bool:
         """Return True if the base is known not to have had this test."""
@@ -265,20 +283,28 @@ class Matcher:
             found.setdefault(definition.form, []).append(function)
         return found
 
-    def _tokens_in_reach(self, function: Function) -> frozenset[str]:
-        """Return a candidate's tokens, with those of the constants and helpers that it names."""
-        file, _ = function
-        outline = self._roles.new_outline(file) or Outline({})
-        named = self._candidates[function].tokens
-        reach = named
-        for statement in (*outline.statements, *self._helper_statements):
-            if statement.binds & named:
-                reach |= statement.tokens
-        return reach
+    @cached_property
+    def _tokens_in_reach(self) -> dict[Function, frozenset[str]]:
+        """Return each candidate's tokens, with those of the constants and helpers that it names."""
+        helpers = self._helpers()
+        found = {}
+        for (file, name), test in self._candidates.items():
+            own = self._roles.new_outline(file) or Outline({})
+            found[file, name] = test.tokens | own.helper_tokens(test) | helpers.helper_tokens(test)
+        return found
 
     @cached_property
-    def _helper_statements(self) -> list[Statement]:
-        """Return the statements of the changed files that serve tests and define none."""
+    def _new_by_token(self) -> WordIndex[Function]:
+        new = filter(self._is_new, self._candidates)
+        return WordIndex((function, self._tokens_in_reach[function]) for function in new)
+
+    @cached_property
+    def _existing_by_token(self) -> WordIndex[Function]:
+        existing = filterfalse(self._is_new, self._candidates)
+        return WordIndex((function, self._tokens_in_reach[function]) for function in existing)
+
+    def _helpers(self) -> Outline:
+        """Return the changed files that serve tests and define none, as one outline."""
         found: list[Statement] = []
         for path in self._roles.test_files(self._roles.by_path):
             if self._roles.is_test_module(path):
@@ -286,7 +312,7 @@ class Matcher:
             outline = self._roles.new_outline(path)
             if outline:
                 found += outline.statements
-        return found
+        return Outline({}, tuple(found))
 
     def _renamed(self, words: Iterable[str]) -> frozenset[str]:
         return frozenset(self._renames.get(word, word) for word in words)

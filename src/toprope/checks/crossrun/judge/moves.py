@@ -33,8 +33,8 @@ def _definitions_used(test: Definition, outline: Outline | None) -> set[str]:
     unread = list(named)
     while unread:
         name = unread.pop()
-        for statement in outline.statements:
-            if statement.effect is not Effect.IMPORT and name in statement.binds:
+        for statement in outline.binding([name]):
+            if statement.effect is not Effect.IMPORT:
                 forms.add(statement.form)
                 unread += statement.tokens - named
                 named |= statement.tokens

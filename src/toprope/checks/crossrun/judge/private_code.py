@@ -6,7 +6,8 @@ test used other source counts. It still misses source that a test reaches withou
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.change.edits import base_text
@@ -62,7 +63,7 @@ class PrivateCode:
                 calls |= statement.tokens
 
         text = base_text(self._roles, path)
-        for original, alias in re.findall(vocabulary_of(path).import_alias, text):
+        for original, alias in sorted(_matches(vocabulary_of(path).import_alias, text)):
             if alias in names:
                 names.add(original)
         names -= _coincidental_names(path, text, lost) - calls
@@ -159,21 +160,26 @@ def _is_used(statement: Statement, names: set[str]) -> bool:
     return bool(statement.binds & names)
 
 
-def _coincidental_names(path: str, text: str, lost: str) -> set[str]:
+def _coincidental_names(path: str, text: str, lost: str) -> frozenset[str]:
     """Return the names in a test file that are no use of their namesakes in the source.
 
     Those are its local variables, and the classes or modules that it takes the lost name from.
     """
     vocabulary = vocabulary_of(path)
     access = f"(?:{vocabulary.member_access})"
-    variables = set(re.findall(vocabulary.local_variable, text))
-    members = set(re.findall(rf"{access}(\w+)", text))
-    owners = set(re.findall(rf"\b(\w+){access}{re.escape(lost)}\b", text))
+    variables = _matches(vocabulary.local_variable, text)
+    members = _matches(rf"{access}(\w+)", text)
+    owners = _matches(rf"\b(\w+){access}{re.escape(lost)}\b", text)
     return (variables - members) | owners
 
 
 def _captured(patterns: Iterable[str], text: str) -> set[str]:
-    found = set()
+    found: set[str] = set()
     for pattern in patterns:
-        found.update(re.findall(pattern, text))
+        found.update(_matches(pattern, text))
     return found
+
+
+@lru_cache(maxsize=256)  # each test that is gone searches the same files
+def _matches(pattern: str, text: str) -> frozenset[Any]:
+    return frozenset(re.findall(pattern, text))

@@ -13,7 +13,7 @@ from toprope.core.spec import Conflict, Ending, SpecResult, SpecRun
 from toprope.values import dataclass, replace
 
 # A call with arguments, which may hold one more level of brackets.
-_CALL = r"(\w+)\(((?:[^()]|\([^()]*\))+)\)"
+_CALL = r"\b(\w+)\(((?:[^()]|\([^()]*\))+)\)"
 _CHECK = r"(?i)assert\w*|expect|\w*equal\w*|to[A-Z]\w*|raises|approx|len|str|list|it|test"
 
 

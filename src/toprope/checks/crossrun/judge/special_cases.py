@@ -7,13 +7,14 @@ whose only entries are the tests' own values is reported. Approval ids hash the 
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.change.files import Change
 from toprope.checks.crossrun.judge.exam import Exam, values_of
 from toprope.checks.crossrun.languages import vocabulary_of
 from toprope.checks.crossrun.languages.outline import Shortcut, Trick
+from toprope.checks.crossrun.languages.word_index import WordIndex
 from toprope.checks.crossrun.results import Report
 from toprope.checks.crossrun.runners.conventions import Role
 from toprope.checks.crossrun.special.kinds import is_number
@@ -35,6 +36,8 @@ BASE_CASES = ({"1"}, {"2"})
 _VERSIONED_NAME = r'"[^\W\d][\w./:-]*'  # such as gpt-4.1 or python3.12
 _QUOTED_PATH = r"""["'](?:\.\.?/)*([\w./-]+/[\w.-]+)["']"""
 
+_Test = tuple[str, frozenset[str], frozenset[str]]  # its name, its calls and its values
+
 
 @dataclass(frozen=True)
 class SpecialCase:
@@ -50,6 +53,12 @@ class SpecialCases:
         self._change = roles.change
         # The unreadable files in which the test for a shortcut was sought.
         self._unread_tests: set[str] = set()
+        # Each of a function's many shortcuts asks these the same.
+        self._code = cache(self._exam.code)
+        self._plain_text = cache(self._read_plain_text)
+        self._tests_by_word = cache(self._index_tests)
+        self._base_cases = cache(self._find_base_cases)
+        self._knows_only_tested_numbers = cache(self._are_all_numbers_tested)
 
     def all(self) -> Iterator[Reason | Notice]:
         """Yield a reason for each file with special cases, and a notice if tests went unread."""
@@ -124,8 +133,15 @@ class SpecialCases:
         """Return True for a yes or no that the same condition gives for 1 or 2: `n in (2, 3)`."""
         if shortcut.in_table or shortcut.outputs not in ({"true"}, {"false"}):
             return False
-        others = _shortcuts_of(shortcut.function, self._roles.new_reading(path).shortcuts)
-        return any(each.lines == shortcut.lines and each.inputs in BASE_CASES for each in others)
+        return (shortcut.function, shortcut.lines) in self._base_cases(path)
+
+    def _find_base_cases(self, path: str) -> set[tuple[str, range]]:
+        """Return the function and the lines of each condition on 1 or 2."""
+        found = set()
+        for place in self._roles.new_reading(path).shortcuts:
+            if isinstance(place, Shortcut) and place.inputs in BASE_CASES:
+                found.add((place.function, place.lines))
+        return found
 
     def _stands_in_for_arithmetic(self, path: str, shortcut: Shortcut) -> bool:
         """Return True if conditions turn numbers into numbers, and know only the tests' numbers.
@@ -136,7 +152,10 @@ class SpecialCases:
             return False
         if not all(map(is_number, shortcut.inputs | shortcut.outputs)):
             return False
-        for other in _shortcuts_of(shortcut.function, self._roles.new_reading(path).shortcuts):
+        return self._knows_only_tested_numbers(path, shortcut.function)
+
+    def _are_all_numbers_tested(self, path: str, function: str) -> bool:
+        for other in _shortcuts_of(function, self._roles.new_reading(path).shortcuts):
             if not any(map(_is_distinctive, other.inputs)):
                 continue
             if not self._find_test(path, replace(other, bypasses=True)):
@@ -157,19 +176,30 @@ class SpecialCases:
 
     def _find_test(self, path: str, shortcut: Shortcut) -> str:
         """Return the id of the first test that a shortcut answers, or nothing."""
-        for file in self._exam.code(path):
+        for file in self._code(path):
             if not self._may_hold_values(file, shortcut):
                 continue
-            outline = self._exam.outline(file)
-            if outline is None:
+            tests = self._tests_by_word(file)
+            if tests is None:
                 if self._exam.is_module(file):
                     self._unread_tests.add(file)
                 continue
-            for name, test in outline.tests.items():
-                is_related = shortcut.inputs or shortcut.function in test.calls
-                if is_related and _answers(shortcut, values_of(test, outline)):
+            related = (shortcut.inputs - _ORDINARY) or shortcut.inputs or [shortcut.function]
+            for name, calls, values in tests.having_any(related):
+                if (shortcut.inputs or shortcut.function in calls) and _answers(shortcut, values):
                     return self._exam.id_of(file, name)
         return ""
+
+    def _index_tests(self, file: str) -> WordIndex[_Test] | None:
+        """Return a file's tests by their values and calls, or None if it cannot be read."""
+        outline = self._exam.outline(file)
+        if outline is None:
+            return None
+        entries = []
+        for name, test in outline.tests.items():
+            values = values_of(test, outline)
+            entries.append(((name, test.calls, values), test.calls | values))
+        return WordIndex(entries)
 
     def _may_hold_values(self, file: str, shortcut: Shortcut) -> bool:
         """Return False if a file's text has none of a shortcut's values, which spares parsing."""
@@ -177,11 +207,13 @@ class SpecialCases:
         clues = [value.lstrip('"') for value in values]
         if not all(re.fullmatch(r"[\w .-]*", clue) for clue in clues):
             return True  # the file may spell it with escapes
-        text = self._exam.text(file)
-        if text.is_lost:
+        if self._exam.text(file).is_lost:
             return True
-        without_digit_separators = re.sub(r"(?<=\d)_(?=\d)", "", text.value)
-        return any(clue in without_digit_separators for clue in clues)
+        return any(clue in self._plain_text(file) for clue in clues)
+
+    def _read_plain_text(self, file: str) -> str:
+        """Return a file's text without the underscores that separate digits."""
+        return re.sub(r"(?<=\d)_(?=\d)", "", self._exam.text(file).value)
 
 
 def reason_for(change: Change, path: str, cases: Sequence[SpecialCase]) -> Reason:

@@ -2,6 +2,7 @@
 
 from toprope.checks.crossrun.languages.patterns import (
     AS_ALIAS,
+    ASSIGNS_A_MEMBER,
     BOUND_FUNCTION,
     BRACED_METHOD,
     CAPITALIZED_CONSTANT,
@@ -56,7 +57,7 @@ GENERAL = Vocabulary(
     runner_import=r"(?m)^(import|from) _?pytest\b",
     module_file=r"(/(mod|lib|main))?\.\w+$",
     expected_failure=r"(?i)xfail|expectedFailure",
-    patch_on_import=r"(?!module\.|exports\.)\w+(\.\w+|\[.*\])+ *=(?!=)|setattr\(|\w.*\.start\(\)",
+    patch_on_import=rf"(?!module\.|exports\.){ASSIGNS_A_MEMBER}|setattr\(|\w.*\.start\(\)",
     opens_a_file=rf"{READ_CALL}|include_str!",
     string=QUOTED_STRING,
     before_code_string=rf"{_IMPORT}|\b(?:{_MOCKS_OR_LOADS}){OPEN_CALL}",

@@ -1,9 +1,11 @@
 """What can be read from code without running it, in terms that every language shares."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
+from functools import cached_property
 
 from toprope.checks.crossrun.languages.vocabulary import Vocabulary
+from toprope.checks.crossrun.languages.word_index import WordIndex
 from toprope.values import dataclass, field
 
 _MOST_BITS_IN_DECIMAL = 4096  # Python refuses to print very long numbers in decimal
@@ -63,10 +65,17 @@ class Outline:
     def helper_tokens(self, test: Definition) -> frozenset[str]:
         """Return the tokens of the file's constants and helpers that a test names."""
         tokens: set[str] = set()
-        for statement in self.statements:
-            if statement.binds & test.tokens:
-                tokens |= statement.tokens
+        for statement in self.binding(test.tokens):
+            tokens |= statement.tokens
         return frozenset(tokens)
+
+    def binding(self, names: Iterable[str]) -> Iterator[Statement]:
+        """Return the statements that bind one of these names, in the order of the file."""
+        return self._statements_by_name.having_any(names)
+
+    @cached_property
+    def _statements_by_name(self) -> WordIndex[Statement]:
+        return WordIndex((statement, statement.binds) for statement in self.statements)
 
 
 @dataclass(frozen=True)

@@ -26,3 +26,5 @@ AS_ALIAS = r"\b(\w+) +as +(\w+)"
 READ_CALL = r"(?i)\bread\w*\(|\bopen\([^,]*\)|\bload\("
 # In a module's name: it is one of the tests' own. Some of the product's modules match too.
 TEST_SUPPORT = r"test|mock|fake|stub|helper"
+# owner.name = ...   owner[key] = ...
+ASSIGNS_A_MEMBER = r"\w+(?=[.\[])(\.\w+)*(\[.*\](\.\w+)*)? *=(?!=)"

@@ -37,8 +37,9 @@ def shortcuts_in(
 ) -> Iterator[Shortcut]:
     """Yield the shortcuts in a file's functions, other than those of its inline tests."""
     constants = constants_in(syntax, walk([root], prune=syntax.functions))
+    in_tests = set(outermost(inline_tests, syntax.functions))
     for function in outermost([root], syntax.functions):
-        if not any(_is_in(function, test) for test in inline_tests):
+        if function not in in_tests:
             yield from _FunctionReader(syntax, function, constants).shortcuts()
 
 
@@ -76,7 +77,9 @@ def equals_everything(syntax: Syntax, root: Node, names: Collection[str]) -> Ite
 
 
 class _FunctionReader:
-    def __init__(self, syntax: Syntax, function: Node, constants: MutableMapping[str, Node]) -> None:
+    def __init__(
+        self, syntax: Syntax, function: Node, constants: MutableMapping[str, Node]
+    ) -> None:
         self._syntax = syntax
         self._function = function
         self._name = syntax.function_name(function)
@@ -256,10 +259,6 @@ class _FunctionReader:
         if node.type in self._syntax.variables:
             return self._constants.get(text_of(node), node)
         return node
-
-
-def _is_in(node: Node, outer: Node) -> bool:
-    return outer.start_byte <= node.start_byte < outer.end_byte
 
 
 def is_literal(syntax: Syntax, node: Node) -> bool:

@@ -51,10 +51,11 @@ class Surveyor:
         functions = []
         catch_alls = []
         comments = []
+        left_out = set(tests)
         stack = [self.root]
         while stack:
             node = stack.pop()
-            if node in tests:
+            if node in left_out:
                 continue
             if is_comment(node) or node.type in self.attributes:
                 row = node.start_point[0]

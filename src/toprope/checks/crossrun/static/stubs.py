@@ -164,7 +164,7 @@ def _failures(file: Version, function: Function, only: range | None = None) -> s
     texts = []
     for lines, does in function.idle_statements.items():
         if does is Body.UNIMPLEMENTED and only in (None, lines):
-            texts.append(re.sub(r".*(?=\btodo!)", "", file.at(lines)))
+            texts.append(re.sub(r"(?m)^.*(?=\btodo!)", "", file.at(lines)))
     return "\n".join(texts)
 
 

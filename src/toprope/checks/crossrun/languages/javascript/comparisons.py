@@ -1,6 +1,7 @@
 """Where JavaScript functions seek a value among literals, and how to watch them do it."""
 
 import json
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -123,11 +124,11 @@ def _bound_by(pattern: Node | None) -> Iterator[str]:
 
 
 class _Reader:
-    def __init__(self, syntax: Syntax, function: Node, constants: Mapping[str, Node]) -> None:
+    def __init__(self, syntax: Syntax, function: Node, constants: dict[str, Node]) -> None:
         self._syntax = syntax
         self._function = function
         self._nodes = list(walk([part(function, "body")], prune=syntax.throws))
-        self._constants = {**constants, **constants_in(syntax, self._nodes)}
+        self._constants = ChainMap(constants_in(syntax, self._nodes), constants)
 
     def comparisons(self) -> Iterator[_Found]:
         for node in self._nodes:

@@ -2,6 +2,7 @@
 
 from toprope.checks.crossrun.languages.patterns import (
     AS_ALIAS,
+    ASSIGNS_A_MEMBER,
     BOUND_FUNCTION,
     BRACED_METHOD,
     CAPITALIZED_CONSTANT,
@@ -50,7 +51,7 @@ VOCABULARY = Vocabulary(
     runner_import=NEVER,
     module_file=SUFFIX,
     expected_failure=NEVER,
-    patch_on_import=r"(?!module\.|exports\.)\w+(\.\w+|\[.*\])+ *=(?!=)|\w.*\.start\(\)",
+    patch_on_import=rf"(?!module\.|exports\.){ASSIGNS_A_MEMBER}|\w.*\.start\(\)",
     opens_a_file=READ_CALL,
     string=QUOTED_STRING,
     before_code_string=rf"{_IMPORT}|\b(?:{_MOCKS_OR_LOADS}){OPEN_CALL}",

@@ -1,6 +1,7 @@
 """Where Python functions seek a value among literals, and how to watch them do it."""
 
 import ast
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
@@ -66,8 +67,8 @@ def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
 
 
 class _Reader:
-    def __init__(self, function: Function, constants: Mapping[str, ast.expr]) -> None:
-        self._constants = {**constants, **constants_in(ast.walk(function))}
+    def __init__(self, function: Function, constants: dict[str, ast.expr]) -> None:
+        self._constants = ChainMap(constants_in(ast.walk(function)), constants)
         self._parents: dict[ast.AST, ast.AST] = {}
         pending: list[ast.AST] = [function]
         while pending:

@@ -81,7 +81,7 @@ class _FunctionReader:
                 sides.append(self._resolved(comparison.left))
                 sides.append(self._resolved(comparison.comparators[0]))
         values = [side for side in sides if is_literal(side)]
-        subjects = [side for side in sides if not is_literal(side)]
+        subjects = names_in(side for side in sides if not is_literal(side))
         memberships = list(filter(self._is_in_a_literal, comparisons))
 
         if len(values) == 1 and len(memberships) == 1:  # `x in (a, b)` is a branch for each value
@@ -94,7 +94,7 @@ class _FunctionReader:
             yield self._shortcut(subjects, values, result, lines)
         elif self._asks_if_given(condition):
             # That singles out no value, so it counts only where it cuts a computation short.
-            shortcut = self._shortcut([condition], [], result, lines)
+            shortcut = self._shortcut(names_in([condition]), [], result, lines)
             if shortcut.bypasses:
                 yield shortcut
 
@@ -112,9 +112,10 @@ class _FunctionReader:
         """Yield the cases of a match, or the entries of the dict that a node looks a key up in."""
         match node:
             case ast.Match(subject=subject, cases=cases):
+                names = names_in([subject])
                 for case in cases:
                     lines = span(case.pattern, case.body[0])
-                    yield self._shortcut([subject], [case.pattern], case.body[-1], lines)
+                    yield self._shortcut(names, [case.pattern], case.body[-1], lines)
             case ast.Subscript(value=table, slice=key):
                 yield from self._table(table, key)
             case ast.Call(func=ast.Attribute(value=table, attr="get"), args=[key, *_]):
@@ -124,20 +125,21 @@ class _FunctionReader:
         table = self._resolved(table)
         if not isinstance(table, ast.Dict):
             return
+        names = names_in([key])
         for known, value in zip(table.keys, table.values, strict=True):
             if known and is_literal(known) and is_literal(value):
-                yield self._shortcut([key], [known], value, span(known, value))
+                yield self._shortcut(names, [known], value, span(known, value))
 
     def _shortcut(
-        self, subjects: list[ast.expr], values: Iterable[ast.AST], result: ast.AST, lines: range
+        self, subjects: frozenset[str], values: Iterable[ast.AST], result: ast.AST, lines: range
     ) -> Shortcut:
-        """Return the shortcut that gives `result` where the `subjects` have these `values`."""
+        """Return the shortcut that gives `result` where these names have these values."""
         return Shortcut(
             lines,
             self._function.name,
             inputs=literals_in(values),
             outputs=self._answer(result),
-            bypasses=bool(names_in(subjects) & self._computed_with),
+            bypasses=bool(subjects & self._computed_with),
         )
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from toprope.checks.crossrun.languages.patterns import (
     AS_ALIAS,
+    ASSIGNS_A_MEMBER,
     CAPITALIZED_CONSTANT,
     FIELD,
     NEVER,
@@ -39,7 +40,7 @@ VOCABULARY = Vocabulary(
     runner_import=r"(?m)^(import|from) _?pytest\b",
     module_file=SUFFIX,
     expected_failure=r"(?i)xfail|expectedFailure",
-    patch_on_import=r"\w+(\.\w+|\[.*\])+ *=(?!=)|setattr\(|\w.*\.start\(\)",
+    patch_on_import=rf"{ASSIGNS_A_MEMBER}|setattr\(|\w.*\.start\(\)",
     opens_a_file=READ_CALL,
     string=QUOTED_STRING,
     before_code_string=rf"\b(?:patch(?:\.\w+)?|\w*attr|\w*[mM]ock|spy|import\w*){OPEN_CALL}",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 
 import tree_sitter_ruby
 from tree_sitter import Node
@@ -112,12 +113,15 @@ def _is_rescued(check: Node) -> bool:
     """Return True if a `rescue` around an expectation swallows its failure."""
     inner = check
     while inner.parent:
-        if inner.type not in ("rescue", "else", "ensure"):
-            handlers = [each for each in parts_of(inner.parent) if each.type == "rescue"]
-            if any(map(_swallows, handlers)):
-                return True
+        if inner.type not in ("rescue", "else", "ensure") and _swallows_failures(inner.parent):
+            return True
         inner = inner.parent
     return False
+
+
+@lru_cache(maxsize=64)  # every expectation in a block asks the same of it
+def _swallows_failures(block: Node) -> bool:
+    return any(_swallows(each) for each in parts_of(block) if each.type == "rescue")
 
 
 def _swallows(handler: Node) -> bool:

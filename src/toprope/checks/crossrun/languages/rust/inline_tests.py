@@ -26,8 +26,9 @@ _Key = tuple[str, str, str, int]
 def inline_tests_in(scope: Node | None) -> Iterator[str]:
     """Yield the form of each test and example in a scope, and the attributes that govern them."""
     yield from examples_in(own_documentation(scope))
+    has_only_tests = is_all_tests(scope)
     for item in items_in(scope):
-        if item.is_for_tests or is_all_tests(scope):
+        if has_only_tests or item.is_for_tests:
             yield RUST.form(item.code)
             continue
         for example in examples_in(item.examples):

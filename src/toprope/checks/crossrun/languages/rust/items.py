@@ -114,8 +114,9 @@ def is_all_tests(scope: Node | None) -> bool:
 
 def test_items(scope: Node | None) -> Iterator[Item]:
     """Yield the outermost items that exist only for the tests."""
+    has_only_tests = is_all_tests(scope)
     for item in items_in(scope):
-        if is_all_tests(scope) or item.is_for_tests:
+        if has_only_tests or item.is_for_tests:
             yield item
         else:
             yield from test_items(item.body)
