@@ -41,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
     start.add_argument(
         "--env", "--environment", default="", help="default: staging, or the first that it allows"
     )
-    step = action("step", "submit evidence for the current step")
+    step = action("step", "submit the current step; with no evidence, toprope finds what it can")
     step.add_argument("step_id", metavar="STEP_ID")
     step.add_argument(
         "--evidence", metavar="JSON", default="{}", help="an object, @FILE, or - for standard input"

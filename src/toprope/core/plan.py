@@ -89,7 +89,9 @@ class Grounds:
     content: str = ""  # the code that it is about
     gate: str = ""
     execution: str = ""  # the record of that gate's run
+    least_tests: int | None = None  # if set, so does a later pass of the gate with so many tests
     witness: bool = False
+    of_fix: bool = False  # the witness must fail on the base at run time
     path: str = ""
     entry: str = ""  # that file's mode and blob
     commit: str = ""
@@ -112,6 +114,7 @@ class Standing:
     evidence: Mapping[str, Any] = field(default_factory=dict)
     attempts: int = 0
     failures: int = 0  # since the step last passed, or a person last let it go on
+    finds_evidence: bool = False  # its verifier does, so the step is submitted with none
     overruns: int = 0  # attempts that came after the step's timeout
     message: str = ""
     record: str = ""

@@ -102,7 +102,7 @@ def verifiers(listed: Verifiers) -> Iterator[str]:
 def _up_next(step: StepGuide | None) -> Iterator[str]:
     if step:
         yield from _guide(step)
-        yield f"Next: {step_command(step, step.needs)}"
+        yield f"Next: {step_command(step, step.needs, step.verifier)}"
 
 
 def _guide(step: StepGuide) -> Iterator[str]:
@@ -128,5 +128,7 @@ def _guide(step: StepGuide) -> Iterator[str]:
 def _keys(verifier: VerifierView, names: list[str]) -> Iterator[str]:
     for name in names:
         obtain = f". Get one with: {verifier.obtain[name]}" if name in verifier.obtain else ""
+        if name in verifier.finds:
+            obtain = ". Send no evidence, and toprope finds it"
         description = verifier.evidence["properties"][name].get("description", "any value")
         yield f"  {name}: {description}{obtain}"

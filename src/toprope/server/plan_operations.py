@@ -121,6 +121,7 @@ def plan_start(call: Call, runbook: str, environment: str = "") -> begin.Begun:
 def plan_step(call: Call, step_id: str, evidence: dict[str, Any] | None = None) -> StepReply:
     """Submit evidence for the current step.
 
+    Send none if its verifier `finds` it: toprope then runs the gates that are due, and looks.
     All that you send is kept; `missing` and `next` say what is left.
     """
     return submit(call.workspace(), step_id, evidence or {}, progress=call.progress)

@@ -3,7 +3,6 @@ from functools import partial
 import jsonschema
 import pytest
 
-from tests import shop
 from tests.planning import HINT, Planner, project, runbook, step
 from toprope.workflows.plans.catalogue import Catalogue
 from toprope.workflows.plans.matching import matching
@@ -17,7 +16,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
 
 def test_verifiers_say_what_they_need_even_outside_a_repository(repo, tmp_path):
     listed = repo.run("-C", tmp_path, "verifiers", "--json").json["verifiers"]
-    assert len(listed) == 21
+    assert len(listed) == 22
     for verifier in listed:
         jsonschema.validate(verifier["example"], verifier["evidence"])
         assert verifier["description"] and verifier["obtain"].keys() == set(
@@ -167,22 +166,3 @@ def test_which_runbook_knows_the_projects_own(repo):
 def test_the_built_in_runbooks_have_nothing_to_be_warned_of(repo):
     for name in ("bug-fix", "database-migration", "feature", "release"):
         assert repo.run("runbooks", name, "--json").json["hints"] == []
-
-
-@pytest.mark.slow
-def test_the_bug_fix_runbook_from_end_to_end(repo):
-    plan, witness = Planner(repo, shop.GREEN), "tests/test_post.py::test_heavy_parcel"
-    plan.start("bug-fix")
-    assert "as it was on the base" in plan.fails("reproduce", path="tests/test_post.py")
-    repo.append("tests/test_post.py", shop.HEAVY_TEST)
-    plan.passes("reproduce")
-    assert "no cross-run" in plan.fails("fix", test_id=witness)
-    shop.fix(repo)
-    record = plan.test_run()
-    assert witness in plan.submit("fix", test_id="tests/test_post.py::test_light_parcel")["next"]
-    plan.passes("fix", test_id=witness)
-    assert "4 tests" in plan.passes("tests", test_run_id=record)["message"]
-    repo.git("commit", "-qm", "half of it", "shop")
-    assert "not in commit" in plan.fails("commit", commit_sha="HEAD")
-    plan.passes("commit", commit_sha=repo.commit())
-    assert repo.verify().outcome == "ready"

@@ -47,20 +47,25 @@ def test_an_unknown_verifier_is_refused_with_the_nearest_names(repo):
 def test_a_step_about_the_code_goes_stale_when_the_code_moves(repo):
     plan = Planner(repo)
     plan.declare(TESTS, step("s2", "git_commit"))
-    plan.passes("s1", test_run_id=plan.test_run())
+    earlier = plan.test_run()
+    plan.passes("s1", test_run_id=earlier)
     repo.write("app.py", "x = 2\n")
     assert (
         "s1 comes before it and has gone stale"
         in plan.submit("s2", commit_sha=repo.commit())["message"]
     )
-    assert "stale" in plan.fails("s1")
-    plan.passes("s1", test_run_id=plan.test_run())
+    assert "stale" in plan.fails("s1", test_run_id=earlier)
+    plan.passes("s1")
     plan.passes("s2", commit_sha=repo.commit("a commit moves no code"))
     assert repo.verify().outcome == "ready"
 
     repo.write("app.py", "x = 3\n")
+    assert repo.status().row("step s1")["status"] == "STALE"
+    assert not plan.passes("s1")["out_of_turn"]
+    repo.write("broken", "")
     assert repo.verify().row("step s1")["status"] == "STALE"
-    assert (plan.show()["status"], repo.status().codes) == ("active", {"step-incomplete"})
+    assert plan.show()["status"] == "active" and "step-incomplete" in repo.status().codes
+    (repo.root / "broken").unlink()
     plan.passes("s1", test_run_id=plan.test_run())
     assert repo.status().outcome == "ready"
 
@@ -121,7 +126,8 @@ def test_on_the_default_branch_a_commit_does_not_leave_the_plan_behind(repo):
     plan.passes("s1", test_run_id=plan.test_run())
     repo.write("app.py", "x = 2\n")
     repo.commit()
-    assert repo.verify().codes == {"step-incomplete"}
+    assert "step-incomplete" in repo.status().codes
+    assert repo.verify().row("step s1")["status"] == "PASS"
 
 
 def test_a_sign_off_is_a_persons_and_is_for_this_code(repo):

@@ -47,7 +47,7 @@ def world(repo, github, name, files):
         database.executescript(
             "CREATE TABLE schema_migrations (version); INSERT INTO schema_migrations VALUES (42)"
         )
-    witnessed = name == "verify_witness"
+    witnessed = name in ("verify_witness", "verify_test_fails")
     plan = Planner(
         repo,
         shop.GREEN | FILES | files | policy("python -m pytest -q" if witnessed else "true", tables),

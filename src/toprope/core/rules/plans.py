@@ -3,9 +3,10 @@
 from toprope.core.advice import command, sentence
 from toprope.core.answers import approval_of
 from toprope.core.context import RuleContext, Statements
+from toprope.core.details import Execution
 from toprope.core.plan import Grounds, Question, Run, RunStatus, Step, StepStatus
 from toprope.core.records import Kind, Record, Status
-from toprope.core.rules.crossrun import witnesses_of
+from toprope.core.rules.crossrun import crossruns
 from toprope.core.rules.gates import gate_status, has_passed
 from toprope.core.state import RunContext
 from toprope.core.verdict import Code, Notice, NoticeCode, Reason, Row, RowKind, join_truncated
@@ -77,12 +78,18 @@ def why_stale(context: RuleContext, run: Run, step: Step) -> str:
 
     if grounds.path and context.state.entry(grounds.path) != grounds.entry:
         return f"{grounds.path} changed since it was verified"
-    if grounds.content in ("", context.state.content):
+    if grounds.content in ("", context.state.content) or _is_shown_again(context, grounds):
         return ""
-    now = gate_status(context, grounds.gate)
-    if now.status is Status.PASS and now.record and now.record.id == grounds.execution:
-        return ""  # the gate's result carried over
     return "the code changed since it was verified"
+
+
+def witnesses_for(context: RuleContext, is_fix: bool) -> list[str]:
+    """Return the witnesses that a step accepts, whatever the work claims."""
+    runs = crossruns(context).values()
+    tests = [test for run in runs for test in run.witnesses]
+    if not is_fix:
+        tests += [test for run in runs for test in run.name_witnesses]
+    return tests
 
 
 def unanswered(context: RuleContext, question: Question | None) -> Question | None:
@@ -90,6 +97,19 @@ def unanswered(context: RuleContext, question: Question | None) -> Question | No
     if question and approval_of(context.records, question.id):
         return None
     return question
+
+
+def _is_shown_again(context: RuleContext, grounds: Grounds) -> bool:
+    """Return True if the results for this state show what a step showed of an earlier one."""
+    if grounds.witness:
+        return bool(witnesses_for(context, grounds.of_fix))
+    now = gate_status(context, grounds.gate)
+    if now.status is not Status.PASS or not now.record:
+        return False
+    if now.record.id == grounds.execution:
+        return True  # the gate's result carried over
+    ran = now.record.read(Execution).tests_run or 0
+    return grounds.least_tests is not None and ran >= grounds.least_tests
 
 
 def _why_lost_in_the_end(context: RuleContext, grounds: Grounds) -> str:
@@ -101,7 +121,7 @@ def _why_lost_in_the_end(context: RuleContext, grounds: Grounds) -> str:
             return ""
         return f"gate {grounds.gate} has not passed on the final state"
     is_tested = all(has_passed(context, name) for name in required)
-    if grounds.witness and is_tested and not witnesses_of(context):
+    if grounds.witness and is_tested and not witnesses_for(context, grounds.of_fix):
         return "the final state has no witness"
     return ""
 
@@ -177,7 +197,7 @@ def _not_verified(context: RuleContext, run: Run, step: Step) -> Reason:
     if step.description:
         message += f" ({step.description.strip()})"
 
-    if now.status is StepStatus.PENDING:
+    if now.status is StepStatus.PENDING or now.finds_evidence:
         advice = command("plan", "step", step.step_id)
     else:
         # Submitting the same evidence again would only use up an attempt.

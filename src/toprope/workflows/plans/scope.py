@@ -69,7 +69,7 @@ def current_step_line(workspace: Workspace) -> str:
     return (
         f"Plan {run.runbook.name!r} is at {place}: {description}.{tools} "
         "What it needs: toprope plan show. "
-        f"To finish it: toprope plan step {quote(step.step_id)} --evidence JSON"
+        f"To finish it: toprope plan step {quote(step.step_id)}"
     )
 
 

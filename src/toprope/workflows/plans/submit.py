@@ -26,6 +26,7 @@ from toprope.workflows.plans.views import (
     step_command,
 )
 from toprope.workflows.progress import Progress, silent, stage
+from toprope.workflows.verify import Request, verify
 from toprope.workflows.workspace import Workspace
 
 _RECORDED_AS = {
@@ -69,10 +70,13 @@ def submit(
     progress: Progress = silent,
 ) -> StepReply:
     accumulated({}, evidence)
+    was_current = not evidence and _run_gates_for(workspace, step_id, run_id, progress)
     with changing_plans(workspace), stage(progress, f"step {step_id}"):
         began, view = time.monotonic(), Viewer(workspace, own_run(workspace, run_id))
         step = next((step for step in view.run.steps if step.step_id == step_id), None)
-        if step and step == view.current and view.run.status is not RunStatus.SUSPENDED:
+        # By the gates' new results, a stale step may hold again and so be current no longer.
+        is_its_turn = step == view.current or (was_current and view.has_passed(step_id))
+        if step and is_its_turn and view.run.status is not RunStatus.SUSPENDED:
             outcome = _in_turn(workspace, view, step, evidence)
         else:
             outcome = _out_of_turn(view, step, step_id, evidence)
@@ -98,6 +102,29 @@ def submit(
     )
 
 
+def _run_gates_for(workspace: Workspace, step_id: str, run_id: str, progress: Progress) -> bool:
+    """Run the gates that are due, if their results are the current step's evidence.
+
+    Returns True if that is this step. The plans are not locked, so heartbeats get through.
+    """
+    workspace.require_policy()
+    view = Viewer(workspace, own_run(workspace, run_id))
+    step = view.current
+    if not step:
+        return False
+    # An earlier step that has only gone stale may hold again, and need not be submitted again.
+    if step.step_id != step_id and view.run.standing(step).status is not StepStatus.VERIFIED:
+        return False
+    verifier = view.known.verifiers.get(step.verification_method)
+    if not verifier or not verifier.runs_gates:
+        return False
+    gates = list(workspace.policy.gates.local)
+    if step.expect.get("gate"):
+        gates = [name for name in gates if name == step.expect["gate"]]
+    verify(workspace, Request(gates=gates), progress)
+    return step.step_id == step_id
+
+
 def _in_turn(workspace: Workspace, view: Viewer, step: Step, sent: Mapping[str, Any]) -> _Outcome:
     now = view.run.standing(step)
     now = replace(now, evidence=accumulated(now.evidence, sent))
@@ -114,11 +141,19 @@ def _in_turn(workspace: Workspace, view: Viewer, step: Step, sent: Mapping[str, 
             run,
             Result(Answer.BLOCKED, view.known.why_unknown(step.verification_method), "install it"),
         )
+    now = replace(now, finds_evidence=bool(verifier.find))
+    if verifier.find and not sent:
+        try:
+            expect = verifier.expect.model_validate(step.expect)
+            value = verifier.find(expect, _inquiry(workspace, run, step))
+        except Failed as failure:
+            return _not_found(run, step, verifier, failure)
+        now = replace(now, evidence=accumulated(now.evidence, {verifier.finds[0]: value}))
+    run = run.with_standing(step, now)
     gap = gap_in(now.evidence, sent, step, run.runbook.source, verifier)
     if gap.missing:
-        return _Outcome(
-            run, Result(Answer.INCOMPLETE, gap.message, step_command(step, gap.missing)), gap
-        )
+        command = step_command(step, gap.missing, verifier)
+        return _Outcome(run, Result(Answer.INCOMPLETE, gap.message, command), gap)
     if _is_late(step, now):
         message = (
             f"step {step.step_id} ran out of time: its timeout_seconds is {step.timeout_seconds}"
@@ -135,6 +170,14 @@ def _in_turn(workspace: Workspace, view: Viewer, step: Step, sent: Mapping[str, 
     return _Outcome(advanced(run.with_standing(step, now)), result, gap)
 
 
+def _not_found(run: Run, step: Step, verifier: Verifier, failure: Failed) -> _Outcome:
+    """Return the outcome where the verifier finds no evidence yet. That is no attempt."""
+    kept = accumulated(run.standing(step).evidence, dict.fromkeys(verifier.finds))
+    gap = gap_in(kept, {}, step, run.runbook.source, verifier)
+    fix = f"{failure.fix}, then: {step_command(step, gap.missing, verifier)}"
+    return _Outcome(run, Result(Answer.INCOMPLETE, failure.message, fix), gap)
+
+
 def _is_late(step: Step, now: Standing) -> bool:
     """Return True if the step has run past its timeout.
 
@@ -148,8 +191,8 @@ def _is_late(step: Step, now: Standing) -> bool:
     return time.time() > now.started_at + step.timeout_seconds
 
 
-def _look(workspace: Workspace, verifier: Verifier, run: Run, step: Step) -> Result:
-    inquiry = Inquiry(
+def _inquiry(workspace: Workspace, run: Run, step: Step) -> Inquiry:
+    return Inquiry(
         workspace.git,
         workspace.ledger,
         workspace.context(),
@@ -158,6 +201,10 @@ def _look(workspace: Workspace, verifier: Verifier, run: Run, step: Step) -> Res
         workspace.read_base,
         workspace.changed_since,
     )
+
+
+def _look(workspace: Workspace, verifier: Verifier, run: Run, step: Step) -> Result:
+    inquiry = _inquiry(workspace, run, step)
     try:
         evidence = verifier.evidence.model_validate(run.standing(step).evidence)
         result = verifier.check(evidence, verifier.expect.model_validate(step.expect), inquiry)
@@ -270,4 +317,6 @@ def _recorded(
 
 def _then(view: Viewer) -> str:
     guide = view.guide()
-    return step_command(guide, guide.needs) if guide else "the plan is complete: toprope verify"
+    if not guide:
+        return "the plan is complete: toprope verify"
+    return step_command(guide, guide.needs, guide.verifier)

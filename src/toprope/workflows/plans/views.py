@@ -24,6 +24,7 @@ class VerifierView:
     example: Mapping[str, Any]
     obtain: Mapping[str, str]
     expect: Mapping[str, Any]  # JSON Schema
+    finds: list[str]  # the keys that it fills in when a step is submitted with no evidence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +108,15 @@ class Viewer:
             None if reopened else moment(run.ended_at),
         )
 
+    def has_passed(self, step_id: str) -> bool:
+        """Return True if that step and all before it hold."""
+        if self.run.status is RunStatus.ABANDONED:
+            return False
+        ids = [step.step_id for step in self.run.steps]
+        if self.current:
+            ids = ids[: ids.index(self.current.step_id)]
+        return step_id in ids
+
     def guide(self) -> StepGuide | None:
         return guide_to(self.current, self.run.runbook.source, self.known) if self.current else None
 
@@ -152,6 +162,7 @@ def verifier_view(verifier: Verifier) -> VerifierView:
         verifier.example,
         verifier.obtain,
         expect,
+        verifier.finds,
     )
 
 
@@ -163,9 +174,14 @@ def guide_to(step: Step, source: Source, known: Registry) -> StepGuide:
     )
 
 
-def step_command(step: Step, keys: Iterable[str]) -> str:
-    evidence = json.dumps(dict.fromkeys(keys, "..."))
-    return f"toprope plan step {quote(step.step_id)} --evidence {quote(evidence)}"
+def step_command(step: Step, keys: Iterable[str], verifier: Verifier | VerifierView | None) -> str:
+    """Return the command that submits the step, with a gap for each key that must be sent."""
+    command = f"toprope plan step {quote(step.step_id)}"
+    found = verifier.finds if verifier else []
+    gaps = {key: "..." for key in keys if key not in found}
+    if not gaps:
+        return command
+    return f"{command} --evidence {quote(json.dumps(gaps))}"
 
 
 def plan_hints(steps: tuple[Step, ...], known: Registry) -> list[str]:

@@ -38,7 +38,8 @@ def bind(name: str, command: str, known: Verifier | None) -> Verifier:
     """A name that is already known keeps its evidence and what a step may expect of it."""
     description = f"Runs the policy's command, which must exit with 0: {masked(command)}"
     verifier = known or Verifier(name, description, Evidence, partial(_run, command, False))
-    return replace(verifier, description=description, check=partial(_run, command, verifier.edits))
+    check = partial(_run, command, verifier.edits)
+    return replace(verifier, description=description, check=check, find=None, runs_gates=False)
 
 
 def _run(

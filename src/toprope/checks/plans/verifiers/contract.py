@@ -142,10 +142,18 @@ class Verifier:
     ]  # is given an `evidence`, an `expect` and the inquiry
     expect: type[Expect] = Expect
     edits: bool = False  # the work of such a step is to edit files
+    # Is given an `expect` and the inquiry, and returns the value of its one key, or raises Failed.
+    find: Callable[[Any, Inquiry], str] | None = None
+    runs_gates: bool = False  # `find` reads the results of the gates, so those that are due run
 
     @property
     def required(self) -> list[str]:
         return [name for name, field in self.evidence.model_fields.items() if field.is_required()]
+
+    @property
+    def finds(self) -> list[str]:
+        """The keys that it fills in when a step is submitted with no evidence."""
+        return self.required if self.find else []
 
     @property
     def schema(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""Verifiers that look in the ledger: tests green, gate passed, witness and human approval."""
+"""Verifiers that look in the ledger: at gates, tests, witnesses and approvals."""
 
+import os
 from typing import Literal
 
 from pydantic import Field
@@ -20,9 +21,11 @@ from toprope.core.plan import Grounds
 from toprope.core.records import Kind, Record, Status
 from toprope.core.rules.crossrun import crossruns
 from toprope.core.rules.gates import gate_status
+from toprope.core.rules.plans import witnesses_for
 from toprope.core.verdict import RowKind, counted, join_truncated
 
 GET_A_RECORD = "toprope verify --json (the `record` of the gate's row)"
+_ADD_A_TEST = "add a test that fails without your change"
 
 
 class TestRun(Evidence):
@@ -49,6 +52,14 @@ class Witness(Evidence):
     test_id: str = key(
         "a test that fails on the base and passes on the change",
         "toprope verify --json (one of `witnesses`)",
+        "tests/test_cart.py::test_discount",
+    )
+
+
+class FailingTest(Evidence):
+    test_id: str = key(
+        "a test that fails on the present state, or a witness",
+        "toprope verify --json (one of the `tests` of a reason)",
         "tests/test_cart.py::test_discount",
     )
 
@@ -82,7 +93,21 @@ def tests_green(evidence: TestRun, expect: WhichTests, inquiry: Inquiry) -> Resu
             f"and the plan asks for {expect.min_passed}"
         )
     ran = f" with {counted(count, 'test')}" if count else ""
-    return passed(f"gate {record.name} passed on this state{ran}", _resting_on(record, inquiry))
+    grounds = _resting_on(record, inquiry, expect.min_passed)
+    return passed(f"gate {record.name} passed on this state{ran}", grounds)
+
+
+def find_test_run(expect: WhichTests, inquiry: Inquiry) -> str:
+    test_gates = inquiry.case.policy.plans.test_gates
+    records = _passing_runs(expect.gate, inquiry)
+    best = max(
+        records, key=lambda one: (one.read(Execution).tests_run or 0, one.name in test_gates)
+    )
+    return best.id
+
+
+def find_gate_run(expect: WhichGate, inquiry: Inquiry) -> str:
+    return _passing_runs(expect.gate, inquiry)[0].id
 
 
 def gate_passed(evidence: GateRun, expect: WhichGate, inquiry: Inquiry) -> Result:
@@ -98,13 +123,12 @@ def witness(evidence: Witness, expect: WhichClaim, inquiry: Inquiry) -> Result:
             "toprope verify",
         )
     by_name = [test for run in runs for test in run.name_witnesses]
-    known = [test for run in runs for test in run.witnesses] + (
-        by_name if expect.claim == "feature" else []
-    )
-    if any(test == evidence.test_id or test.startswith(f"{evidence.test_id}[") for test in known):
-        grounds = Grounds(content=inquiry.case.state.content, witness=True)
+    is_fix = expect.claim == "fix"
+    known = witnesses_for(inquiry.case, is_fix)
+    if _is_among(evidence.test_id, known):
+        grounds = Grounds(content=inquiry.case.state.content, witness=True, of_fix=is_fix)
         return passed(f"{evidence.test_id} fails on the base and passes on this state", grounds)
-    add_a_test = "add a test that fails without your change, then: toprope verify"
+    add_a_test = f"{_ADD_A_TEST}, then: toprope verify"
     if evidence.test_id in by_name:
         raise Failed(
             f"{evidence.test_id} fails on the base only because a name is missing there", add_a_test
@@ -115,11 +139,79 @@ def witness(evidence: Witness, expect: WhichClaim, inquiry: Inquiry) -> Result:
     )
 
 
+def find_witness(expect: WhichClaim, inquiry: Inquiry) -> str:
+    known = witnesses_for(inquiry.case, expect.claim == "fix")
+    if known:
+        return known[0]
+    failing = _failing_tests(inquiry)
+    if failing:
+        raise Failed(f"still failing: {join_truncated(failing)}", "change the source")
+    _passing_runs("", inquiry)  # a gate that did not pass is the likelier cause
+    runs = crossruns(inquiry.case).values()
+    if any(run.name_witnesses for run in runs):
+        message = "the new tests fail on the base only because a name is missing there"
+        raise Failed(message, "add a test that shows the wrong behaviour")
+    fix = _ADD_A_TEST
+    if not all(run.searched_all for run in runs):
+        fix += f" (if an unchanged one does: toprope verify --claim {expect.claim})"
+    raise Failed("no test is known to fail on the base and pass on this state", fix)
+
+
+def test_fails(evidence: FailingTest, expect: Expect, inquiry: Inquiry) -> Result:
+    if _is_among(evidence.test_id, _failing_tests(inquiry)):
+        return passed(f"{evidence.test_id} fails on this state")
+    # Whoever has made the fix already need not take it out again.
+    if _is_among(evidence.test_id, witnesses_for(inquiry.case, is_fix=True)):
+        return passed(f"{evidence.test_id} fails on the base")
+    raise Failed(f"{evidence.test_id} was not seen to fail on this state", "toprope verify")
+
+
+def find_failing_test(expect: Expect, inquiry: Inquiry) -> str:
+    tests = [*_failing_tests(inquiry), *witnesses_for(inquiry.case, is_fix=True)]
+    if not tests:
+        _passing_runs("", inquiry)  # a gate may have failed before any test ran
+        raise Failed("no test fails on this state", "write a test that shows the fault")
+    return tests[0]
+
+
 def human_approval(evidence: Summary, expect: Expect, inquiry: Inquiry) -> Result:
     step, content = inquiry.step, inquiry.case.state.content
     text = f"{step.description.strip() or 'approve this step'} (the agent says: {evidence.summary})"
     waiting = inquiry.ask(text, step.description, content)
     return waiting or passed("a person approved it", Grounds(RowKind.APPROVAL, content))
+
+
+def _is_among(test_id: str, tests: list[str]) -> bool:
+    return any(test == test_id or test.startswith(f"{test_id}[") for test in tests)
+
+
+def _failing_tests(inquiry: Inquiry) -> list[str]:
+    """Return the tests that fail on this state; those that failed on the base too come last."""
+    tests: list[str] = []
+    for name in inquiry.case.policy.gates.local:
+        now = gate_status(inquiry.case, name)
+        if now.status is Status.FAIL and now.record:
+            tests += now.record.read(Execution).failed_tests
+    # A file or folder that did not load is named by its path, and shows nothing about the code.
+    tests = [test for test in tests if not os.path.exists(inquiry.root / test)]
+    old = {test for run in crossruns(inquiry.case).values() for test in run.failed_on_base}
+    return sorted(tests, key=lambda test: test in old)
+
+
+def _passing_runs(gate: str, inquiry: Inquiry) -> list[Record]:
+    """Return the passing run of that gate; with none named, of each local gate that has one."""
+    policy = inquiry.case.policy
+    records = []
+    for name in [gate] if gate else policy.gates.local:
+        now = gate_status(inquiry.case, name)
+        if now.status is Status.PASS and now.record:
+            records.append(now.record)
+        elif gate or name in policy.required_gates:
+            message = f"gate {name} has not passed on this state: {now.status}"
+            raise Failed(message, "put right what toprope status names")
+    if not records:
+        raise Failed("no gate has passed on this state", "put right what toprope status names")
+    return records
 
 
 def _passing_run(id: str, gate: str, inquiry: Inquiry) -> Record:
@@ -155,8 +247,9 @@ def _passing_run(id: str, gate: str, inquiry: Inquiry) -> Record:
     return record
 
 
-def _resting_on(record: Record, inquiry: Inquiry) -> Grounds:
-    return Grounds(content=inquiry.case.state.content, gate=record.name, execution=record.id)
+def _resting_on(record: Record, inquiry: Inquiry, least_tests: int = 0) -> Grounds:
+    content = inquiry.case.state.content
+    return Grounds(content=content, gate=record.name, execution=record.id, least_tests=least_tests)
 
 
 VERIFIERS = (
@@ -167,6 +260,17 @@ VERIFIERS = (
         tests_green,
         WhichTests,
         edits=True,
+        find=find_test_run,
+        runs_gates=True,
+    ),
+    Verifier(
+        "verify_test_fails",
+        "A gate saw this test fail on the present state, or it is a witness of a fix.",
+        FailingTest,
+        test_fails,
+        edits=True,
+        find=find_failing_test,
+        runs_gates=True,
     ),
     Verifier(
         "verify_witness",
@@ -175,6 +279,8 @@ VERIFIERS = (
         witness,
         WhichClaim,
         edits=True,
+        find=find_witness,
+        runs_gates=True,
     ),
     Verifier(
         "verify_gate_passed",
@@ -183,6 +289,8 @@ VERIFIERS = (
         gate_passed,
         WhichGate,
         edits=True,
+        find=find_gate_run,
+        runs_gates=True,
     ),
     Verifier(
         "verify_human_approval",

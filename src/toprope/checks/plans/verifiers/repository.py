@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from shlex import quote
 
 from pydantic import Field
 
@@ -69,7 +70,7 @@ def file_exists(evidence: File, expect: WhichFile, inquiry: Inquiry) -> Result:
 
 def git_commit(evidence: Commit, expect: WhichCommit, inquiry: Inquiry) -> Result:
     git, run, state = inquiry.git, inquiry.run, inquiry.case.state
-    commit_it = "commit your work, then: git rev-parse HEAD"
+    commit_it = f"commit your work, then: toprope plan step {quote(inquiry.step.step_id)}"
     if not (commit := git.commit(evidence.commit_sha[:200])):
         raise Failed(f"{evidence.commit_sha[:80]!r} is not a commit in this repository", commit_it)
     if git.maybe("merge-base", "--is-ancestor", commit, "HEAD") is None:
@@ -108,6 +109,13 @@ def git_commit(evidence: Commit, expect: WhichCommit, inquiry: Inquiry) -> Resul
     return passed(f"commit {commit[:12]} was made during this plan: {subject}", grounds)
 
 
+def find_commit(expect: WhichCommit, inquiry: Inquiry) -> str:
+    head = inquiry.case.state.head
+    if not head or head in inquiry.run.older:
+        raise Failed("no commit was made during this plan", "commit your work")
+    return head
+
+
 def _only_repeats(git: Git, commit: str, began: str) -> bool:
     """Return True if `commit` only rewords, squashes or rebases what was there at `began`.
 
@@ -143,5 +151,6 @@ VERIFIERS = (
         Commit,
         git_commit,
         WhichCommit,
+        find=find_commit,
     ),
 )
