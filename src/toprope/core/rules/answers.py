@@ -134,17 +134,18 @@ def earlier_in_words(reason: Reason) -> str:
 
 def _approvals_by_test(context: RuleContext, reason: Reason) -> list[Record]:
     """Return approvals that cover each of the reason's tests, perhaps given for other items."""
-    uncovered = {test.key: test for test in reason.decided}
+    uncovered = list(reason.decided)
     found = []
     for record in reversed(standing_answers(context.records).values()):
         if not uncovered:
             break
         if record.kind is not Kind.APPROVAL:
             continue
-        for approved in record.read(Answered).decided:
-            if approved.key in uncovered and _covers(approved, uncovered[approved.key]):
-                del uncovered[approved.key]
-                found.append(record)
+        approved = {test.key: test for test in record.read(Answered).decided}
+        left = [test for test in uncovered if not _covers(approved.get(test.key), test)]
+        if left != uncovered:
+            found.append(record)
+        uncovered = left
     if uncovered:
         return []
     return found
@@ -152,16 +153,17 @@ def _approvals_by_test(context: RuleContext, reason: Reason) -> list[Record]:
 
 def _has_other_steps(approved: Sequence[DecidedTest], now: Sequence[DecidedTest]) -> bool:
     """Return True if a test differs in what no id covers, such as a constant behind a constant."""
-    steps = {test.key: test.steps for test in approved}
-    return any(steps.get(test.key, test.steps) != test.steps for test in now)
+    keys = {test.key for test in approved}
+    versions = {(test.key, test.steps) for test in approved}
+    return any(test.key in keys and (test.key, test.steps) not in versions for test in now)
 
 
-def _covers(approved: DecidedTest, now: DecidedTest) -> bool:
+def _covers(approved: DecidedTest | None, now: DecidedTest) -> bool:
     """Return True if the test is the approved one, with at most more assertions or a longer end.
 
     An added assertion can have side effects, so the old test must also still fail as it did.
     """
-    if approved.setting != now.setting:
+    if not approved or approved.setting != now.setting:
         return False
     matched = 0
     for step in now.steps:

@@ -4,6 +4,7 @@ from difflib import get_close_matches
 
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.judge.causes import Causes, Traced, grouped
+from toprope.checks.crossrun.judge.decided import decided_test
 from toprope.checks.crossrun.judge.held import HeldJudgment
 from toprope.checks.crossrun.judge.matching import definition_of
 from toprope.checks.crossrun.judge.private_code import PrivateCode
@@ -21,8 +22,10 @@ from toprope.core.verdict import (
     counted,
     join_truncated,
 )
+from toprope.values import replace
 
 MOST_DIFFERENCES = 50
+MOST_DECIDED = 200  # a larger item is approved only by its id
 MOST_FILES_SHOWN = 6
 
 
@@ -94,7 +97,12 @@ def _item(group: list[Traced], mended: list[TestResult], roles: FileRoles) -> Re
         path=path,
         line=line,
     )
-    return reason.about(sorted(_identity(each, roles) for each in group))
+    identities = [_identity(each, roles) for each in group]
+    if len(group) <= MOST_DECIDED:
+        pairs = zip(group, identities, strict=True)
+        decided = tuple(decided_test(traced, identity, roles) for traced, identity in pairs)
+        reason = replace(reason, decided=decided)
+    return reason.about(sorted(identities))
 
 
 def _difference(weakened: WeakenedTest, roles: FileRoles) -> Difference:

@@ -1,6 +1,6 @@
 """What can be read from code without running it, in terms that every language shares."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum, auto
 from functools import cached_property
 
@@ -9,6 +9,15 @@ from toprope.checks.crossrun.languages.word_index import WordIndex
 from toprope.values import dataclass, field
 
 _MOST_BITS_IN_DECIMAL = 4096  # Python refuses to print very long numbers in decimal
+
+
+@dataclass(frozen=True)
+class Step:
+    """A statement at the top level of a test's body."""
+
+    form: str  # as it stands in the test's
+    tokens: frozenset[str]
+    is_assertion: bool
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class Definition:
     calls: frozenset[str]  # the last name of everything that it calls
     assertions: tuple[str, ...]  # the text of those that are reached and can fail the test
     vocabulary: Vocabulary = field(compare=False)  # of its language
+    steps: Callable[[], list[Step]] = field(default=list, compare=False)  # read only when needed
 
 
 class Effect(Enum):

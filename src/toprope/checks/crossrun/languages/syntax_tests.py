@@ -1,10 +1,11 @@
 """A test as it is written, from its syntax tree."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 
 from tree_sitter import Node
 
-from toprope.checks.crossrun.languages.outline import Definition
+from toprope.checks.crossrun.languages.outline import Definition, Step
 from toprope.checks.crossrun.languages.syntax import (
     Syntax,
     find,
@@ -44,7 +45,16 @@ def definition(
         calls=syntax.calls_in([body]),
         assertions=tuple(dict.fromkeys(assertions)),
         vocabulary=syntax.vocabulary,
+        steps=partial(_steps, syntax, body, helpers),
     )
+
+
+def _steps(syntax: Syntax, body: Node | None, helpers: Collection[str]) -> list[Step]:
+    steps = []
+    for node in syntax.statements(body):
+        is_assertion = syntax.is_check(syntax.bare(node), helpers)
+        steps.append(Step(syntax.form([node]), syntax.tokens([node]), is_assertion))
+    return steps
 
 
 def as_assertion(code: str) -> str:

@@ -3,8 +3,9 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from toprope.checks.crossrun.languages.outline import Definition, Effect, Outline, Statement
+from toprope.checks.crossrun.languages.outline import Definition, Effect, Outline, Statement, Step
 from toprope.checks.crossrun.languages.python.assertions import checking_functions, live_checks
 from toprope.checks.crossrun.languages.python.leaks import has_side_effects, leaks_in
 from toprope.checks.crossrun.languages.python.tree import (
@@ -81,7 +82,17 @@ def _definition(test: Function, lines: list[str], helpers: set[str]) -> Definiti
         calls=calls - {""},
         assertions=tuple(_as_one_line(check, lines) for check in checks),
         vocabulary=VOCABULARY,
+        steps=partial(_steps, test, helpers),
     )
+
+
+def _steps(test: Function, helpers: set[str]) -> list[Step]:
+    steps = []
+    for node in without_docstring(test.body):
+        is_simple = isinstance(node, ast.Assert | ast.Expr)
+        is_assertion = is_simple and any(live_checks([node], helpers))
+        steps.append(Step(_form([node]), tokens_in([node]), is_assertion))
+    return steps
 
 
 def _as_one_line(node: ast.stmt, lines: list[str]) -> str:
