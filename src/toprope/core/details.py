@@ -16,6 +16,14 @@ class Packages:
 
 
 @dataclass(frozen=True)
+class Carrying:
+    """What an incremental gate took over from its earlier runs."""
+
+    tests: int  # passes that were not run again; `Execution.tests_run` counts them too
+    why_all_ran: str = ""
+
+
+@dataclass(frozen=True)
 class Execution:
     """A gate ran, or could not."""
 
@@ -30,6 +38,7 @@ class Execution:
     failed_tests: tuple[str, ...] = ()
     packages: tuple[Packages, ...] = ()
     step: str = ""  # "setup" or "build": that did not pass, and the rest of the record is about it
+    carrying: Carrying | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from toprope.checks.gates.bytecode import drop_stale_bytecode
 from toprope.checks.gates.drift import MOST_MOVED_PATHS, DriftWatch
 from toprope.checks.gates.run import judge, missing_program, obstacle_to, run_gate, useful_lines
 from toprope.core.codec import encode
-from toprope.core.details import Execution
+from toprope.core.details import Carrying, Execution
 from toprope.core.policy.model import Policy
 from toprope.core.records import Authority, Kind, Record, Status
 from toprope.core.rules.disputes import is_of_this_work
@@ -25,9 +25,13 @@ from toprope.workflows.progress import Progress, silent, stage
 from toprope.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
+    from toprope.checks.crossrun.gate_results import GateResults
+    from toprope.checks.crossrun.incremental.turn import Turn
     from toprope.checks.crossrun.results import Loaded
     from toprope.checks.crossrun.run import CrossRunner
+    from toprope.checks.crossrun.runners.protocol import Launch
     from toprope.checks.crossrun.scheduler import EarlyRun
+    from toprope.workflows.incremental import IncrementalGate
 
 
 def runners_of(workspace: Workspace, name: str) -> str:
@@ -49,12 +53,11 @@ def execute(
         failed = run_steps(workspace, policy, bool(options and options.afresh), progress)
         if failed:
             return record_failed_step(workspace, policy, name, failed)
-    tools = detect_tools(policy.gates.local[name], workspace.git)
     gate = _GateRun(workspace, policy, name, progress, workspace.snapshot)
-    record = _run_once(gate, tools, options)
+    record = _run_once(gate, options)
     if gate.voided_by_metadata:
         gate = _GateRun(workspace, policy, name, progress, workspace.take_snapshot())
-        record = _run_once(gate, tools, options)
+        record = _run_once(gate, options)
     if options is not None and record.status is Status.PASS and not record.read(Execution).runner:
         from toprope.workflows.source_only import record_source  # as in `_with_cross_run`
 
@@ -62,8 +65,19 @@ def execute(
     return record
 
 
-def _run_once(gate: "_GateRun", tools: DetectedTools, options: Options | None) -> Record:
-    if options is not None and (tools.suites or tools.checkers):
+def _run_once(gate: "_GateRun", options: Options | None) -> Record:
+    defined = gate.policy.gates.local[gate.name]
+    if defined.incremental and options is not None:
+        gate.plan_increment(options)
+    if gate.incremental:
+        carried = gate.incremental.carry_over()
+        if carried:
+            gate.progress(gate.name, None)
+            gate.progress(gate.name, carried.status)
+            return carried
+        defined = replace(defined, crossrun=True)  # its runner must be found and heard all the same
+    tools = detect_tools(defined, gate.workspace.git)
+    if options is not None and (tools.suites or tools.checkers or gate.incremental):
         return _with_cross_run(gate, tools, options)
     finished = gate.run(tools.gate.command, project_environment())
     return gate.record(finished, gate.execution(finished, tools.names))
@@ -84,9 +98,20 @@ class _GateRun:
         self.began_ns = 0
         self.moved: tuple[str, ...] = ()  # the files that were touched while it ran
         self.voided_by_metadata = False  # the run, or its cross-run, is worth making again
+        self.incremental: IncrementalGate | None = None
         self._gate = policy.gates.local[name]
+        self.has_cross_run = self._gate.crossrun
         self._calls = calls_of(self._gate.command, workspace.git)
         self._runtime = workspace.state.runtime
+
+    def plan_increment(self, options: Options) -> None:
+        # Imported here, since other gates start without it.
+        from toprope.workflows.incremental import IncrementalGate, keeps_traces
+
+        if keeps_traces(self.workspace):
+            self.incremental = IncrementalGate(
+                self.workspace, self.policy, self.name, options, self.before
+            )
 
     def run(self, command: str, env: Mapping[str, str]) -> Finished:
         """Run the gate, with `command` in place of its own."""
@@ -170,7 +195,7 @@ def _has_disputes(workspace: Workspace) -> bool:
 def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> Record:
     # A gate without tests, and a `verify` that has nothing to run, start without these.
     from toprope.checks.crossrun.change.git_change import GitChange
-    from toprope.checks.crossrun.gate_results import instrument_gate, read_gate
+    from toprope.checks.crossrun.gate_results import read_gate
     from toprope.checks.crossrun.run import CrossRunner, FinishedGate
     from toprope.checks.crossrun.scratch.executor import Executor
     from toprope.checks.crossrun.scratch.steps import StepSettings
@@ -183,23 +208,30 @@ def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> R
         executor = Executor(change, tools, folder, workspace.protected, settings)
         runner = CrossRunner(tools, executor, gate.policy, options, workspace.store)
 
-        launch = instrument_gate(tools, executor)
-        if _has_disputes(workspace):
-            # A disputed test's failure must not hide the others, as it would under `pytest -x`.
-            launch = launch.setting(TOPROPE_GO_ON="1")
+        turn = gate.incremental.begin_turn(tools) if gate.incremental else None
+        launch = _launch(gate, runner, turn)
         finished, early = _run_with_early_corners(gate, launch.command, launch.env, runner)
         results = read_gate(tools, launch, finished, gate.before)
-        loads = [report.loaded for report in results.reports.values() if report.loaded]
-        execution = results.added_to(gate.execution(finished, loads=loads))
-        executor.follow_gate(results.tools.suites, execution)
+        while turn and turn.must_run_again(launch, finished, results):
+            launch = _launch(gate, runner, turn)
+            finished = gate.run(launch.command, launch.env)
+            results = read_gate(tools, launch, finished, gate.before)
+        if turn:
+            results = turn.completed(results)
+        execution = _execution_of(gate, finished, results, turn)
+        # A corner may have to run the tests that the gate carried, and needs the time for them.
+        whole_seconds = max(execution.seconds, turn.whole_seconds if turn else 0)
+        executor.follow_gate(results.tools.suites, replace(execution, seconds=whole_seconds))
 
         rewritten: tuple[str, ...] = ()
         was_put_back = gate.moved and gate.after.id == gate.before.id
-        if was_put_back and runner.tests_rewrite(gate.moved, results):
+        if was_put_back and gate.has_cross_run and runner.tests_rewrite(gate.moved, results):
             rewritten, gate.moved = gate.moved, ()
             gate.voided_by_metadata = False
         record = gate.record(finished, execution)
-        if record.status not in (Status.PASS, Status.FAIL) or not results.tools.names:
+        if turn:
+            turn.keep(record, results)
+        if record.status not in (Status.PASS, Status.FAIL) or not execution.runner:
             return record
 
         passed = record.status is Status.PASS
@@ -227,6 +259,30 @@ def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> R
         return record
 
 
+def _launch(gate: _GateRun, runner: "CrossRunner", turn: "Turn | None") -> "Launch":
+    from toprope.checks.crossrun.gate_results import instrument_gate
+
+    launch = instrument_gate(runner.tools, runner.executor, turn.carried if turn else None)
+    if _has_disputes(gate.workspace):
+        # A disputed test's failure must not hide the others, as it would under `pytest -x`.
+        return launch.setting(TOPROPE_GO_ON="1")
+    return launch
+
+
+def _execution_of(
+    gate: _GateRun, finished: Finished, results: "GateResults", turn: "Turn | None"
+) -> Execution:
+    loads = [report.loaded for report in results.reports.values() if report.loaded]
+    execution = results.added_to(gate.execution(finished, loads=loads))
+    if not gate.has_cross_run:
+        execution = replace(execution, runner="")
+    if turn:
+        return replace(execution, carrying=turn.carrying)
+    if gate.incremental:
+        return replace(execution, carrying=Carrying(0, gate.incremental.why_untraced))
+    return execution
+
+
 def _run_with_early_corners(
     gate: _GateRun, command: str, env: Mapping[str, str], runner: "CrossRunner"
 ) -> "tuple[Finished, dict[str, list[EarlyRun]]]":
@@ -234,7 +290,7 @@ def _run_with_early_corners(
     finished: list[Finished] = []
     early: dict[str, list[EarlyRun]] = {}
     jobs = [lambda: finished.append(gate.run(command, env))]
-    if runner.policy.crossrun.parallel:
+    if runner.policy.crossrun.parallel and gate.has_cross_run:
         jobs.append(lambda: early.update(runner.run_beside_gate()))
     side_by_side(jobs)
     return finished[0], early

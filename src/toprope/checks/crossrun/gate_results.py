@@ -38,9 +38,12 @@ class GateResults:
         return replace(execution, tests_run=ran, failed_tests=failed)
 
 
-def instrument_gate(tools: DetectedTools, executor: Executor) -> Launch:
+def instrument_gate(
+    tools: DetectedTools, executor: Executor, carried: frozenset[str] | None = None
+) -> Launch:
     """Return the gate's command and environment, changed only so that its runners report."""
     launch = executor.launch_in_work_tree(Suite(""), tools.gate.command, project_environment())
+    launch = replace(launch, carried=carried)
     for suite in tools.suites:
         if not suite.elsewhere:
             launch = suite.runner.instrument(replace(launch, calls=suite.calls))

@@ -28,6 +28,7 @@ class Gate:
     crossrun: bool = True
     junit: str = ""
     coverage: str = ""
+    incremental: bool | None = None
 
     @property
     def written(self) -> tuple[str, ...]:
@@ -141,6 +142,8 @@ class Policy:
         parts: list[object] = [local, self.ci_steps.get(name), self.shadow.declarations(name)]
         if gate and self.steps:
             parts.append(self.steps)
+        if gate and gate.incremental:
+            parts.append("incremental")
         return digest(parts)
 
     def faults(self) -> Iterator[Mismatch]:

@@ -20,7 +20,7 @@ from toprope.core.verdict import (
     counted,
     join_truncated,
 )
-from toprope.values import dataclass
+from toprope.values import dataclass, replace
 
 # Where sources disagree, the first of these counts: a pass elsewhere never hides a failure.
 _PRECEDENCE = (
@@ -195,7 +195,20 @@ def _row(context: RuleContext, name: str, now: GateStatus, required: bool) -> Ro
         note = ""
     elif _step_of(record):
         note = f"not run: {_subject(record)} did not pass"
-    return Row(name, now.status, required, kind, record.source, record.id, note)
+    row = Row(name, now.status, required, kind, record.source, record.id, note)
+    if "carrying" in record.detail and now.status in (Status.PASS, Status.FAIL):
+        return _with_carried_tests(row, record.read(Execution))
+    return row
+
+
+def _with_carried_tests(row: Row, execution: Execution) -> Row:
+    assert execution.carrying
+    carried = execution.carrying.tests
+    ran = (execution.tests_run or 0) - carried
+    note = f"{counted(ran, 'test')} ran, {carried} carried"
+    if execution.carrying.why_all_ran:
+        note = f"all tests ran: {execution.carrying.why_all_ran}"
+    return replace(row, note="; ".join(filter(None, [note, row.note])), ran=ran, carried=carried)
 
 
 def _step_of(record: Record) -> str:
@@ -360,6 +373,8 @@ def _failed(context: RuleContext, record: Record) -> Reason:
         message += unknown_on_base(crossrun.base_doubt)
 
     advice = VERIFY.after("fix it")
+    if run.carrying and run.carrying.tests:
+        advice = advice.noting("if it fails only for want of a carried test, add --again")
     if record.authority is Authority.CI:
         advice = _IMPORT_CI.after("fix it, commit and push")
     reason = Reason(

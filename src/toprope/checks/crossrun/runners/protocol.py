@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from toprope.checks.crossrun.incremental.observation import Observation
 from toprope.checks.crossrun.results import Report, Selection
 from toprope.checks.crossrun.runners.conventions import Conventions
 from toprope.core.policy.model import Gate
@@ -34,6 +35,8 @@ class Launch:
     rewritten: tuple[str, ...] = ()  # files of tests whose imports were made optional
     cover: tuple[str, ...] = ()  # files whose lines are to be measured, into `reports`/*.lcov
     sandbox: Sandbox | None = None  # every run in a copy has one
+    # Set for an incremental gate: see what each test needs, and leave out these units.
+    carried: frozenset[str] | None = None
 
     @property
     def in_copy(self) -> bool:
@@ -78,6 +81,7 @@ class Runner(Conventions):
     runs_in_place = True
     keeps_builds = False  # its corners keep builds in the store, from one verification to the next
     measures_coverage = False  # it honours `Launch.cover`
+    is_incremental = False  # it honours `Launch.carried`, and can `observe`
 
     def instrument(self, launch: Launch) -> Launch:
         """Make the run report each test. In the work tree, change nothing else about the gate."""
@@ -90,6 +94,10 @@ class Runner(Conventions):
     def collect(self, launch: Launch, finished: Finished) -> Report:
         """Return what the run reported, or `Report()` if the runner was never seen to start."""
         raise NotImplementedError
+
+    def observe(self, launch: Launch) -> Observation | None:
+        """Return what the tests of an incremental gate needed; None if that was not seen whole."""
+        return None
 
 
 def events_in(file: Path) -> Iterator[dict[str, Any]]:

@@ -8,9 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from toprope.checks.crossrun.incremental.observation import Observation
 from toprope.checks.crossrun.results import Report, TestResult, numbered
 from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
 from toprope.checks.crossrun.runners.python.loads import loaded_by
+from toprope.checks.crossrun.runners.python.observation import observation_in
 from toprope.core.codec import decode
 from toprope.core.test_paths import TEST_PATH
 from toprope.shell.invocation import Invocation
@@ -36,6 +38,7 @@ _SETS_PYTHONPATH = r"(?<![\w$\{])PYTHONPATH=(?=[^\s;&|])"
 class PythonRunner(Runner):
     follows_links = False
     measures_coverage = True
+    is_incremental = True
 
     def instrument(self, launch: Launch) -> Launch:
         if "TOPROPE_REPORTS" in launch.env:  # one plugin serves both runners
@@ -54,6 +57,8 @@ class PythonRunner(Runner):
             launch = launch.setting(PYTHONDONTWRITEBYTECODE="1", UV_NO_SYNC="1", UV_FROZEN="1")
         else:
             (launch.reports / "python-notes-loads").touch()
+        if launch.carried is not None:
+            launch = launch.setting(TOPROPE_TRACE="1")
         return _keep_plugin_on_path(launch)
 
     def collect(self, launch: Launch, finished: Finished) -> Report:
@@ -80,6 +85,11 @@ class PythonRunner(Runner):
         report = Report.of_runs(runs, problems)
         loaded = loaded_by(launch, [file.stem.rpartition("-")[2] for file in files])
         return replace(report, calls=tuple(calls), plugins=tuple(plugins), loaded=loaded)
+
+    def observe(self, launch: Launch) -> Observation | None:
+        if len(list(launch.reports.glob(f"{self.name}-*.jsonl"))) != 1:
+            return None  # a test's key would not tell which of its runs is meant
+        return observation_in(launch.reports)
 
     def harness_among(self, added: Sequence[str], files: Mapping[str, str]) -> list[str]:
         return [path for path in added if _shadows_runner(path, files)]
@@ -111,6 +121,7 @@ def _write_config(launch: Launch) -> None:
         "in_corner": launch.in_corner,
         "test_path": TEST_PATH,
         "selection": launch.selection,
+        "carried": launch.carried,
         "cover": [path for path in launch.cover if path.endswith(".py")],
         "coverage": own_coverage,
     }

@@ -24,19 +24,19 @@ def install() -> None:
     # Every run in a copy sets this. The gate need not read the config yet.
     if not os.environ.get("PYTHONDONTWRITEBYTECODE"):
         return
-    plugin = _import_own("toprope_plugin")
+    plugin = import_own("toprope_plugin")
     if plugin.CONFIG["in_copy"]:
         redirect = _Redirect(plugin.ROOT, plugin.WORK_TREE)
         sys.path[:] = [redirect.mapped(folder) or folder for folder in sys.path]
         sys.meta_path.insert(1, redirect)
     if plugin.CONFIG["in_copy"] and plugin.CONFIG["in_corner"]:
-        _import_own("toprope_reads").start()
-        _import_own("toprope_hold").start()
+        import_own("toprope_reads").start()
+        import_own("toprope_hold").start()
     if plugin.CONFIG["cover"]:
-        _import_own("toprope_cover").start()
+        import_own("toprope_cover").start()
 
 
-def _import_own(name: str) -> Any:
+def import_own(name: str) -> Any:
     """Import a module of this folder, whatever the project has done to sys.path meanwhile."""
     sys.path.append(_HERE)
     try:
@@ -72,7 +72,7 @@ class _Watcher:
 
         def execute_and_attach(module: Any) -> None:
             execute(module)
-            _import_own(_PLUGINS[name]).attach(module)
+            import_own(_PLUGINS[name]).attach(module)
 
         loader.exec_module = execute_and_attach
         return spec

@@ -72,6 +72,11 @@ def is_outermost() -> bool:
     return in_repository(folder) is not None
 
 
+def tracer() -> Any:
+    """Return the tracer of an incremental gate; None in any other run."""
+    return getattr(sys.modules.get("toprope_trace"), "tracer", None)
+
+
 class Events:
     """The file in which one run of a runner is reported."""
 

@@ -11,14 +11,15 @@ from typing import Any, TypeVar
 import toprope_failures as failures
 import toprope_hold as hold
 import toprope_plugin as plugin
+from toprope_imports import import_own
 
 F = TypeVar("F")
 
 IN_CORNER = plugin.CONFIG["in_corner"]
 _WORST_FIRST = ("cut off", "failed", "expected to fail", "skipped", "passed")
 _UNEXPECTED_PASS = ("[XPASS(strict)]", "Unexpected success")
-_NO_TESTS = 5
-_RAN_TO_THE_END = (0, 1, _NO_TESTS)
+NO_TESTS = 5
+_RAN_TO_THE_END = (0, 1, NO_TESTS)
 _WILL_RUN_AGAIN = ("rerun", "retried")  # the outcomes of pytest-rerunfailures and pytest-retry
 
 
@@ -33,6 +34,11 @@ def attach(config_module: Any) -> None:
         elif plugin.is_outermost():
             arguments = [str(word) for word in config.invocation_params.args]
             config.pluginmanager.register(Recorder(config, arguments), "toprope")
+        else:
+            return config
+        if plugin.tracer():
+            tracing = import_own("toprope_pytest_trace").Tracing(plugin.tracer())
+            config.pluginmanager.register(tracing, "toprope-trace")
         return config
 
     config_module.get_config = get_config
@@ -241,7 +247,7 @@ class Recorder(Selector):
         elif len(self._finished) < self._expected and not had_nothing_to_run:
             problem = f"pytest collected {self._expected} tests and ran {len(self._finished)}"
         self._events.end(problem, self._plugins())
-        if IN_CORNER and exitstatus == _NO_TESTS:
+        if IN_CORNER and exitstatus == NO_TESTS:
             session.exitstatus = 0  # the wanted tests may be in the command's next run of pytest
 
     def pytest_collection_finish(self, session: Any) -> None:

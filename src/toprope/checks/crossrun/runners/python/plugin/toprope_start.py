@@ -54,4 +54,8 @@ if os.path.exists(os.path.join(_reports, "python-notes-loads")):
     import toprope_loads
 
     toprope_loads.start(_reports)
+    if "TOPROPE_TRACE" in os.environ:
+        import toprope_trace
+
+        toprope_trace.start()
 _run_the_hidden_one()

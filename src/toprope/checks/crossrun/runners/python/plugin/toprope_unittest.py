@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import toprope_failures as failures
 import toprope_hold as hold
 import toprope_plugin as plugin
+from toprope_imports import import_own
 
 _OUTCOMES = {
     "addSuccess": "passed",
@@ -47,6 +48,7 @@ class Recorder:
     def __init__(self) -> None:
         self._events: plugin.Events | None = None
         self._running = False
+        self._tracing: Any = None
         self._tests: list[Any] = []
         self._ordinals: dict[int, int] = {}
         self._reported: set[tuple[str, int]] = set()
@@ -65,15 +67,21 @@ class Recorder:
             runner.failfast = False
         if plugin.CONFIG["in_corner"]:
             hold.wait()
-            _keep_wanted(suite)
+            _keep(suite, _is_wanted)
+        self._ordinals = _ordinals(list(_each_test(suite)))
+        if plugin.tracer():
+            trace = import_own("toprope_unittest_trace")
+            self._tracing = trace.Tracing(plugin.tracer(), suite, self._file_and_key)
+            _keep(suite, lambda test: not self._tracing.carries(test))
         self._tests = list(_each_test(suite))
-        self._ordinals = _ordinals(self._tests)
         self._reported = set()
         self._partly_skipped = []
         self._running = True
         make_result = runner._makeResult
         runner._makeResult = lambda: self._listening(make_result())
         result = run(runner, suite)
+        if self._tracing:
+            self._tracing.end(result)
         for test in self._partly_skipped:
             if self._identity(test) not in self._reported:
                 self._record(test, "passed", None)
@@ -102,6 +110,8 @@ class Recorder:
 
         for name in _OUTCOMES:
             setattr(result, name, listener(getattr(result, name), name))
+        if self._tracing:
+            self._tracing.follow(result)
         return result
 
     def _record(self, test: Any, outcome: str, error: Any) -> None:
@@ -138,6 +148,11 @@ class Recorder:
 
     def _identity(self, test: Any) -> tuple[str, int]:
         return test.id(), self._ordinals.get(id(test), 1)
+
+    def _file_and_key(self, test: Any) -> tuple[str, str]:
+        file, name = _place(test)
+        _, ordinal = self._identity(test)
+        return file, f"{file}::{name}" if ordinal == 1 else f"{file}::{name} #{ordinal}"
 
 
 def _ordinals(tests: list[Any]) -> dict[int, int]:
@@ -198,11 +213,13 @@ def _each_test(suite: Any) -> Iterator[Any]:
         yield suite
 
 
-def _keep_wanted(suite: Any) -> bool:
+def _keep(suite: Any, is_wanted: Callable[[Any], bool]) -> bool:
     """Take the unwanted tests out of a suite. Return False if it is itself such a test."""
     if hasattr(suite, "_tests"):
-        suite._tests = [part for part in suite._tests if _keep_wanted(part)]
-    if hasattr(suite, "__iter__"):
-        return True
-    file, name = _place(suite)
+        suite._tests = [part for part in suite._tests if _keep(part, is_wanted)]
+    return hasattr(suite, "__iter__") or is_wanted(suite)
+
+
+def _is_wanted(test: Any) -> bool:
+    file, name = _place(test)
     return not name or plugin.is_wanted(file, name)
