@@ -8,7 +8,7 @@ from pathlib import Path
 from toprope.workflows.setup import json_text
 from toprope.workflows.setup.agents import AGENTS, Agent
 from toprope.workflows.setup.doctor_check import Check, Level
-from toprope.workflows.setup.hooks import Handler, handlers
+from toprope.workflows.setup.hooks import Handler, handlers, stop_handlers
 from toprope.workflows.setup.launcher import can_start, launcher
 from toprope.workflows.setup.servers import server_program, with_server
 from toprope.workflows.setup.settings_file import SettingsFile
@@ -48,9 +48,10 @@ def _check(agent: Agent, root: Path | None) -> Iterator[Check]:
     hooked = {path: ours for path, ours in found.items() if ours}
     plugin = any(_has_plugin(table) for table in settings.values())
     if not hooked and not plugin:
-        yield Check(
-            Level.NOTE, agent.title, "has no toprope hooks, so nothing checks it", _fix(agent, None)
-        )
+        message = "has no toprope hooks, so nothing checks it"
+        if agent.name in ("cursor", "copilot") and root and stop_handlers(AGENTS["claude"], root):
+            message = "has no toprope hooks of its own, and may not run Claude Code's"
+        yield Check(Level.NOTE, agent.title, message, _fix(agent, None))
         return
     for path, table in (settings | _ruling_switch(agent, root)).items():
         if switch := _switched_off(table):

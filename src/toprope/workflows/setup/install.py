@@ -83,6 +83,8 @@ def uninstall(
     names: Sequence[str], root: Path | None, dry_run: bool = False
 ) -> Iterator[SetupEdit]:
     agents = named_agents(names) or list(AGENTS.values())
+    # What agents share is reported under the first, so that should be one that was set up.
+    agents.sort(key=lambda agent: not _is_hooked(agent, root))
     in_use = set()  # agents share the skill, and some a file of servers
     for other in AGENTS.values():
         if other not in agents and _is_hooked(other, root):

@@ -86,7 +86,7 @@ def _is_same_program(one: str, other: str) -> bool:
 
 def _our_entry(agent: Agent, text: str) -> dict[str, Any] | None:
     servers = _parse(agent, text).get(_key(agent))
-    if not isinstance(servers, dict) or servers.get("toprope") is None:
+    if not isinstance(servers, dict) or "toprope" not in servers:
         return None
     entry = servers["toprope"]
     return entry if isinstance(entry, dict) else {}

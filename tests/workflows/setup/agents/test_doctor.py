@@ -110,6 +110,12 @@ def test_hooks_that_another_file_switches_off(repo, home):
     assert list(found(repo)) == ["Copilot"]
 
 
+def test_copilot_with_only_claude_codes_hooks_is_not_said_to_have_none(repo, home):
+    (home / ".copilot").mkdir()
+    repo.run("install", "claude")
+    assert "of its own" in found(repo, "note")["Copilot"]
+
+
 def test_settings_that_cannot_be_read(repo):
     repo.write(".cursor/hooks.json", "{")
     assert "cannot read" in found(repo)["Cursor"]

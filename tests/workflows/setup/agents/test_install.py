@@ -233,7 +233,7 @@ def test_a_hook_whose_program_is_gone_traps_nobody_and_is_repaired(repo, program
 def test_copilot_is_not_taken_to_be_there_for_a_github_folder_and_leaves_none_behind(repo):
     before = everything(repo.root)
     repo.run("install", "copilot")
-    repo.run("uninstall")
+    assert repo.run("uninstall").out.count("Copilot") == 3
     assert everything(repo.root) == before
     repo.write(".github/workflows/ci.yml", "")
     assert "found no coding agent" in repo.run("install").err
@@ -273,12 +273,14 @@ def test_an_earlier_server_is_upgraded_and_keeps_what_the_person_tuned(repo, is_
     [
         {"command": "toprope", "args": ["mcp", "--tools", "all"]},
         {"command": "sh", "args": ["mcp"]},  # as another installation, which may be older
+        None,
     ],
 )
 def test_a_server_of_the_person_s_choosing_is_not_upgraded(repo, entry):
     repo.write(".mcp.json", json.dumps({"mcpServers": {"toprope": entry}}))
     repo.run("install", "claude")
     assert settings(repo, ".mcp.json")["mcpServers"]["toprope"] == entry
+    assert (repo.root / ".mcp.json").read_text().count('"toprope":') == 1
 
 
 def test_codex_hands_its_server_the_toolchains_variables_also_after_an_upgrade(repo):
