@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 _LOOKING_FUNCTIONS = ("stat", "lstat", "access", "readlink")
 _TELL_OF_CONTENT = ("", "stat", "lstat", "getsize", "getmtime", "getctime", "cmp")
 _OF_NO_INTEREST = re.compile(
-    r"/(proc|sys|dev)(/|$)|.*(\.pyc\b|/(__pycache__|\.pytest_cache|\.hypothesis|\.coverage\b))"
+    r"/(proc|sys|dev)(/|$)|.*\.pyc\b"
+    r"|.*/(__pycache__|\.pytest_cache|pytest-cache-files-|\.hypothesis|\.coverage\b)"
 )
 _CREATES = os.O_TRUNC | os.O_EXCL
 _ALL_VARIABLES = "V*"

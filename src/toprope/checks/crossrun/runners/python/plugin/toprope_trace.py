@@ -104,6 +104,9 @@ class Tracer:
         seen = self._units.setdefault(unit, {"needs": set(), "writes": set(), "seconds": 0.0})
         seen["needs"] |= needs
         seen["writes"] |= self.writes | self._left_behind()
+        if self._watch_new_modules():
+            # Another thread imported one, and that cannot be told from the rest of the test.
+            self.shared.update(need for need in needs if need[0] not in "AW")
         seen["seconds"] += _monotonic() - self._began
         self.writes = set()
         kept: set[str] = seen["needs"]
@@ -117,7 +120,8 @@ class Tracer:
         if not self._calls:
             self._calls = toprope_calls.start()
         self._watcher = Watcher(self._is_own_module)
-        self._watch_modules(list(sys.modules))
+        self._sought += list(sys.modules)
+        self._watch_new_modules()
         self._left_behind()
 
     def watch_value(self, name: str, value: object) -> None:
@@ -192,6 +196,7 @@ class Tracer:
             return acquired
 
         def on_exit(manager: Any, *error: Any) -> Any:
+            self._sought.append(manager._name)
             self._end_import()
             return release(manager, *error)
 
@@ -199,7 +204,6 @@ class Tracer:
 
     def _begin_import(self, name: str, frame: FrameType) -> None:
         self.shared.add("M" + name.replace(".", "/"))
-        self._sought.append(name)
         while frame.f_back and frame.f_code.co_filename == "<frozen importlib._bootstrap>":
             frame = frame.f_back
         if self._code.path_of(frame.f_code.co_filename):
@@ -216,11 +220,11 @@ class Tracer:
                 return
             if self._suspended:
                 self.leave()
-            sought, self._sought = self._sought, []
-            self.needs.update(self._watch_modules(sought))
+            self.needs.update(self._watch_new_modules())
 
-    def _watch_modules(self, names: list[str]) -> list[str]:
-        """Watch those of these modules that are the project's, and return their files as needs."""
+    def _watch_new_modules(self) -> list[str]:
+        """Watch the project's modules that were just imported, and return their files as needs."""
+        names, self._sought = self._sought, []
         needs = []
         for name in set(filter(self._is_own_module, names)) - self._watched:
             self._watched.add(name)
@@ -244,10 +248,6 @@ class Tracer:
     def _left_behind(self) -> set[str]:
         """Return the names of what has changed since the last call."""
         names: set[str] = self._ask_watcher(Watcher.changed_names) or set()
-        if any(map(self._is_own_module, self._sought)):
-            # Another thread imported it, where that cannot be told from the rest of the test.
-            self.indivisible = "a module is imported in a thread"
-        self._sought = []
         now: dict[object, object] = dict(getattr(os.environ, "_data", {}))
         now["?"] = (_getcwd() if os.path.isdir(".") else "", *sys.path)
         for key, _ in now.items() ^ self._surroundings.items():
