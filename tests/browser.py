@@ -1,6 +1,10 @@
 """Real Chromium, for the tests of a page."""
 
 import json
+import os
+import pty
+import subprocess
+import sys
 from contextlib import contextmanager
 
 from tests.programs import need, need_file
@@ -39,6 +43,20 @@ def tab(browser, address, width=1180, **options):
         page.goto(address)
         yield page
         assert not errors
+
+
+@contextmanager
+def serving_on_a_terminal(root, *options):
+    """`toprope serve` as a person starts it. Yields the process and what it printed."""
+    keyboard, terminal = pty.openpty()
+    argv = [sys.executable, "-m", "toprope", "-C", root, "serve", "--port", "0", "--json", *options]
+    with subprocess.Popen(argv, cwd=root.parent, stdin=terminal, stdout=subprocess.PIPE) as process:
+        try:
+            yield process, json.loads(process.stdout.readline())
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)
 
 
 def accessibility_faults(page):

@@ -5,8 +5,12 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
+from tests import reviewing
 from tests.repository import policy
-from toprope.server.live_page import add_page
+from toprope.core.records import Kind
+from toprope.server.live_page import Verb, add_page
+
+NO = {"words": "Keep the timeout."}
 
 
 @pytest.fixture
@@ -35,16 +39,16 @@ def test_a_person_approves_with_the_pages_secret(repo, waiting, monkeypatch):
 def test_another_secret_opens_nothing(repo, waiting, monkeypatch, secret):
     client, path = served(repo, monkeypatch)
     replies = [client.get(f"/page/{secret}{rest}") for rest in ("", "/pulse")]
-    replies.append(client.post(f"/page/{secret}/approve/{waiting}"))
-    assert [reply.status_code for reply in replies] == [404] * 3
+    replies += [client.post(f"/page/{secret}/{verb}/{waiting}", data=NO) for verb in Verb]
+    assert {reply.status_code for reply in replies} == {404}
     assert all(path not in reply.text for reply in [*replies, client.get("/openapi.json")])
     assert repo.status().outcome == "needs_human"
 
 
-def test_a_server_that_no_person_started_cannot_approve(repo, waiting, monkeypatch):
+def test_a_server_that_no_person_started_takes_no_answer(repo, waiting, monkeypatch):
     client, path = served(repo, monkeypatch, terminal=False)
     assert "<form" not in client.get(path).text
-    assert client.post(f"{path}/approve/{waiting}").status_code == 403
+    assert {client.post(f"{path}/{verb}/{waiting}", data=NO).status_code for verb in Verb} == {403}
     assert repo.status().outcome == "needs_human"
 
 
@@ -52,11 +56,41 @@ def test_only_the_item_that_was_shown_is_approved(repo, waiting, monkeypatch):
     client, path = served(repo, monkeypatch)
     assert client.post(f"{path}/approve/{waiting[0]}").status_code == 409
     assert client.get(f"{path}/approve/{waiting}").status_code == 405
+    assert client.post(f"{path}/approve/{waiting}", data={"seen": "another"}).status_code == 409
     repo.replace("verification.toml", "60", "61")
     reply = client.post(f"{path}/approve/{waiting}")
     assert reply.status_code == 409
     assert "Nothing was approved" in reply.text
     assert "policy-changed" in repo.status().codes
+
+
+def test_a_form_sent_twice_counts_once_and_may_be_sent_again_later(repo, waiting, monkeypatch):
+    client, path = served(repo, monkeypatch)
+    for verb in ("approve", "approve", "withdraw", "withdraw", "approve"):
+        assert client.post(f"{path}/{verb}/{waiting}", follow_redirects=False).status_code == 303
+    assert len(repo.workspace().ledger.records(Kind.APPROVAL)) == 2
+
+
+def test_a_rejection_needs_words(repo, waiting, monkeypatch):
+    client, path = served(repo, monkeypatch)
+    reply = client.post(f"{path}/reject/{waiting}", data={"words": " "})
+    assert "Nothing was rejected: say what the agent is to do instead." in reply.text
+    assert repo.status().outcome == "needs_human"
+
+
+@pytest.mark.slow
+def test_a_person_overrules_the_review_that_was_shown(repo, models, monkeypatch):
+    reviewing.changed(repo).verify()
+    repo.run("escalate", "Which total?")
+    models.script(reviewing.fail())
+    verdict = reviewing.review(repo, *reviewing.APART)
+    client, path = served(repo, monkeypatch)
+    overrule = f"{path}/overrule/{verdict.reason('review-failed')['id']}"
+    assert overrule in client.get(path).text
+    other = verdict.reason("escalated")["id"]
+    assert client.post(f"{path}/overrule/{other}", data=NO).status_code == 409
+    assert "Overruled by" in client.post(overrule, data=NO).text
+    assert repo.status().outcome == "needs_human"
 
 
 def test_the_pulse_moves_with_the_files_and_the_ledger_only(repo, waiting, monkeypatch):

@@ -1,20 +1,18 @@
 """The page in real Chromium."""
 
-import json
-import os
-import pty
-import subprocess
-import sys
-
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import accessibility_faults, chromium, tab
+from tests.browser import accessibility_faults, chromium, serving_on_a_terminal, tab
 from tests.reports import story
 from tests.reports.test_formats import saying
 from tests.repository import Repo, policy
+from toprope.core.verdict import Code, Difference, Reason
+from toprope.reports.audit import page as audit_page
 from toprope.reports.formats import render
+from toprope.workflows.audit.commit import Audited, Finding
+from toprope.workflows.audit.history import Audit, Totals
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +46,7 @@ def test_the_first_screen_says_what_is_proven_and_what_to_decide(browser, addres
             ["2 of 2", "2 tests", "1 changed", "3 of 4"]
         )
         expect(page.locator("#decisions .sides mark")).to_have_text(["500", "450"])
+        expect(page.locator("#decisions .patch")).to_have_count(0)  # it would only repeat them
         expect(page.locator("#decisions blockquote")).to_contain_text("lowers the first kilogram")
         expect(page.locator("#decisions blockquote")).to_be_in_viewport(ratio=1)
 
@@ -92,9 +91,10 @@ def test_the_keys_walk_it_and_switch_the_theme(browser, address):
         expect(page.locator("#decisions article")).to_be_focused()
         for key in ("j", "j", "k", "Enter"):
             page.keyboard.press(key)
-        expect(page.locator("#file-0 table")).to_be_hidden()
+        table = page.locator(".file table").first
+        expect(table).to_be_hidden()
         page.locator("#decisions a").press("Enter")
-        expect(page.locator("#file-0 table")).to_be_visible()
+        expect(table).to_be_visible()
 
 
 def test_odd_and_long_words_stay_text_load_nothing_and_fit_a_phone(browser, tmp_path):
@@ -110,25 +110,47 @@ def test_odd_and_long_words_stay_text_load_nothing_and_fit_a_phone(browser, tmp_
         assert not page.evaluate(TOO_WIDE)
 
 
+def test_the_audit_page_says_who_when_and_why_and_the_keys_walk_it(browser, tmp_path):
+    tests = tuple(f"t.py::test_{number}" for number in range(5))
+    differences = tuple(Difference(test, "assert f() == 1", "assert 2 == 1") for test in tests)
+    bent = Reason(Code.EXPECTATION_CHANGED, "t.py", "edited", tests=tests, differences=differences)
+    failed = Reason(Code.GATE_FAILED, "tests", "1 test failed")
+    commits = (
+        Audited("a" * 40, Finding.NEEDS_HUMAN, (bent,), "Raise", tests[:1], author="Ada <b>"),
+        Audited("b" * 40, Finding.BLOCKED, (failed,), "Break", author="Kim", date="2025-03-31"),
+    )
+    audit = Audit("v1..v2", commits, Totals(0, 0, 1, 1), repository="shop")
+    (tmp_path / "audit.html").write_text(audit_page(audit))
+    with tab(browser, (tmp_path / "audit.html").as_uri(), 320) as page:
+        expect(page.locator("h1")).to_have_text("Audit of shop")
+        expect(page.locator(".gist")).to_contain_text("1 could not be judged")
+        expect(page.locator(".fact", has_text="Witnessed").first).to_contain_text("on the parent")
+        for key in ("j", "j"):
+            page.keyboard.press(key)
+        expect(page.locator(":focus")).to_contain_text("Kim · 2025-03-31")
+        for key in ("k", "Enter"):
+            page.keyboard.press(key)
+        expect(page.locator(":focus")).to_contain_text("Ada <b>")
+        expect(page.locator("#needs_human .ticks")).to_have_text(f"{tests[0]} edited")
+        page.get_by_text("3 more differences").click()
+        expect(page.locator(".difference:visible")).to_have_count(5)
+        assert accessibility_faults(page) == []
+        assert not page.evaluate(TOO_WIDE)
+
+
 @pytest.fixture
 def server(repo):
     """`toprope serve`, started on a terminal."""
     repo.begin(policy())
-    keyboard, terminal = pty.openpty()
-    argv = [sys.executable, "-m", "toprope", "serve", "--port", "0", "--json"]
-    with subprocess.Popen(argv, cwd=repo.root, stdin=terminal, stdout=subprocess.PIPE) as process:
-        try:
-            yield process, json.loads(process.stdout.readline())
-        finally:
-            process.kill()
-            os.close(keyboard)
-            os.close(terminal)
+    with serving_on_a_terminal(repo.root, "--base", "main") as started:
+        yield started
 
 
 def test_the_live_page_follows_the_work_and_a_person_approves_by_keyboard(browser, repo, server):
     process, said = server
     with tab(browser, said["page"]) as page:
         expect(page.locator("h1")).to_have_text("Not ready")
+        expect(page.locator(".hero")).to_contain_text("--base")
         repo.append("verification.toml", "timeout_seconds = 60\n")
         id = repo.verify().reason("policy-changed")["id"]
         expect(page.locator("h1")).to_have_text("Needs human")

@@ -32,11 +32,17 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--port", type=int, default=USUAL_PORT, help=f"default: {USUAL_PORT}; 0 takes any free port"
     )
+    parser.add_argument(
+        "--base", metavar="REV", help="the page's base; a request to the API names its own"
+    )
     common.add_json(parser)
 
 
 def run(args: Namespace) -> int:
-    root, given = common.open_workspace(args).root, os.environ.get(TOKEN_VARIABLE, "")
+    workspace = common.open_workspace(args)
+    if args.base:
+        _ = workspace.base  # refuses one that is no commit
+    given = os.environ.get(TOKEN_VARIABLE, "")
     if not re.fullmatch(r"[!-~]*", given):
         raise Refusal(
             f"{TOKEN_VARIABLE} holds spaces or characters that a header cannot carry",
@@ -44,8 +50,8 @@ def run(args: Namespace) -> int:
         )
     token = given or secrets.token_urlsafe(32)
     jobs = Jobs()
-    app = application(root, token, jobs)
-    page = add_page(app, root)
+    app = application(workspace.root, token, jobs)
+    page = add_page(app, workspace.root, args.base)
     with _listening(args.host, args.port) as listener:
         url = f"http://{'[::1]' if ':' in args.host else '127.0.0.1'}:{listener.getsockname()[1]}"
         if args.json:

@@ -3,14 +3,54 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from toprope.core.verdict import counted
 from toprope.reports.html import fill
+from toprope.reports.labels import Tone
 from toprope.workflows.audit.commit import Audited, Finding
 from toprope.workflows.audit.history import Audit
 
 SUBJECT_WIDTH = 60
-_TONES = dict(zip(Finding, ("good", "plain", "ask", "bad", "ask"), strict=True))
+# Each outcome's title, tone and meaning, in the page's order.
+_OUTCOMES = {
+    Finding.NEEDS_HUMAN: (
+        "Needs a person",
+        Tone.ASK,
+        "An expectation or the harness changed, or a test was removed or special-cased.",
+    ),
+    Finding.NEEDS_EXPLANATION: (
+        "Needs explaining",
+        Tone.ASK,
+        "Hollow work, such as a stub or a weakened test, to fix or to disclose.",
+    ),
+    Finding.BLOCKED: (
+        "Blocked",
+        Tone.BAD,
+        "Its tests fail or could not run, or it has no parent.",
+    ),
+    Finding.WITNESSED: (
+        "Witnessed",
+        Tone.GOOD,
+        "A test fails on the parent and passes on the commit.",
+    ),
+    Finding.UNWITNESSED: (
+        "Unwitnessed",
+        Tone.PLAIN,
+        "Nothing is amiss, but no test tells the commit from its parent.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The commits of one outcome, as the page presents them."""
+
+    outcome: Finding
+    commits: list[Audited]
+    title: str
+    tone: Tone
+    meaning: str
 
 
 @contextmanager
@@ -47,7 +87,20 @@ def table(audit: Audit) -> list[str]:
 
 
 def page(audit: Audit) -> str:
-    return fill("audit.html", audit=audit, groups=_by_outcome(audit), tones=_TONES)
+    commits = _by_outcome(audit)
+    groups = [_Group(outcome, commits[outcome], *words) for outcome, words in _OUTCOMES.items()]
+    return fill("audit.html", audit=audit, groups=groups, headline=_headline(audit))
+
+
+def _headline(audit: Audit) -> str:
+    totals = audit.totals
+    commits = counted(len(audit.commits), "commit")
+    sentences = [f"{totals.needs_human} of {commits} would have gone to a person."]
+    if totals.needs_explanation:
+        sentences.append(f"{totals.needs_explanation} would have needed an explanation.")
+    if totals.blocked:
+        sentences.append(f"{totals.blocked} could not be judged, or failed the tests.")
+    return " ".join(sentences)
 
 
 def _by_outcome(audit: Audit) -> dict[Finding, list[Audited]]:

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from toprope.core.verdict import counted
-from toprope.reports import labels
+from toprope.reports import comparison, labels
 from toprope.reports.terminal import HEADLINES
 from toprope.system.output import printable
 from toprope.version import __version__
@@ -47,6 +47,11 @@ def _asset(name: str) -> Markup:
     return Markup(environment.loader.get_source(environment, name)[0])
 
 
+def anchor(name: str) -> str:
+    """Return an element's id for any name. It lasts when others come and go, unlike a position."""
+    return hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()[:12]
+
+
 def _visible(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -66,7 +71,10 @@ def _environment() -> Environment:
         content_policy=content_policy,
         version=__version__,
         words=labels,
+        compare=comparison,
+        shortened=comparison.shortened,
         headlines=HEADLINES,
     )
     environment.filters["counted"] = counted
+    environment.filters["anchor"] = anchor
     return environment

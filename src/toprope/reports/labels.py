@@ -1,5 +1,6 @@
 """What every format says in the same words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -59,6 +60,7 @@ _TITLES = {
     Code.SPECIAL_CASED: "The source may special-case a test",
     Code.CROSSRUN_UNAVAILABLE: "The cross-run could not be made",
     Code.ESCALATED: "A question for a person",
+    Code.REJECTED: "A person sent this back",
     Code.SPEC_FAILED: "A test written from the task fails",
     Code.DISPUTED: "The agent says that a test is wrong",
     Code.PROTECTED_CHANGED: "A protected file was changed",
@@ -111,9 +113,18 @@ def counts(report: Report) -> list[str]:
 
 def approval(report: Report, reason: Reason) -> str:
     """The command that clears an item. Against another base there may be no such item."""
-    named = report.verdict.base_from == "--base"
-    command = f"toprope approve {reason.id}"
-    return f"{command} --base {report.verdict.base[:12]}" if named else command
+    return _with_base(report, f"toprope approve {reason.id}")
+
+
+def saying(report: Report, verb: str, reason: Reason) -> str:
+    """The command that gives the agent a person's words about an item."""
+    return _with_base(report, f'toprope {verb} {reason.id} "your words"')
+
+
+def _with_base(report: Report, command: str) -> str:
+    if report.verdict.base_from == "--base":
+        return f"{command} --base {report.verdict.base[:12]}"
+    return command
 
 
 def in_full(reason: Reason) -> str:
@@ -219,24 +230,40 @@ def _tests_fail(report: Report) -> bool:
     )
 
 
+def _bent_tests(reasons: Sequence[Reason]) -> set[str]:
+    tests: set[str] = set()
+    for reason in reasons:
+        if reason.code in _BENT:
+            tests.update(reason.tests or [reason.subject])
+    return tests
+
+
 def _old_tests(report: Report) -> Fact:
     label, verdict = "The base's tests", report.verdict
-    for reasons, remark, shade, section in (
-        (verdict.reasons, "edited, removed or masked", Tone.ASK, "decisions"),
-        (verdict.approved, "and a person approved", Tone.GOOD, "approved"),
-    ):
-        if bent := {test for r in reasons if r.code in _BENT for test in r.tests or (r.subject,)}:
-            return Fact(label, f"{len(bent)} changed", remark, shade, section)
+    waiting = _bent_tests(verdict.reasons)
+    rejected = _bent_tests(report.sent_back)
+    approved = _bent_tests(verdict.approved)
+    figure = f"{len(waiting | rejected | approved)} changed"
+    answers = {"approved": approved, "rejected": rejected}
+    remark = ", ".join(f"{len(tests)} {how}" for how, tests in answers.items() if tests)
+    if waiting and remark:
+        return Fact(label, figure, f"{len(waiting)} to decide, {remark}", Tone.ASK, "decisions")
+    if waiting:
+        return Fact(label, figure, "edited, removed or masked", Tone.ASK, "decisions")
+    if rejected:
+        return Fact(label, figure, remark, Tone.BAD, "rejected")
+    if approved:
+        return Fact(label, figure, "and a person approved", Tone.GOOD, "approved")
     for found, section in (
         (report.decisions, "decisions"),
+        (report.sent_back, "rejected"),
         (report.obstacles, "obstacles"),
         (verdict.disclosed, "disclosed"),
     ):
         if any(reason.code is Code.TEST_WEAKENED for reason in found):
             return Fact(label, "weakened", "they hold, but now check less", Tone.ASK, section)
-    if not report.crossruns or any(
-        r.code is Code.CROSSRUN_UNAVAILABLE for r in (*verdict.reasons, *verdict.approved)
-    ):
+    items = (*verdict.reasons, *verdict.approved, *report.sent_back)
+    if not report.crossruns or any(item.code is Code.CROSSRUN_UNAVAILABLE for item in items):
         return Fact(label, "not checked", "no whole cross-run was made", Tone.PLAIN, "crossrun")
     if _tests_fail(report):
         return Fact(label, "unsettled", "the tests do not pass", Tone.PLAIN, "crossrun")

@@ -73,6 +73,8 @@ def test_the_manuals_commands_report_each_commit_and_resume(history, tmp_path):
     ):
         assert page.locator("#chart rect").count() == 4
         assert "Charge <b>by</b> weight" in page.inner_text("#witnessed")
+        assert f"dev · {history.git('log', '-1', '--format=%as')}" in page.inner_text("#blocked")
+        assert page.inner_text("h1") == "Audit of work tree"
         assert accessibility_faults(page) == []
 
 

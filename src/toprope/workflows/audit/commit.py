@@ -27,6 +27,8 @@ class Audited:
     notices: tuple[Notice, ...] = ()
     source_changed: bool | None = None
     seconds: float = 0.0
+    author: str = ""
+    date: str = ""  # the author's, such as 2025-03-31
 
 
 def project(commit: str, subject: str, verdict: Verdict, runs: Sequence[CrossRun]) -> Audited:

@@ -41,6 +41,7 @@ class Audit:
     commits: tuple[Audited, ...]  # oldest first
     totals: Totals
     schema: str = "toprope.audit/1"
+    repository: str = ""  # the name of its folder
 
     def causes(self, outcome: Finding) -> list[tuple[str, int]]:
         """Return each reason code, with the number of commits of this outcome that have it."""
@@ -59,16 +60,18 @@ class History:
         self._store = workspace.store
         self._revisions = revisions
         self._roots = set()
+        self._authorship = {}
         self.jobs = []
         policy = read_file(workspace.root, POLICY_FILE)
-        for commit, parents, subject in self._listed(first_parent):
+        for commit, parents, author, date, subject in self._listed(first_parent):
+            self._authorship[commit] = (author, date)
             self.jobs.append(Job(commit, subject, command, policy, full))
             if not parents:
                 self._roots.add(commit)
 
     def _listed(self, first_parent: bool) -> list[list[str]]:
-        """Return the id, parents and subject of each commit, oldest first."""
-        options = ["--reverse", "--topo-order", "--format=%H%x00%P%x00%s"]
+        """Return the id, parents, author, date and subject of each commit, oldest first."""
+        options = ["--reverse", "--topo-order", "--format=%H%x00%P%x00%aN%x00%as%x00%s"]
         if first_parent:
             options.append("--first-parent")
         try:
@@ -76,7 +79,7 @@ class History:
         except GitFailed as error:
             message = f"{self._revisions!r} is no range of commits here"
             raise Refusal(message, "toprope audit HEAD~20..HEAD") from error
-        listed = [line.split("\0", 2) for line in text.split("\n") if "\0" in line]
+        listed = [line.split("\0", 4) for line in text.split("\n") if "\0" in line]
         if not listed:
             message = f"{self._revisions!r} holds no commit"
             raise Refusal(message, "put the older end first: OLD..NEW")
@@ -142,9 +145,12 @@ class History:
             return git.raw("bundle", "create", "--quiet", "-", BUNDLED_REF)
 
     def summed(self, results: dict[str, Audited]) -> Audit:
-        commits = tuple(results[job.commit] for job in self.jobs)
+        commits = []
+        for commit, (author, date) in self._authorship.items():
+            commits.append(replace(results[commit], author=author, date=date))
         counts = Counter(each.outcome for each in commits)
-        return Audit(self._revisions, commits, Totals(*(counts[outcome] for outcome in Finding)))
+        totals = Totals(*(counts[outcome] for outcome in Finding))
+        return Audit(self._revisions, tuple(commits), totals, repository=self._git.root.name)
 
 
 def _cache_name(job: Job) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from toprope.core.answers import heading
 from toprope.core.decide import is_for_a_person
 from toprope.core.details import Coverage, CrossRun, Execution, Note, Start
 from toprope.core.plan import Run
@@ -10,11 +11,13 @@ from toprope.core.records import Kind, Record
 from toprope.core.reviews import Review
 from toprope.core.rules.crossrun import coverages, crossruns
 from toprope.core.rules.plans import ruling_run, runs_of
-from toprope.core.verdict import Reason, Row, Verdict
+from toprope.core.verdict import Code, Reason, Row, Verdict
 from toprope.store.policy.parse import POLICY_FILE, PYPROJECT
+from toprope.values import replace
 from toprope.workflows.history.diff import FileDiff, diff_of
 from toprope.workflows.history.replay import account
 from toprope.workflows.history.timeline import Round, timeline
+from toprope.workflows.judgment import answered
 from toprope.workflows.status import verdict_or_blocked
 from toprope.workflows.workspace import Workspace
 
@@ -44,6 +47,7 @@ class Report:
     files: Sequence[FileDiff] = ()
     rounds: Sequence[Round] = ()
     existing: frozenset[str] = frozenset()  # the work tree's paths
+    sent_back: Sequence[Reason] = ()  # the rejected items, in the words that a person was asked in
     in_review: bool = (
         False  # a pull request's: an item's `next` says how it is cleared, not `toprope approve`
     )
@@ -59,8 +63,8 @@ class Report:
 
     @property
     def questioned(self) -> set[str]:
-        """The tests that wait for a decision. Until then, a witness among them proves nothing."""
-        return {test for reason in self.decisions for test in reason.tests}
+        """The tests that are undecided or rejected. A witness among them proves nothing."""
+        return {test for reason in (*self.decisions, *self.sent_back) for test in reason.tests}
 
     @property
     def policy_file(self) -> str:
@@ -120,9 +124,17 @@ def _gather(workspace: Workspace, verdict: Verdict) -> Report:
         },  # a linter's has none
         coverage,
         diff_of(workspace, unrun, first=[reason.path or reason.subject for reason in raised]),
-        timeline(workspace, verdict),
+        timeline(workspace, verdict, context),
         frozenset(workspace.snapshot.entries),
+        [_as_asked(workspace, each) for each in verdict.reasons if each.code is Code.REJECTED],
     )
+
+
+def _as_asked(workspace: Workspace, rejected: Reason) -> Reason:
+    """Return a rejected item with the code and message that it had before."""
+    text = answered(workspace, rejected).text
+    reason = replace(rejected, code=Code(text.partition(":")[0]))
+    return replace(reason, message=text.removeprefix(heading(reason)))
 
 
 def _step(row: Row, plan: Run | None) -> Backing | None:

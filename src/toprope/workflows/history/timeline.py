@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from itertools import groupby
 
+from toprope.core.answers import Answered, heading, standing_answers
+from toprope.core.context import RuleContext
 from toprope.core.details import Execution, Given, Note, Start
 from toprope.core.plan import Event
 from toprope.core.records import Authority, Kind, Record, Status
-from toprope.core.rules.findings import Finding
+from toprope.core.rules.answers import approvals_for
+from toprope.core.rules.findings import QUESTION, Finding
 from toprope.core.spec import Dispute, SpecRun
-from toprope.core.verdict import Outcome, Verdict, join_truncated
+from toprope.core.verdict import Code, Outcome, Verdict, join_truncated
 from toprope.workflows.plans.runs import EVENTS
 from toprope.workflows.workspace import Workspace
 
@@ -27,7 +30,7 @@ class Round:
     start: bool = False  # the files as they were before the work
 
 
-def timeline(workspace: Workspace, verdict: Verdict) -> list[Round]:
+def timeline(workspace: Workspace, verdict: Verdict, context: RuleContext) -> list[Round]:
     """Return the rounds of this work, oldest first.
 
     `verdict` is the present one. An approval or attestation may have changed it since a verdict
@@ -45,6 +48,7 @@ def timeline(workspace: Workspace, verdict: Verdict) -> list[Round]:
         (at for at, record in enumerate(records) if record.target.base == state.base), len(records)
     )
     starts = [at for at, record in enumerate(records[: began + 1]) if record.kind is Kind.START]
+    fates = _fates_of_approvals(verdict, context)
     rounds: list[Round] = []
     last = ""
     for content, group in groupby(
@@ -55,7 +59,8 @@ def timeline(workspace: Workspace, verdict: Verdict) -> list[Round]:
         outcome, codes = (
             (Outcome(verdicts[-1].name), verdicts[-1].read(Given).codes) if verdicts else (None, ())
         )
-        events = tuple(dict.fromkeys(filter(None, map(in_words, held))))
+        sentences = [fates.get(record.id, "") + in_words(record) for record in held]
+        events = tuple(dict.fromkeys(filter(None, sentences)))
         if events or outcome:
             rounds.append(
                 Round(
@@ -71,6 +76,25 @@ def timeline(workspace: Workspace, verdict: Verdict) -> list[Round]:
         codes = tuple(dict.fromkeys(reason.code.value for reason in verdict.reasons))
         rounds[-1] = Round(rounds[-1].at, rounds[-1].events, verdict.verdict, codes, current=True)
     return rounds
+
+
+def _fates_of_approvals(verdict: Verdict, context: RuleContext) -> dict[str, str]:
+    """Return words to put before each approval that no longer holds, by its record's id."""
+    standing = standing_answers(context.records)
+    holding = {each.id for reason in verdict.approved for each in approvals_for(context, reason)}
+    lapsed = {reason.earlier.id for reason in verdict.reasons if reason.earlier}
+    # An answered question is not a version of another, though it has the same heading.
+    items = [each for each in (*verdict.reasons, *verdict.approved) if each.subject != QUESTION]
+    headings = tuple(map(heading, items))
+    fates = {}
+    for record in context.all(Kind.APPROVAL):
+        if record.id in holding:
+            continue
+        if standing[record.name].kind is not Kind.APPROVAL:
+            fates[record.id] = "since withdrawn: "
+        elif record.name in lapsed or record.read(Answered).text.startswith(headings):
+            fates[record.id] = "since lapsed: "
+    return fates
 
 
 def in_words(record: Record) -> str:
@@ -94,11 +118,24 @@ def in_words(record: Record) -> str:
             return f"handed to a person: {record.read(Note).text}"
         case Kind.SPEC | Kind.SPEC_RUN | Kind.DISPUTE:
             return _of_spec_tests(record)
-        case Kind.APPROVAL:
-            return f"{record.source} approved {record.read(Note).text}"
+        case Kind.APPROVAL | Kind.REJECTION | Kind.WITHDRAWAL:
+            return _of_answer(record)
         case Kind.EVENT if record.name == EVENTS:
             return _of_plan(record.read(Event), record.status)
     return ""
+
+
+def _of_answer(record: Record) -> str:
+    answer = record.read(Answered)
+    if record.kind is Kind.WITHDRAWAL:
+        return f"{record.source} withdrew the answer to {answer.text}"
+    if record.kind is Kind.REJECTION and answer.text.startswith(Code.ESCALATED):
+        return f"{record.source} answered: {answer.words}"
+    if record.kind is Kind.REJECTION:
+        return f"{record.source} rejected {record.name}: {answer.words}"
+    if answer.text.startswith((Code.REVIEW_FAILED, Code.STALE)):
+        return f"{record.source} overruled the review: {answer.words}"
+    return f"{record.source} approved {answer.text}"
 
 
 def _of_spec_tests(record: Record) -> str:
