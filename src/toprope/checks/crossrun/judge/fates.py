@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.judge.matching import Matcher, definition_of, source_calls
 from toprope.checks.crossrun.judge.moves import examples_live_on, is_written_alike
+from toprope.checks.crossrun.judge.rows import Rows
 from toprope.checks.crossrun.judge.weakened import Fate
 from toprope.checks.crossrun.languages import vocabulary_of
 from toprope.checks.crossrun.results import Report, TestOutcome, TestResult
@@ -18,18 +19,19 @@ class Fates:
         self._roles = roles
         self._gate = gate
         self._renames = renames
+        self._rows = Rows(roles, gate)
         self.matcher = Matcher(roles, gate, old, renames)
 
     def of(self, test: TestResult) -> Fate:
         """Return the fate of a base test that the gate does not fail."""
         if not test.name:
             return Fate.GONE
-        own = self._gate.about(test)
+        own = self._own(test)
         if own and own.outcome is TestOutcome.PASSED:
             return Fate.NO_ASSERTIONS if self._lost_its_assertions(test) else Fate.PASSED
         if not own and self._is_example_that_lives_on(test):
             return Fate.PASSED
-        counterparts = self.matcher.of(test)
+        counterparts = self._counterparts(test)
         if not own:
             return Fate.PASSED if counterparts else Fate.GONE
         # It is still there but does not run, so only a new test can have taken its place.
@@ -42,8 +44,8 @@ class Fates:
         if not test.name:
             passed = self._gate.tests(TestOutcome.PASSED)
             return [each for each in passed if each.file.startswith(test.file)]
-        own = self._gate.about(test)
-        versions = [own] if own else self.matcher.of(test)
+        own = self._own(test)
+        versions = [own] if own else self._counterparts(test)
         return [each for each in versions if each.outcome is TestOutcome.PASSED]
 
     def is_edited(self, test: TestResult) -> bool:
@@ -73,6 +75,18 @@ class Fates:
         if definition_of(test, self._roles, old=True) is None:
             return bool(moved) and examples_live_on(self._roles, test.file, self._renames)
         return any(is_written_alike(self._roles, test, each) for each in moved)
+
+    def _own(self, test: TestResult) -> TestResult | None:
+        """Return the gate's result for this very test, whose id an edit may have changed."""
+        if self._rows.is_renumbered(test):
+            return self._rows.renumbered(test)
+        return self._gate.about(test) or self._rows.retitled(test)
+
+    def _counterparts(self, test: TestResult) -> list[TestResult]:
+        found = self.matcher.of(test)
+        if self._rows.is_renumbered(test):  # another row has taken its number
+            return [each for each in found if (each.file, each.name) != (test.file, test.name)]
+        return found
 
     def _is_inline(self, test: TestResult) -> bool:
         return self._roles.by_path.get(test.file) is Role.MIXED

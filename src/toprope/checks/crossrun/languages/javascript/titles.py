@@ -29,7 +29,7 @@ from toprope.values import dataclass
 _TESTS = words("test it xit fit xtest specify")
 _GROUPS = words("describe suite context xdescribe fdescribe")
 _MARKS = words("only skip todo each for concurrent sequential failing fails skipIf runIf")
-_PLACEHOLDER = r"%[sdifjoOpc#$]|\$[\w#][\w.]*"  # where `each` puts a case's values in the title
+PLACEHOLDER = r"%[sdifjoOpc#$]|\$[\w#][\w.]*"  # where `each` puts a case's values in the title
 _ANYTHING = "\0"
 
 
@@ -157,7 +157,7 @@ class Titles:
 
         name, pattern = self._title(arguments[0])
         if "each" in names or "for" in names:
-            pattern = re.sub(_PLACEHOLDER, _ANYTHING, pattern).replace("%%", "%") + _ANYTHING
+            pattern = re.sub(PLACEHOLDER, _ANYTHING, pattern).replace("%%", "%") + _ANYTHING
         if outer:
             unnumbered = re.sub(r" #[0-9]+$", "", outer.name)
             name = f"{unnumbered}::{name}"
