@@ -193,7 +193,7 @@ def test_regenerated_snapshots_are_changed_expectations(shop):
     assert named(shop.verify(), "expectation-changed") == {f"{TESTS} > file", f"{TESTS} > inline"}
 
 
-@under("vitest")
+@under("vitest", "jest")
 def test_a_long_snapshot_is_shown_by_the_lines_that_differ(shop):
     rows = "".join(f'  "row {number}",\n' for number in range(100))
     value = "[...Array(100).keys()].map((n) => `row ${n}`).concat(label(305))"

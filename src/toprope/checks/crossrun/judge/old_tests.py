@@ -70,7 +70,10 @@ def _from_both_runs(
         reworded = replace(test, name=renamed(test.name, old.renames, test.file))
         if test.missing and (not test.name or again.about(reworded)):
             del latest[test.key]
-    latest.update(again.results)
+    old_names = {new: name for name, new in old.renames.items()}
+    for key, test in again.results.items():
+        # The assertion that failed is shown as the base wrote it.
+        latest[key] = replace(test, expected=renamed(test.expected, old_names, test.file))
     if not old.renames_used:
         # Nothing was mended for a test that missed no name, so its failure stands.
         for test in first.tests(TestOutcome.FAILED):

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 LONGEST_MESSAGE = 300
 SUFFIX = r"\.[cm]?[jt]sx?"
 
+# Of each side of a snapshot's diff: the characters shown, and those before the first difference.
+_LONGEST_SIDE = 110
+_SHARED_START = 30
 _MODULE_ENDINGS = ("ts", "tsx", "js", "jsx", "mjs", "cjs", "mts")
 _NO_EXPORT = (
     r"(?:does not provide an export named|Named export|has no exported member(?: named)?)"
@@ -156,7 +159,7 @@ class _TestFile:
         start = re.search(r"(?m)^.*\b\w*Error\b( \[\w+\])?:", text)
         if start:
             text = text[start.start() :]
-        text = re.sub(r"(?m) // .*$", "", text)
+        text = re.sub(r"(?m) // .*$", "", _only_the_difference(text))
         return " ".join(text.split())[:LONGEST_MESSAGE]
 
     def _missing_name(self, error: str, raised_in: str) -> str:
@@ -194,6 +197,23 @@ class _TestFile:
     def _from_root(self, path: str) -> str:
         path = unquote(path).removeprefix("file://")
         return path.removeprefix(f"{self._launch.root.resolve()}/")
+
+
+def _only_the_difference(error: str) -> str:
+    """Return Jest's account of a snapshot by its changed lines, from near where they differ."""
+    found = re.search(r"(?m)^Snapshot name: (.*)", error)
+    if not found:
+        return error
+    diff = re.sub(r"(?m)^[-+] (Snapshot|Received) +[-+] \d+$", "", error[found.end() :])
+    expected = " ".join(re.findall(r"(?m)^(?:-|Snapshot:) +(.*)", diff))
+    received = " ".join(re.findall(r"(?m)^(?:\+|Received:) +(.*)", diff))
+    if not expected and not received:
+        return error
+    shared = os.path.commonprefix([expected, received])  # noqa: RUF071 - these are no paths
+    start = max(0, len(shared) - _SHARED_START)
+    end = start + _LONGEST_SIDE
+    sides = f"Expected: {expected[start:end]} Received: {received[start:end]}"
+    return f"Snapshot {found[1]} mismatched {sides}"
 
 
 def _stem(path: str) -> str:

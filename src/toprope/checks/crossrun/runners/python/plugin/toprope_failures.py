@@ -11,6 +11,9 @@ import toprope_plugin as plugin
 
 LONGEST_MESSAGE = 600
 _LONGEST_STATEMENT_LINES = 12
+# Of each side of a snapshot's diff: the characters shown, and those before the first difference.
+_LONGEST_SIDE = 200
+_SHARED_START = 40
 _STRING = r"""(["'])(\\.|[^\\])*?\1"""
 _NAME_ERRORS = (ImportError, NameError, AttributeError, TypeError)
 _NO_SUCH_NAME = (
@@ -75,9 +78,24 @@ def _message(error: BaseException) -> str:
     except Exception:
         text = ""
     text = re.sub(r"\n +\+ +(where|and) .*", "", text)  # pytest's account of each value
+    if re.search(r"(?i)snapshot|FILES DIFFER", text.partition("\n")[0]):
+        text = _only_the_difference(text)
     if text.startswith("assert"):
         return text
     return f"{type(error).__name__}: {text}"
+
+
+def _only_the_difference(text: str) -> str:
+    """Return a diff's first line and its changed lines, from near where they first differ."""
+    title, _, diff = re.sub(r"\x1b\[[\d;]*m", "", text).partition("\n")
+    removed = " ".join(re.findall(r"(?m)^ {0,2}-(?!--)\s*(.*)", diff))
+    added = " ".join(re.findall(r"(?m)^ {0,2}\+(?!\+\+)\s*(.*)", diff))
+    if not removed and not added:
+        return text
+    shared = os.path.commonprefix([removed, added])  # noqa: RUF071 - these are no paths
+    start = max(0, len(shared) - _SHARED_START)
+    end = start + _LONGEST_SIDE
+    return f"{title}\n- {removed[start:end]}\n+ {added[start:end]}"
 
 
 def _failed_statement(frames: list[tuple[str, int]]) -> str:
