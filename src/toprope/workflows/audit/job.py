@@ -23,6 +23,7 @@ from toprope.system.process import project_environment
 from toprope.system.scratch import scratch_folder
 from toprope.values import dataclass, replace
 from toprope.workflows.audit.commit import Audited, blocked, project
+from toprope.workflows.audit.version_files import supply_version_files
 from toprope.workflows.copies import IsolatedCopy, checked_out, environment_of
 from toprope.workflows.execute import execute
 from toprope.workflows.setup.init import policy_text
@@ -60,13 +61,14 @@ def audit_commit(job: Job) -> Audited:
 
 def _audit(job: Job) -> Audited:
     with _checkout(job) as copy, scratch_folder() as store, environment_of(copy):
+        about_copy = [*supply_version_files(copy.root), *left_out_notices(copy.left_out)]
         workspace = _TestsOnly(copy, store, job)
         for name in workspace.policy.gates.local:
             execute(workspace, workspace.policy, name, Options(full=job.full, claim=Claim.FEATURE))
             workspace.refresh()
         runs = list(crossruns(workspace.context()).values())
         audited = project(job.commit, job.subject, workspace.verdict(), runs)
-        return replace(audited, notices=(*audited.notices, *left_out_notices(copy.left_out)))
+        return replace(audited, notices=(*audited.notices, *about_copy))
 
 
 @contextmanager
