@@ -188,6 +188,8 @@ def verdict_from(reasons: Sequence[Reason]) -> Verdict:
 
 def is_for_a_person(reason: Reason) -> bool:
     """Return True if a person's approval lifts the reason."""
+    if reason.disclosable:
+        return False
     return reason.code in FOR_A_PERSON or bool(reason.needs_approval)
 
 
@@ -195,6 +197,8 @@ def _rank(reason: Reason) -> int:
     """Return the number of the line of `OUTCOMES` that the reason belongs to."""
     if reason.needs_approval:
         return OUTCOMES.index((Outcome.NEEDS_HUMAN, FOR_A_PERSON))
+    if reason.disclosable:
+        return OUTCOMES.index((Outcome.NOT_READY, FOR_THE_AGENT))
     for rank, (_, codes) in enumerate(OUTCOMES):
         if reason.code in codes:
             return rank
@@ -262,7 +266,9 @@ def _with_explanation(context: RuleContext, reason: Reason) -> Reason:
 
 
 def _approvals_for(context: RuleContext, reason: Reason) -> list[Record]:
-    if not is_for_a_person(reason) and not review.overrulable(reason):
+    # A person may have approved a snapshot before it became the agent's to disclose.
+    is_approvable = is_for_a_person(reason) or reason.code in FOR_A_PERSON
+    if not is_approvable and not review.overrulable(reason):
         return []
     return answers.approvals_for(context, reason)
 
@@ -280,6 +286,6 @@ def _approval_row(reason: Reason, approval: Record) -> Row:
 
 def _disclosure_notice(reason: Reason) -> Notice:
     account = f"The agent says: {reason.explanation}"
-    if reason.code in HOLLOW_WORK:
+    if reason.code is not Code.NO_WITNESS:
         return Notice(NoticeCode.DISCLOSED, f"{reason.summary}. {account}")
     return Notice(NoticeCode.CLAIM_CHANGED, f"{reason.message}. {account}")

@@ -87,6 +87,7 @@ class CrossRun:
     counts: TestCounts | None = None  # the gate's tests, and how they differ from the base's
     # Why failures that the base's corner had too are not known to be the base's own.
     base_doubt: str = ""
+    same_code: bool = False  # the source differs only in comments, layout, names and places
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,7 @@ class NoticeCode(StrEnum):
     ORDER_DEPENDENT = "order-dependent"
     PRIVATE_TESTS_REMOVED = "private-tests-removed"
     RENAMED = "renamed"
+    REWIRED = "rewired"
     REWRITTEN = "rewritten"
     UNREADABLE = "unreadable"
     # Hollow work and the environment. A check at the level "notice" gives its reason's code.
@@ -227,13 +228,15 @@ class Reason:
     disclosable: bool | None = field(default=None, compare=False)
     # The policy's `[checks]` gives it to a person, though its code is one for the agent.
     needs_approval: bool | None = None
+    # The change's versions of `tests`, whose ids differ where a parameter was edited.
+    new_versions: tuple[str, ...] = field(default=(), compare=False)
     answer: Answer | None = None  # the approval or rejection that holds
     earlier: Answer | None = None  # a lapsed approval, or the rejection of an earlier version
     # One for each test. An approval of another id covers the item if it covers all of these.
     decided: tuple[DecidedTest, ...] = field(default=(), compare=False)
 
     # The fields that the ledger keeps and `--json` leaves out.
-    STORED_ONLY = ("advice", "disclosable", "decided")
+    STORED_ONLY = ("advice", "disclosable", "new_versions", "decided")
 
     @property
     def summary(self) -> str:

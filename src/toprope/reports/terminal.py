@@ -10,6 +10,7 @@ from toprope.core.records import Status
 from toprope.core.rules.answers import earlier_in_words
 from toprope.core.verdict import (
     HOLLOW_WORK,
+    Code,
     Outcome,
     Reason,
     Row,
@@ -84,7 +85,7 @@ def item_in_full(reason: Reason, base: str = "") -> str:
 
 def disclosure(reason: Reason) -> str:
     """Return the line that names what the agent has disclosed, without its explanation."""
-    if reason.code in HOLLOW_WORK:
+    if reason.code is not Code.NO_WITNESS:  # a lowered claim, whose message says it all
         return f"Disclosed: {_title(reason)}"
     return f"Disclosed: {reason.message}"
 

@@ -39,6 +39,7 @@ def joined(parts: Sequence[CrossRun]) -> CrossRun:
         reasons=_distinct(part.reasons for part in parts),
         notices=_distinct(part.notices for part in parts),
         source_changed=any(part.source_changed for part in parts),
+        same_code=all(part.same_code for part in parts if part.source_changed),
         searched_all=all(part.searched_all for part in parts),
         witness_problem=problems[0] if problems else "",
         corners=_summed(chain.from_iterable(part.corners for part in parts)),

@@ -10,6 +10,7 @@ from toprope.core.rules.claims import claim_of
 from toprope.core.rules.depth import with_deeper
 from toprope.core.rules.gates import crossrun_history, crossrun_of, gate_status, has_passed
 from toprope.core.verdict import Code, Notice, NoticeCode, Reason, counted, join_truncated
+from toprope.values import replace
 
 _NEED_A_WITNESS = (Claim.FIX, Claim.FEATURE)
 _ONLY_HOLLOW_TESTS = "the new tests do not depend on what the changed code does"
@@ -33,11 +34,12 @@ def tests_not_bent(context: RuleContext) -> Statements:
     exempt = []  # gates that passed and need no cross-run
     for name, gate in context.policy.gates.local.items():
         if name in runs:
-            yield from runs[name].reasons
+            yield from _for_the_claim(context, runs[name])
             yield from runs[name].notices
         else:
             # A later run that was blocked or cut off does not take back what an earlier one found.
-            yield from with_deeper(CrossRun(""), crossrun_history(context, name)).reasons
+            earlier = with_deeper(CrossRun(""), crossrun_history(context, name))
+            yield from _for_the_claim(context, earlier)
 
         now = gate_status(context, name)
         if now.status is not Status.PASS or not now.record:
@@ -61,13 +63,22 @@ def tests_not_bent(context: RuleContext) -> Statements:
         yield Notice(NoticeCode.NO_CROSSRUN, message)
 
 
+def _for_the_claim(context: RuleContext, run: CrossRun) -> Statements:
+    """Yield a run's reasons. A refactor changes no output, so its snapshots are for a person."""
+    for reason in run.reasons:
+        if reason.code is Code.EXPECTATION_CHANGED and claim_of(context) is Claim.REFACTOR:
+            yield replace(reason, disclosable=None)
+        else:
+            yield reason
+
+
 def claim_witnessed(context: RuleContext) -> Statements:
     if _has_other_work_first(context):
         return
     runs = _runs_of_tests(context)
     if lacks_witness(context):
         yield _no_witness(context, runs)
-    elif claim_of(context) is None and _source_changed(runs) and not witnesses_of(context):
+    elif claim_of(context) is None and _may_behave_otherwise(runs) and not witnesses_of(context):
         yield Notice(NoticeCode.NO_WITNESS, _why_no_witness(runs))
 
 
@@ -108,6 +119,10 @@ def _runs_of_tests(context: RuleContext) -> list[CrossRun]:
 
 def _source_changed(runs: list[CrossRun]) -> bool:
     return any(run.source_changed for run in runs)
+
+
+def _may_behave_otherwise(runs: list[CrossRun]) -> bool:
+    return any(run.source_changed and not run.same_code for run in runs)
 
 
 def _has_other_work_first(context: RuleContext) -> bool:

@@ -110,11 +110,15 @@ class FileRoles:
         return found
 
     @cached_property
+    def non_prose(self) -> list[str]:
+        """The changed source, less documents and pictures."""
+        is_prose = matcher(_PROSE)
+        return [path for path in self.source if not is_prose(path)]
+
+    @cached_property
     def needs_witness(self) -> bool:
         """True if source changed, other than prose and the tests inside source files."""
-        is_prose = matcher(_PROSE)
-        code_paths = [path for path in self.source if not is_prose(path)]
-        return not all(map(self._only_inline_tests_changed, code_paths))
+        return not all(map(self._only_inline_tests_changed, self.non_prose))
 
     @cached_property
     def source_patches_on_import(self) -> bool:

@@ -133,7 +133,7 @@ def _faults_missed(
         passing = [each for each in suspects if all(map(new.passed, each.new_rows))]
         # Whole files, as in the run in which they held.
         old_tests = whole_files(each.old_rows[0] for each in passing)
-        rewritten = _with_old_tests(faulty, roles, held)
+        rewritten = with_old_tests(faulty, roles, held)
         old = matrix.report(RunRequest(Corner.HELD, old_tests, "did they before?", rewritten))
         problem = problem or new.problem or old.problem
         for suspect in passing:
@@ -145,7 +145,7 @@ def _faults_missed(
     return missed, problem
 
 
-def _with_old_tests(faulty: dict[str, str], roles: FileRoles, held: HeldJudgment) -> dict[str, str]:
+def with_old_tests(faulty: dict[str, str], roles: FileRoles, held: HeldJudgment) -> dict[str, str]:
     """Return the faulty files as the held corner needs them: with the base's inline tests."""
     files = dict(held.old.request.rewritten)
     for path, text in faulty.items():
