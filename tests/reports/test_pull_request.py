@@ -9,6 +9,7 @@ from toprope.checks.ci.pull_request.event import Event, PullRequest
 from toprope.checks.ci.pull_request.reviews import read_reviews
 from toprope.core.codec import decode
 from toprope.system.github import GitHub
+from toprope.workflows.pull_request.hosts import patient_github
 
 LONE = "[pull_request]\nlone_maintainer = true\n"
 WITH_CI = {
@@ -123,10 +124,8 @@ def test_an_item_is_annotated_where_it_is(repo, pull):
         ([("writer", "APPROVED"), ("writer", "COMMENTED")], True),
         ([("writer", "CHANGES_REQUESTED"), ("writer", "APPROVED")], True),
         ([("reader", "COMMENTED")] * 100 + [(None, "APPROVED"), ("owner", "APPROVED")], True),
-        ([("writer", "APPROVED"), ("writer", "CHANGES_REQUESTED")], False),
         ([("writer", "DISMISSED"), ("owner", "PENDING"), ("owner", "COMMENTED")], False),
         ([(AUTHOR, "APPROVED")], False),
-        ([("owner", "CHANGES_REQUESTED"), ("writer", "APPROVED")], False),
         ([("reader", "CHANGES_REQUESTED"), ("writer", "APPROVED")], True),
     ],
 )
@@ -220,12 +219,25 @@ def test_one_reviewers_unreadable_access_voids_no_other_approval(repo, pull):
     assert ("answered 403" in unknown, other) == (True, "")
 
 
-def test_a_rate_limit_is_waited_for_and_a_request_for_changes_is_quoted(repo, pull, monkeypatch):
+def test_a_request_for_changes_outweighs_approvals_and_sends_this_head_back(repo, pull):
     edit_the_policy(repo)
+    pull.review("writer")
+    pull.review("owner")
+    pull.review("owner", "CHANGES_REQUESTED", body="Make it quicker instead.")
+    job = pull.check()
+    assert (job.code, job.verdict.codes) == (1, {"rejected"})
+    assert "Make it quicker instead." in job.verdict.reason("rejected")["message"]
+    repo.commit("an answer to it")
+    pull.review("writer")
+    job = pull.check()
+    assert (job.code, "while owner requests changes" in job.summary) == (3, True)
+
+
+def test_a_rate_limit_is_waited_for(repo, pull, monkeypatch):
+    change(repo)
     monkeypatch.setattr("toprope.system.github.time.sleep", lambda seconds: None)
     pull.github.next_replies.append(Reply({}, 429, {"Retry-After": "60"}))
-    pull.review("owner", "CHANGES_REQUESTED", body="Make it quicker instead.")
-    assert "owner requests changes: Make it quicker instead." in pull.check().summary
+    assert patient_github().get(f"/repos/{REPOSITORY}/pulls/7")["number"] == 7
 
 
 @pytest.mark.parametrize(
@@ -361,6 +373,7 @@ def test_a_checkout_of_something_else_is_blocked(repo, pull):
     assert (job.code, job.verdict.codes) == (2, {"no-base"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rest, set_up, code",
     [

@@ -9,7 +9,8 @@ from tests.github_server import REPOSITORY, WORKFLOW, Reply
 from tests.reports.runner import packed
 from tests.reports.test_pull_request import WITH_CI, change, edit_the_policy, move_main
 from tests.repository import policy
-from tests.reviewing import PASS, VERIFIER, WORKER, fail
+from tests.reviewing import PASS, VERIFIER, WORKER, fail, settings
+from tests.workflows.spec import taxes
 
 pytestmark = pytest.mark.slow
 
@@ -175,6 +176,20 @@ def test_the_review_is_made_where_it_is_decided_and_no_probe_runs(
     assert "review-failed" in pull.decide().verdict.codes
     pull.decide()
     assert (pull.status(), runs_of_the_gate(home)) == ("success", 1)
+
+
+def test_spec_tests_are_written_once_and_disputed_where_it_is_decided(repo, pull, models):
+    settings('witness = "openai/author"')
+    models.script(taxes.fenced(taxes.SPEC_TEST))
+    taxes.implement(repo.begin(taxes.REQUIRED), taxes.WRONG)
+    repo.commit()
+    pull.body = taxes.TASK
+    pull.run_change()
+    assert pull.decide().verdict.codes == {"spec-failed"}
+    pull.body += '\n\ntoprope dispute spec-tests "Rounding is out of scope."'
+    pull.review("writer")
+    pull.decide()
+    assert (pull.status(), len(models.requests)) == ("success", 1)
 
 
 @pytest.mark.parametrize(

@@ -29,9 +29,9 @@ from toprope.workflows.pull_request.checkout import (
 from toprope.workflows.pull_request.hosts import Host
 from toprope.workflows.pull_request.people import (
     has_lone_maintainer,
-    take_approvals,
     take_disputes,
     take_explanations,
+    take_reviews,
     unread,
 )
 from toprope.workflows.pull_request.result import (
@@ -157,7 +157,7 @@ def _take_policy_approval(workspace: Workspace, host: Host) -> list[Notice]:
     if not workspace.policies.edit:
         return []
     take_explanations(workspace, host)
-    notices = take_approvals(workspace, host)
+    notices = take_reviews(workspace, host)
     workspace.refresh()
     return notices
 
@@ -178,7 +178,7 @@ def _decide(
     gates = workspace.verdict()
     notices = [*run.notices, *take_disputes(workspace, host), *_take_ci(workspace, host)]
     take_explanations(workspace, host)
-    notices += take_approvals(workspace, host)
+    notices += take_reviews(workspace, host)
     if any(awaits_review(reason) for reason in gates.reasons) and not is_red(gates):
         notices += _take_review(workspace, progress, may_run_code)
     return _conclude(workspace, host, replace(run, notices=tuple(notices)))

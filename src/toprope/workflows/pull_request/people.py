@@ -1,13 +1,16 @@
 """Turning what people wrote on a pull request into records."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
+from toprope.checks.ci.pull_request.answers import ChangeRequest
 from toprope.core.decide import is_for_a_person
 from toprope.core.spec import SPEC_TESTS
 from toprope.core.verdict import Code, Notice, NoticeCode
 from toprope.store.policy.parse import read_policy
 from toprope.system.errors import Refusal
 from toprope.system.github import GitHubFailed
+from toprope.workflows.answers import reject
 from toprope.workflows.judgment import approve, explain
 from toprope.workflows.pull_request.hosts import Host
 from toprope.workflows.quoted import disputes_in, explanations_in
@@ -25,10 +28,12 @@ def take_explanations(workspace: Workspace, host: Host) -> None:
             explain(workspace, id, explanation)
 
 
-def take_approvals(workspace: Workspace, host: Host) -> list[Notice]:
-    """Record an approval of each open item that a review clears, and say why any does not count."""
-    items = [reason.id for reason in workspace.verdict().reasons if is_for_a_person(reason)]
-    if not items or not host.read_answers:
+def take_reviews(workspace: Workspace, host: Host) -> list[Notice]:
+    """Record what the reviews make of each item, and say why any approval does not count."""
+    verdict = workspace.verdict()
+    items = [reason.id for reason in verdict.reasons if is_for_a_person(reason)]
+    disclosed = [reason.id for reason in verdict.disclosed]
+    if not (items or disclosed) or not host.read_answers:
         return []
     try:
         answers = host.read_answers(has_lone_maintainer(workspace))
@@ -46,6 +51,7 @@ def take_approvals(workspace: Workspace, host: Host) -> list[Notice]:
             problems.append(f"an approval does not count: {approval.login} {approval.objection}")
     notices = [Notice(NoticeCode.REVIEW_NOT_COUNTED, problem) for problem in problems]
     if answers.requests:
+        _send_back(workspace, [*items, *disclosed], answers.requests)
         return notices
 
     for id in items:
@@ -57,6 +63,16 @@ def take_approvals(workspace: Workspace, host: Host) -> list[Notice]:
     if answers.doubt:
         notices.append(Notice(NoticeCode.RUN_UNREAD, answers.doubt))
     return notices
+
+
+def _send_back(workspace: Workspace, items: list[str], requests: Sequence[ChangeRequest]) -> None:
+    """Reject the items, unless the requests are of earlier commits and so may have been met."""
+    for request in requests:
+        if request.is_of_head:
+            words = request.words[:LONGEST_QUOTE] or "see the review's comments"
+            for id in items:
+                reject(workspace, id, words, f"{request.login} (review)")
+            return
 
 
 def take_disputes(workspace: Workspace, host: Host) -> list[Notice]:

@@ -29,6 +29,7 @@ class Approval:
 class ChangeRequest:
     login: str
     words: str = ""
+    is_of_head: bool = False  # known to be about this very commit
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,8 @@ def read_reviews(github: GitHub, event: Event, lone_maintainer: bool) -> Answers
         if review.state == "APPROVED" and user.login != pull.user.login:
             approvals.append(Approval(user.login, objection=rules.objection(user, review)))
         elif review.state == "CHANGES_REQUESTED" and rules.may_request_changes(user):
-            requests.append(ChangeRequest(user.login, visible(review.body).strip()))
+            words = visible(review.body).strip()
+            requests.append(ChangeRequest(user.login, words, review.commit_id == pull.head.sha))
     # Nobody can approve their own pull request, so the author names items in a review comment.
     for user, review in reviews:
         named = tuple(" ".join(commands(review.body, "approve")).split())
