@@ -203,3 +203,13 @@ def test_committing_the_ledger_sheds_no_finding(repo):
     repo.run("log", "--set-aside")
     repo.git("rm", "-qrf", "--cached", ".verification")
     assert repo.verify().codes == {"finding-open"}
+
+
+def test_a_stream_has_each_record_once_from_where_it_is_asked(repo, monkeypatch):
+    monkeypatch.setattr("toprope.store.ledger._RECORDS_AT_ONCE", 2)
+    ledger = repo.begin(policy("true"), "main").workspace().ledger
+    assert list(ledger.stream()) == []
+    target = Target("state", "content")
+    records = ledger.extend(Record(Kind.EVENT, name, Authority.LOCAL, target) for name in "abcde")
+    assert list(ledger.stream()) == records
+    assert list(ledger.stream(since=records[1])) == records[1:]

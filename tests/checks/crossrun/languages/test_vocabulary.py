@@ -52,3 +52,10 @@ def test_patterns_capture_what_their_users_expect(path):
         vocabulary.imports_all,
     ]
     assert [each for each in parts_of_patterns if re.compile(f"a(?:{each})").groups] == []
+
+
+@pytest.mark.parametrize("path", ["a.py", "a.js", "a.lua"])
+def test_a_patch_is_told_from_a_long_chain_of_lookups(path):
+    lookups = "rows" + "[0].cells" * 60
+    assert re.match(vocabulary_of(path).patch_on_import, f"{lookups} = 1")
+    assert not re.match(vocabulary_of(path).patch_on_import, f"{lookups} == 1")

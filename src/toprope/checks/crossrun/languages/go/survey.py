@@ -62,7 +62,7 @@ class _Surveyor(Surveyor):
             return None
         handler = functions[0]
         statements = GO.statements(part(handler, "body"))
-        caught = re.search(r"(\w+) :?= recover\(\)", text_of(handler))
+        caught = re.search(r"\b(\w+) :?= recover\(\)", text_of(handler))
         errors = {"recover"}
         if caught:
             errors.add(caught[1])

@@ -29,8 +29,8 @@ _MISSING = (
     r"|undefined (?:local variable or )?method [`'](\w+)\S* for (?!nil)"
     r"|uninitialized constant \S*?(\w+)$"
     # Shells, JavaScript and PHP
-    r"|(\w+): (?:command )?not found|(\w+): (?:unbound variable|parameter not set)"
-    r"|(\w+) is not defined"
+    r"|\b(\w+): (?:command )?not found|\b(\w+): (?:unbound variable|parameter not set)"
+    r"|\b(\w+) is not defined"
     r"|Call to undefined (?:function|method) \S*?(\w+)\("
 )
 
