@@ -55,12 +55,14 @@ def project(commit: str, subject: str, verdict: Verdict, runs: Sequence[CrossRun
     for run in runs:
         if run.witness_problem:
             notices.append(Notice(NoticeCode.NO_WITNESS, f"unobserved: {run.witness_problem}"))
+    edited = {test for reason in reasons for test in reason.new_versions}
+    witnesses = tuple(test for test in verdict.witnesses if test not in edited)
     return Audited(
         commit,
-        _finding(reasons, verdict.witnesses),
+        _finding(reasons, witnesses),
         tuple(reasons),
         subject,
-        verdict.witnesses,
+        witnesses,
         tuple(notices),
         source_changed=any(run.source_changed for run in runs),
     )

@@ -64,7 +64,8 @@ class Report:
     @property
     def questioned(self) -> set[str]:
         """The tests that are undecided or rejected. A witness among them proves nothing."""
-        return {test for reason in (*self.decisions, *self.sent_back) for test in reason.tests}
+        items = (*self.decisions, *self.sent_back)
+        return {test for reason in items for test in reason.tests + reason.new_versions}
 
     @property
     def policy_file(self) -> str:

@@ -61,7 +61,7 @@ def _lines(reason: Reason) -> Iterator[str]:
             "  Undo this. If the task requires it, leave it and say why in your last message;"
             " a person decides."
         )
-    elif reason.code in HOLLOW_WORK:
+    elif reason.code in (*HOLLOW_WORK, Code.EXPECTATION_CHANGED):
         explain = explain_command(reason.id)
         yield f"  Fix this. If it is intended, put this line in your last message: {explain}"
     elif reason.code is Code.NO_WITNESS:
