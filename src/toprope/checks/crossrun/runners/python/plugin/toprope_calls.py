@@ -79,6 +79,7 @@ class Profiler:
             ran += [each.code for each in recorder.getstats() if not isinstance(each.code, str)]
             recorder.clear()
             if has_ended and recorder is not self._own:
+                recorder.disable()  # or its end would switch off this thread's profiler
                 self._of_threads.remove(entry)
         self._own.enable()
         return ran, is_whole

@@ -9,6 +9,8 @@ from __future__ import annotations
 import os
 import re
 import sys
+from os import stat as _stat
+from stat import S_ISDIR
 
 import toprope_origins as origins
 
@@ -81,7 +83,11 @@ class Files:
         return bool(path)
 
     def _on_open(self, frame: FrameType, path: Any, mode: object, flags: int) -> None:
+        if _removes_a_tree(frame):
+            return
         if flags & (os.O_WRONLY | os.O_RDWR):
+            if _is_folder(path):  # tempfile names the folder in which it makes a file
+                return
             self._on_writing(frame, path)
         if flags & _CREATES:
             self._made.add(_absolute(path))
@@ -94,15 +100,22 @@ class Files:
             self._on_open(frame, re.sub(r"^file:(//)?|\?.*", "", name), None, os.O_RDWR)
 
     def _on_listing(self, frame: FrameType, path: Any) -> None:
-        self._need("L", _absolute(path or "."), origins.caller(frame)[0])
+        if _removes_a_tree(frame):
+            return
+        origin = origins.caller(frame)[0]
+        if isinstance(path, int) and origin == origins.PROJECT:
+            self._tracer.needs.add("Uall")  # what lies below is opened by descriptor too
+        self._need("L", _absolute(path or "."), origin)
 
     def _on_looking(self, frame: FrameType, function: str, path: Any) -> None:
+        if _removes_a_tree(frame):
+            return
         origin, called = origins.caller(frame)
         kind = "F" if called in _TELL_OF_CONTENT and function != "access" else "E"
         self._need(kind, _absolute(path), origin)
 
     def _on_making(self, frame: FrameType, path: Any, *rest: object) -> None:
-        if not os.path.exists(path):
+        if not _is_folder(path):
             self._made.add(_absolute(path))
             self._on_writing(frame, path)
 
@@ -112,7 +125,9 @@ class Files:
 
     def _on_writing(self, frame: FrameType, given: Any, *rest: object) -> None:
         path = _absolute(given)
-        if not path or origins.caller(frame)[0] in (origins.RUNNER, origins.OWN):
+        if not path or _removes_a_tree(frame):
+            return
+        if origins.caller(frame)[0] in (origins.RUNNER, origins.OWN):
             return
         self._writers[path] = self._tracer.writes
         self._tracer.writes.add(path)
@@ -165,6 +180,18 @@ def _absolute(given: Any) -> str:
     if origins.is_installed(path) or _OF_NO_INTEREST.match(path) or "\0" in path:
         return ""
     return path
+
+
+def _is_folder(path: Any) -> bool:
+    try:
+        return S_ISDIR(_stat(path).st_mode)
+    except OSError:
+        return False
+
+
+def _removes_a_tree(frame: FrameType) -> bool:
+    """Return True for shutil.rmtree, whose paths are from a descriptor that no event names."""
+    return frame.f_code.co_name.startswith("_rmtree")
 
 
 class _Watched:
