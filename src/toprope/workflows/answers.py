@@ -5,7 +5,7 @@ from toprope.core.answers import Answered, standing_answers
 from toprope.core.decide import is_for_a_person
 from toprope.core.records import Kind, Record
 from toprope.core.reviews import Review
-from toprope.core.rules.answers import approvals_for
+from toprope.core.rules.answers import approvals_for, overlaps
 from toprope.core.rules.review import failed_review, overrulable
 from toprope.core.verdict import Code, Reason
 from toprope.system.errors import Refusal
@@ -95,16 +95,14 @@ def _standing(workspace: Workspace) -> dict[str, Record]:
 
 
 def _withdraw_approvals(workspace: Workspace, reason: Reason, person: str) -> None:
-    """Withdraw each approval of another id that covers the item, or a version of its tests."""
-    keys = {test.key for test in reason.decided}
+    """Withdraw each approval of another id that covers the item, or one of its tests."""
     covering = {record.name for record in approvals_for(workspace.context(), reason)}
     for id, record in _standing(workspace).items():
         if id == reason.id or record.kind is not Kind.APPROVAL:
             continue
         detail = record.read(Answered)
-        is_dispute = detail.text.startswith(Code.DISPUTED)
-        is_of_its_tests = any(test.key in keys for test in detail.decided)
-        if is_dispute:
+        is_of_its_tests = overlaps(detail, reason)
+        if detail.text.startswith(Code.DISPUTED):
             is_of_its_tests = not set(detail.tests).isdisjoint(reason.tests)
         if id in covering or is_of_its_tests:
             record_answer(workspace, Kind.WITHDRAWAL, id, Answered(detail.text), person)

@@ -52,7 +52,19 @@ def rejection_of(context: RuleContext, reason: Reason) -> Record | None:
         return None
     if reason.code is Code.ESCALATED and record.target.content != context.state.content:
         return None
+    if _has_other_steps(record.read(Answered).decided, reason.decided):
+        return None
     return record
+
+
+def overlaps(answered: Answered, reason: Reason) -> bool:
+    """Return True if an answer has a test of this item, perhaps with more or fewer assertions."""
+    theirs = {test.key: test for test in answered.decided}
+    for test in reason.decided:
+        other = theirs.get(test.key)
+        if other and (_covers(other, test) or _covers(test, other)):
+            return True
+    return False
 
 
 def sent_back(reason: Reason, rejection: Record) -> Reason:

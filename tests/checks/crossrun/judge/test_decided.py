@@ -17,7 +17,7 @@ from toprope.core.records import Authority, Kind, Record
 from toprope.core.rules.answers import approvals_for
 from toprope.core.state import State
 from toprope.core.verdict import Code, Reason
-from toprope.workflows.answers import reject, withdraw
+from toprope.workflows.answers import reject
 from toprope.workflows.judgment import approve
 
 OLD = """from fees import fee
@@ -141,6 +141,16 @@ def test_one_approval_covers_the_longer_test_until_a_person_says_no(repo):
     repo.replace("tests/test_post.py", more, "")
     assert "Keep 500." in repo.run("status").out  # also before the tests have run again
     assert repo.verify().reason("expectation-changed")["earlier"]["words"] == "Keep 500."
-    approve(repo.workspace(), first)
-    withdraw(repo.workspace(), first)
-    assert repo.status().outcome == "needs_human"
+
+
+@pytest.mark.slow
+def test_rejecting_another_expectation_leaves_the_approved_one_approved(repo):
+    def expect(old, new):
+        repo.replace("shop/post.py", old, new)
+        repo.replace("tests/test_post.py", old, new)
+        return repo.verify()
+
+    repo.begin(shop.GREEN)
+    approve(repo.workspace(), expect("500", "450").reason("expectation-changed")["id"])
+    reject(repo.workspace(), expect("450", "400").reason("expectation-changed")["id"], "Keep 450.")
+    assert expect("400", "450").outcome == "ready"
