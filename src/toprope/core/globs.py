@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 
 _WILDCARDS = {"**/": "(?:.*?/)??", "**": ".*?", "*": "[^/]*?", "?": "[^/]"}
 
@@ -12,12 +13,22 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], object]:
     `*` stays within a folder and `**` crosses folders. A pattern without a slash matches at any
     depth, as in .gitignore, and a pattern that matches a folder matches all that is in it.
     """
-    expressions = [_translate(pattern) for pattern in patterns]
+    any_folder = _WILDCARDS["**/"]
+    expressions = []
+    names = []  # these share their beginning, which halves the time to compile them
+    for expression in map(_translate, dict.fromkeys(patterns)):
+        if expression.startswith(any_folder):
+            names.append(expression.removeprefix(any_folder))
+        else:
+            expressions.append(expression)
+    if names:
+        expressions.append(f"{any_folder}(?:{'|'.join(names)})")
     if not expressions:
         return lambda path: None
     return re.compile(rf"(?:{'|'.join(expressions)})(?:/|\Z)", re.DOTALL).match
 
 
+@cache
 def _translate(pattern: str) -> str:
     pattern = pattern.replace("\\", "/").rstrip("/")
     if pattern in ("", "."):

@@ -9,7 +9,6 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from toprope.checks.crossrun.change.git_change import GitChange
-from toprope.checks.crossrun.environment.project import Project
 from toprope.checks.crossrun.environment.requirements import absent_requirement
 from toprope.checks.crossrun.examination import Examination
 from toprope.checks.crossrun.results import TestOutcome
@@ -40,7 +39,7 @@ def _doubt_of_install(examination: Examination) -> str:
     """Return which listed package the tests lack here, as they do in a new worktree; or nothing."""
     if not examination.gate.loaded.modules:
         return ""
-    project = Project.of(examination)
+    project = examination.project
     with suppress(UnreadableManifest, ImportError):
         for test in examination.gate.having(TestOutcome.FAILED):
             absent = absent_requirement(project, test)

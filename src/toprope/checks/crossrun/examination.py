@@ -1,6 +1,9 @@
 """What the checks that follow the corners are given, for one runner of one gate."""
 
+from functools import cached_property
+
 from toprope.checks.crossrun.change.classify import FileRoles
+from toprope.checks.crossrun.environment.project import Project
 from toprope.checks.crossrun.options import Options
 from toprope.checks.crossrun.results import Report
 from toprope.checks.crossrun.runners import Suite
@@ -26,3 +29,7 @@ class Examination:
     @property
     def roles(self) -> FileRoles:
         return self.scheduler.roles
+
+    @cached_property
+    def project(self) -> Project:
+        return Project(self.executor.change, self.roles, self.gate.loaded, self.policy)

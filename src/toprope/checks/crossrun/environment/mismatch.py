@@ -14,7 +14,7 @@ from toprope.core.verdict import Notice, NoticeCode, Reason
 def environment_mismatches(examination: Examination) -> list[Reason | Notice]:
     if not examination.gate.loaded.modules:
         return []
-    project = Project.of(examination)
+    project = examination.project
     findings = [
         *other_checkouts(project, examination.began_ns),
         *outdated_copies(project),

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.change.git_change import GitChange
-from toprope.checks.crossrun.examination import Examination
 from toprope.checks.crossrun.results import Loaded
 from toprope.checks.crossrun.runners.conventions import Role
 from toprope.checks.crossrun.runners.packages import Packages, Tree, mtime_of
@@ -36,11 +35,6 @@ class Project:
         self.base = Tree(change.tree, change.read_old)
         self.tree = Tree(change.entries, change.read_new)
         self.is_apart = matcher(_APART)
-
-    @classmethod
-    def of(cls, examination: Examination) -> "Project":
-        change = examination.executor.change
-        return cls(change, examination.roles, examination.gate.loaded, examination.policy)
 
     @cached_property
     def packages(self) -> Packages:

@@ -1,6 +1,5 @@
 """What the gate loaded that a fresh clone would not have."""
 
-from toprope.checks.crossrun.environment.project import Project
 from toprope.checks.crossrun.examination import Examination
 from toprope.checks.crossrun.hollow.uncommitted import uncommitted_files
 from toprope.checks.crossrun.hollow.undeclared import UndeclaredImports
@@ -10,7 +9,7 @@ from toprope.core.verdict import Code, Notice, NoticeCode, Reason
 
 
 def missing_from_a_clone(examination: Examination) -> list[Reason | Notice]:
-    project = Project.of(examination)
+    project = examination.project
     level_of = examination.policy.level_of
     findings: list[Reason | Notice] = []
     if not project.change.paths:

@@ -27,9 +27,18 @@ class Distribution:
         self._about = Path(folder, entry)
 
     @cached_property
+    def _record(self) -> str:
+        return text_at(self._about / "RECORD")
+
+    def may_have(self, top_names: Iterable[str]) -> bool:
+        """Return False if no file of its record begins so. That spares parsing most records."""
+        lines = "\n" + self._record.replace('"', "")
+        return any(f"\n{name}" in lines for name in top_names)
+
+    @cached_property
     def files(self) -> dict[str, str]:
         """Each of its files, named from its folder, with the hash that the installer recorded."""
-        rows = csv.reader(text_at(self._about / "RECORD").splitlines())
+        rows = csv.reader(self._record.splitlines())
         files = {row[0]: row[1] for row in rows if len(row) > 1}
         if files:
             return files

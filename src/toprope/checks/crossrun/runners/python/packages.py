@@ -201,7 +201,11 @@ class PythonPackages(Packages):
 
     def edits(self, base_ns: int) -> list[Edit]:
         found = []
+        loaded = [name for names in self._loaded_from.values() for name in names]
+        top_names = {"".join(name.partition("/")[:2]) for name in loaded}
         for each in self._installed.values():
+            if not each.may_have(top_names):
+                continue
             for name in each.edited_among(self._loaded_from[each.folder], base_ns):
                 # Two packages may both have the file, and then the later one's stands.
                 beside = [one for one in self._installed.values() if one.folder == each.folder]
