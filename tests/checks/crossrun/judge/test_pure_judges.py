@@ -89,8 +89,22 @@ def test_an_edited_expectation_is_confirmed_among_the_same_tests():
         Corner.GATE: [Cell(PASSED, None)],
         Corner.HELD: [Cell(FAILED, WHOLE_FILE), Cell(FAILED, WHOLE_FILE)],
         Corner.BASELINE: [Cell(PASSED, WHOLE_FILE)],
+        Corner.WITNESS: [Cell(PASSED, {FILE: {"test_fee"}})],
         Corner.CONTROL: [Cell(PASSED, WHOLE_FILE)],
     }
+
+
+@pytest.mark.parametrize(
+    "corners, held_runs",
+    [({}, 1), ({"baseline": FAILED}, 2), ({"control": [FAILED, PASSED]}, 2)],
+)
+def test_a_failure_is_not_repeated_if_each_version_passes_only_on_its_own_source(
+    corners, held_runs
+):
+    results_in = suite(held=FAILED, witness=FAILED, **corners)
+    findings, matrix = held_findings(EDITS["expectation"], report(FREE, FEE, OTHER), results_in)
+    assert [finding.tests for finding in findings] == [(FEE,)]
+    assert len(matrix.row(result(FEE))[Corner.HELD]) == held_runs
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 A base test that fails there ends in one of these ways, none of them silent:
 
 - the gate fails it too, which is the agent's work already;
-- it is weakened: the failure repeats, and the change's version passes in the same copy;
+- it is weakened: the failure repeats, and the change's version passes in the same copy; or it
+  passes on the base, and its edited version is a witness;
 - it is unobserved: it crashed, or the change's version fails in the copy too;
 - it is flaky, or bound to the work tree, and the change left it alone: a notice.
 
@@ -17,6 +18,7 @@ from toprope.checks.crossrun.judge.old_tests import OldTests, old_tests
 from toprope.checks.crossrun.judge.on_base import run_on_base
 from toprope.checks.crossrun.judge.skips import skipped_by_source
 from toprope.checks.crossrun.judge.weakened import Fate, WeakenedTest
+from toprope.checks.crossrun.judge.witnesses import written_witnesses
 from toprope.checks.crossrun.matrix import Corner, Matrix, RunRequest, judge
 from toprope.checks.crossrun.results import (
     Report,
@@ -56,6 +58,7 @@ class _HeldJudge:
         self._matrix = matrix
         self._gate = matrix.gate
         self._roles = roles
+        self._full = full
         self._selection = selected.tests
         self._old = old_tests(matrix, roles, selected.tests, full)
         self._fates = Fates(roles, matrix.gate, self._old.results, self._old.renames)
@@ -72,8 +75,13 @@ class _HeldJudge:
         self._note_unobserved(cut_off, "it crashed or timed out")
 
         failed_once = [test for test in tests if self._fails(test)]
-        failing = self._confirmed(failed_once, self._old.request)
-        self._judge_failing(failing, self._old.request.selection)
+        if self._follow_the_source(failed_once):
+            failing = failed_once
+            for test in failing:
+                self._add(WeakenedTest(test, Fate.PASSED, TestOutcome.PASSED))
+        else:
+            failing = self._confirmed(failed_once, self._old.request)
+            self._judge_failing(failing, self._old.request.selection)
         failing_keys = {test.key for test in failing}
         self._judge_holding([test for test in tests if test.key not in failing_keys])
         self._judge_skipped(tests)
@@ -96,6 +104,23 @@ class _HeldJudge:
         if test.outcome is TestOutcome.EXPECTED_FAILURE:
             return self._gate.passed(test) and self._fates.is_edited(test)
         return test.outcome is TestOutcome.FAILED
+
+    def _follow_the_source(self, failing: list[TestResult]) -> bool:
+        """Return True if each test was edited, and each version passes only on its own source.
+
+        All four corners then agree that behaviour changed. Neither chance nor the copy explains
+        that, so the failure needs no repeat, and the witnesses' control serves for it too.
+        """
+        if self._full or not failing or not self._roles.source:
+            return False
+        if self._gate.having(*_FAILS_THE_GATE) or self._selection is None:
+            return False
+        if not all(self._gate.passed(test) and self._fates.is_edited(test) for test in failing):
+            return False
+        if not all(map(self._on_base(failing, self._old.request.selection).passed, failing)):
+            return False
+        witnesses = {test.key for test in written_witnesses(self._matrix, self._roles)}
+        return all(test.key in witnesses for test in failing)
 
     def _confirmed(self, failing: list[TestResult], first: RunRequest) -> list[TestResult]:
         """Return the failures that count, after repeating the run that they failed in."""

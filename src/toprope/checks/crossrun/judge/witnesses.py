@@ -51,6 +51,11 @@ def judge_witnesses(
     return _WitnessJudge(matrix, roles).judgment(demand, full, sift)
 
 
+def written_witnesses(matrix: Matrix, roles: FileRoles) -> list[TestResult]:
+    """Return the witnesses among the new and edited tests. Call it in a `judge`."""
+    return _WitnessJudge(matrix, roles).among(for_witness(roles, matrix.gate).tests)
+
+
 class _WitnessJudge:
     """One pass over the matrix. It is begun anew whenever a run had to be added."""
 
@@ -78,6 +83,10 @@ class _WitnessJudge:
         return WitnessJudgment(
             self._witnesses, self._findings, searched_all, self._problem, self._explanations
         )
+
+    def among(self, selection: Selection | None) -> list[TestResult]:
+        self._try(selection)
+        return self._witnesses
 
     def _drop_hollow(self, sift: Sift) -> None:
         hollow, findings = sift(self._matrix, self._witnesses)
