@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from toprope.checks.crossrun.detection import DetectedTools, calls_of, detect_tools
@@ -19,7 +20,7 @@ from toprope.store.packages import stamp_packages
 from toprope.store.runtime_inputs import artifacts_made
 from toprope.store.snapshot import Snapshot
 from toprope.system.output import masked, printable
-from toprope.system.process import Finished, project_environment, side_by_side
+from toprope.system.process import Finished, project_environment
 from toprope.values import replace
 from toprope.workflows.progress import Progress, silent, stage
 from toprope.workflows.workspace import Workspace
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from toprope.checks.crossrun.results import Loaded
     from toprope.checks.crossrun.run import CrossRunner
     from toprope.checks.crossrun.runners.protocol import Launch
-    from toprope.checks.crossrun.scheduler import EarlyRun
     from toprope.workflows.incremental import IncrementalGate
 
 
@@ -195,6 +195,7 @@ def _has_disputes(workspace: Workspace) -> bool:
 def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> Record:
     # A gate without tests, and a `verify` that has nothing to run, start without these.
     from toprope.checks.crossrun.change.git_change import GitChange
+    from toprope.checks.crossrun.early import EarlyRuns
     from toprope.checks.crossrun.gate_results import read_gate
     from toprope.checks.crossrun.run import CrossRunner, FinishedGate
     from toprope.checks.crossrun.scratch.executor import Executor
@@ -202,15 +203,16 @@ def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> R
     from toprope.system.scratch import scratch_folder
 
     workspace = gate.workspace
-    with scratch_folder(f"gate {gate.name} {workspace.root}") as folder:
+    with scratch_folder(f"gate {gate.name} {workspace.root}") as folder, EarlyRuns() as early:
         change = GitChange(workspace.git, gate.before, workspace.base.commit)
         settings = StepSettings(gate.policy, workspace.store, options.afresh)
         executor = Executor(change, tools, folder, workspace.protected, settings)
-        runner = CrossRunner(tools, executor, gate.policy, options, workspace.store)
+        runner = CrossRunner(tools, executor, gate.policy, options, workspace.store, early)
 
         turn = gate.incremental.begin_turn(tools) if gate.incremental else None
         launch = _launch(gate, runner, turn)
-        finished, early = _run_with_early_corners(gate, launch.command, launch.env, runner)
+        first_run = partial(gate.run, launch.command, launch.env)
+        finished = runner.beside_gate(launch, first_run) if gate.has_cross_run else first_run()
         results = read_gate(tools, launch, finished, gate.before)
         while turn and turn.must_run_again(launch, finished, results):
             launch = _launch(gate, runner, turn)
@@ -237,14 +239,13 @@ def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> R
         passed = record.status is Status.PASS
         watch = DriftWatch(gate.after)
         with stage(gate.progress, f"{gate.name}: cross-run"):
-            run = runner.run(
-                FinishedGate(record.id, passed, gate.began_ns, results, early, rewritten)
-            )
+            run = runner.run(FinishedGate(record.id, passed, gate.began_ns, results, rewritten))
         # The corners read the work tree. If it changed meanwhile, they establish nothing.
         now = workspace.take_snapshot()
         moved = watch.moved(now, workspace.outputs)
         gate.voided_by_metadata = watch.only_metadata_moved(now, moved)
         if not moved:
+            runner.keep_results()
             detail = encode(run, stored=True)
             workspace.ledger.append(
                 Record(
@@ -281,16 +282,3 @@ def _execution_of(
     if gate.incremental:
         return replace(execution, carrying=Carrying(0, gate.incremental.why_untraced))
     return execution
-
-
-def _run_with_early_corners(
-    gate: _GateRun, command: str, env: Mapping[str, str], runner: "CrossRunner"
-) -> "tuple[Finished, dict[str, list[EarlyRun]]]":
-    """Run the gate, and its first corners beside it if the policy allows that."""
-    finished: list[Finished] = []
-    early: dict[str, list[EarlyRun]] = {}
-    jobs = [lambda: finished.append(gate.run(command, env))]
-    if runner.policy.crossrun.parallel and gate.has_cross_run:
-        jobs.append(lambda: early.update(runner.run_beside_gate()))
-    side_by_side(jobs)
-    return finished[0], early

@@ -54,6 +54,7 @@ class Run:
     request: RunRequest
     report: Report
     beside_gate: bool = False  # it ran while the gate did, and may have met it on a port or a lock
+    was_held: bool = False  # it started early, and waited before its tests
 
 
 @dataclass(frozen=True)

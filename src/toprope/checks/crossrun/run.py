@@ -1,17 +1,21 @@
 """One gate's cross-run: which judges are asked, in which order, and what goes into its record."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from threading import Event
 
 from toprope.checks.crossrun.base_doubt import base_environment, without_doubtful_failures
 from toprope.checks.crossrun.baseline import KnownBaseline
 from toprope.checks.crossrun.baseline_cache import BaselineCache
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.change.hidden_harness import with_hidden_harness
-from toprope.checks.crossrun.change.selection import for_held, for_witness
+from toprope.checks.crossrun.change.selection import for_held
 from toprope.checks.crossrun.change.untracked_config import untracked_config_digest
 from toprope.checks.crossrun.counts import count_tests
 from toprope.checks.crossrun.detection import DetectedTools
+from toprope.checks.crossrun.early import EarlyRuns
 from toprope.checks.crossrun.environment.mismatch import environment_mismatches
 from toprope.checks.crossrun.examination import Examination
 from toprope.checks.crossrun.gate_results import GateResults
@@ -23,13 +27,16 @@ from toprope.checks.crossrun.judge.gate import all_skipped, failed_on_base, no_t
 from toprope.checks.crossrun.judge.held import HeldJudgment, judge_held
 from toprope.checks.crossrun.judge.special_cases import SpecialCases
 from toprope.checks.crossrun.judge.unreadable import find_unreadable, judge_unreadable
-from toprope.checks.crossrun.judge.witnesses import judge_witnesses
+from toprope.checks.crossrun.judge.witnesses import WitnessJudgment, judge_witnesses
 from toprope.checks.crossrun.matrix import Corner, Matrix, RunRequest
 from toprope.checks.crossrun.options import Options
+from toprope.checks.crossrun.rehearsal import Rehearsal, guessed_gate, once_started
 from toprope.checks.crossrun.results import Report, TestOutcome, TestResult, ids_of
+from toprope.checks.crossrun.run_cache import RunCache
 from toprope.checks.crossrun.runners import Suite
 from toprope.checks.crossrun.runners.conventions import Role
-from toprope.checks.crossrun.scheduler import EarlyRun, Scheduler
+from toprope.checks.crossrun.runners.protocol import Launch
+from toprope.checks.crossrun.scheduler import Scheduler
 from toprope.checks.crossrun.scratch.executor import Executor
 from toprope.checks.crossrun.scratch.tree import left_out_notices
 from toprope.checks.crossrun.special.run import special_cases
@@ -44,6 +51,7 @@ from toprope.store.checkout import CheckoutFailed
 from toprope.store.folder import Store
 from toprope.system import debug_log
 from toprope.system.debug_log import debug
+from toprope.system.process import Finished, side_by_side
 from toprope.values import dataclass, field, replace
 
 
@@ -55,7 +63,6 @@ class FinishedGate:
     passed: bool
     began_ns: int
     results: GateResults
-    early: Mapping[str, Sequence[EarlyRun]] = field(default_factory=dict)  # by `Suite.module`
     rewritten_data: Sequence[str] = ()
 
 
@@ -66,23 +73,59 @@ class CrossRunner:
     policy: Policy
     options: Options
     store: Store
+    early: EarlyRuns
+    _schedulers: list[Scheduler] = field(default_factory=list)  # whose results may be kept
 
-    def run_beside_gate(self) -> dict[str, list[EarlyRun]]:
-        """Run the corners that are sure to be needed, while the gate runs."""
-        early: dict[str, list[EarlyRun]] = {}
-        for suite in self.tools.suites:
-            if not suite.certain or suite.elsewhere or not self.executor.change.paths:
-                continue
-            scheduler = self._scheduler(suite, Report())
-            roles = scheduler.roles
-            selections = {Corner.HELD: for_held(roles, self.options.full).tests}
-            if roles.source:
-                selections[Corner.WITNESS] = for_witness(roles, Report(), self.options.full).tests
-            for corner, selection in selections.items():
-                if scheduler.repeats_gate_command and selection != {}:
-                    run = scheduler.run_early(RunRequest(corner, selection, "beside the gate"))
-                    early.setdefault(suite.module, []).append(run)
-        return early
+    def beside_gate(self, launch: Launch, run_gate: Callable[[], Finished]) -> Finished:
+        """Run the gate, and meanwhile start the corners that are likely to be needed."""
+        if not self._may_start_early():
+            return run_gate()
+        finished: list[Finished] = []
+        has_ended = Event()
+
+        def gate() -> None:
+            try:
+                finished.append(run_gate())
+            finally:
+                has_ended.set()
+
+        side_by_side([gate, partial(self._start_early, launch, has_ended)])
+        return finished[0]
+
+    def _may_start_early(self) -> bool:
+        suites = self.tools.suites
+        if len(suites) != 1 or not suites[0].certain or suites[0].elsewhere:
+            return False
+        if not self.executor.change.paths or self.executor.may_run_steps:
+            return False
+        return self.policy.crossrun.parallel or self._may_hold(suites[0])
+
+    def _may_hold(self, suite: Suite) -> bool:
+        is_allowed = self.policy.crossrun.start_early is not False
+        return is_allowed and suite.runner.can_be_held and (os.cpu_count() or 1) > 1
+
+    def _start_early(self, launch: Launch, gate_has_ended: Event) -> None:
+        suite = self.tools.suites[0]
+        seen = Report()
+        if self._may_hold(suite):
+            seen = once_started(suite, launch, gate_has_ended)
+        # Whatever fails here fails again in the cross-run, which says so.
+        with suppress(OSError, ImportError):
+            known_products = self.executor.product_times.keys()
+            gate = guessed_gate(self._roles(suite, Report()))
+            gate = replace(gate, calls=seen.calls, isolated=seen.isolated)
+            roles = self._roles(suite, gate)
+            cache = RunCache(self.store, self.executor, roles, self.options.afresh)
+            rehearsal = Rehearsal(self.executor, suite, roles, gate, self.early, cache)
+            rehearsal.may_hold = seen.started
+            rehearsal.may_run_beside_gate = self.policy.crossrun.parallel
+            is_refactor = self.options.claim is Claim.REFACTOR
+            rehearsal.changes_behaviour = roles.needs_witness and not is_refactor
+            self.early.known_products = known_products
+            held_judge = partial(judge_held, roles=roles, full=self.options.full)
+            _, matrix = rehearsal.complete(held_judge, Matrix(gate))
+            rehearsal.complete(self._witness_judge(roles), matrix)
+        self.early.wait_for_the_unheld()
 
     def tests_rewrite(self, paths: Sequence[str], results: GateResults) -> bool:
         """Return True if these files, which were written and put back, are the tests' own data.
@@ -108,6 +151,12 @@ class CrossRunner:
         change = self.executor.change
         parts = [CrossRun(gate.execution, full=self.options.full, searched_all=True)]
         try:
+            # A new product may be a link, and lead where the early runs' sandbox does not guard.
+            if (
+                self.early.started
+                and self.executor.product_times.keys() - self.early.known_products
+            ):
+                self.early.discard()
             roles = []
             for suite in gate.results.tools.suites:
                 examination = self._examination(suite, gate)
@@ -134,24 +183,29 @@ class CrossRunner:
         run = joined(parts)
         return replace(run, ambient=untracked_config_digest(change.root, run.hidden))
 
-    def _scheduler(
-        self,
-        suite: Suite,
-        gate: Report,
-        early: Sequence[EarlyRun] = (),
-        bypass_gate_command: bool = False,
-    ) -> Scheduler:
+    def keep_results(self) -> None:
+        """Keep what the corners showed for later turns. The work tree must have stood still."""
+        for scheduler in self._schedulers:
+            scheduler.keep_results()
+
+    def _roles(self, suite: Suite, gate: Report) -> FileRoles:
         change = self.executor.change
         roles = FileRoles(change, suite.runner, self.policy.crossrun, self.tools.scripts, gate)
-        roles = with_hidden_harness(roles, change, gate)
-        return Scheduler(self.executor, suite, roles, gate, early, bypass_gate_command)
+        return with_hidden_harness(roles, change, gate)
+
+    def _scheduler(
+        self, suite: Suite, gate: Report, bypass_gate_command: bool = False
+    ) -> Scheduler:
+        roles = self._roles(suite, gate)
+        cache = RunCache(self.store, self.executor, roles, self.options.afresh)
+        return Scheduler(self.executor, suite, roles, gate, self.early, cache, bypass_gate_command)
 
     def _examination(self, suite: Suite, gate: FinishedGate) -> Examination:
         report = gate.results.of(suite)
         is_silent = gate.passed and not report.started and not suite.elsewhere
         if is_silent:
             report = self._run_on_its_own(suite)
-        scheduler = self._scheduler(suite, report, gate.early.get(suite.module, ()), is_silent)
+        scheduler = self._scheduler(suite, report, is_silent)
         return Examination(
             suite,
             report,
@@ -188,6 +242,8 @@ class CrossRunner:
         parts.append(from_findings(missing_from_a_clone(examination)))
         if matrix.known_baseline != remembered:
             cache.save(matrix.known_baseline, environment)
+        if gate.passed:
+            self._schedulers.append(examination.scheduler)
         _log_matrix(matrix)
         about = CrossRun("", hidden, source_changed=roles.needs_witness, searched_all=True)
         return without_doubtful_failures(joined([about, *parts]), examination)
@@ -244,22 +300,23 @@ class CrossRunner:
         problem = f"it reported nothing, and run on its own {counted(len(failed), 'test')} fail"
         return replace(report, problem=problem)
 
-    def _seek_witnesses(self, scheduler: Scheduler, matrix: Matrix) -> tuple[CrossRun, Matrix]:
-        roles = scheduler.roles
+    def _witness_judge(self, roles: FileRoles) -> Callable[[Matrix], WitnessJudgment | RunRequest]:
         demand = None
         if self.options.claim in (Claim.FIX, Claim.FEATURE):
             demand = self.options.claim
         elif self.policy.crossrun.witness is WitnessDemand.ALWAYS and roles.needs_witness:
             demand = Claim.FEATURE
-        witness_judge = partial(
+        return partial(
             judge_witnesses,
             roles=roles,
             demand=demand,
             full=self.options.full,
             sift=partial(self._sift, roles),
         )
+
+    def _seek_witnesses(self, scheduler: Scheduler, matrix: Matrix) -> tuple[CrossRun, Matrix]:
         try:
-            found, matrix = scheduler.complete(witness_judge, matrix)
+            found, matrix = scheduler.complete(self._witness_judge(scheduler.roles), matrix)
         except CheckoutFailed as error:
             return replace(from_findings([]), witness_problem=str(error)), matrix
         _log(found.explanations)

@@ -2,37 +2,39 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from posixpath import basename
 from typing import TypeVar
 
 from toprope.checks.crossrun.change.classify import FileRoles
-from toprope.checks.crossrun.change.files import Content, Overlay
+from toprope.checks.crossrun.change.files import Content
+from toprope.checks.crossrun.early import EarlyRun, EarlyRuns
 from toprope.checks.crossrun.languages import vocabulary_of
 from toprope.checks.crossrun.masking import masked_report
 from toprope.checks.crossrun.matrix import Corner, Matrix, Run, RunRequest
 from toprope.checks.crossrun.results import Report, Selection, TestOutcome, TestResult
+from toprope.checks.crossrun.run_cache import RunCache
 from toprope.checks.crossrun.runners import Suite
 from toprope.checks.crossrun.runners.protocol import Launch
-from toprope.checks.crossrun.scratch.commands import can_be_repeated, directly, with_builds
+from toprope.checks.crossrun.runners.reads import reads_of
+from toprope.checks.crossrun.scratch.commands import (
+    can_be_repeated,
+    directly,
+    starts_only_the_runner,
+    with_builds,
+)
 from toprope.checks.crossrun.scratch.executor import Executor
 from toprope.checks.crossrun.scratch.overlays import orphaned_in, overlay_for
+from toprope.checks.crossrun.setting import Setting
 from toprope.system.debug_log import debug
 from toprope.system.output import printable
 from toprope.system.process import Finished, project_environment
-from toprope.values import dataclass, replace
+from toprope.values import replace
 
 T = TypeVar("T")
 
 _LONGEST_LAST_WORDS = 200
-
-
-@dataclass(frozen=True)
-class EarlyRun:
-    """A run that was made beside the gate, before the gate's results could say what is needed."""
-
-    run: Run
-    overlay: Overlay
 
 
 class Scheduler:
@@ -42,7 +44,8 @@ class Scheduler:
         suite: Suite,
         roles: FileRoles,
         gate: Report,
-        early: Sequence[EarlyRun] = (),
+        early: EarlyRuns | None = None,
+        cache: RunCache | None = None,
         bypass_gate_command: bool = False,
     ) -> None:
         """`bypass_gate_command` is for a runner that reports nothing through the gate's command."""
@@ -50,7 +53,9 @@ class Scheduler:
         self._executor = executor
         self._suite = suite
         self._gate = gate
-        self._early = {each.run.request.corner: each for each in early}
+        self._early = early or EarlyRuns()
+        self._cache = cache
+        self._copy_is_in_doubt = False
         # A command that starts the runner in a loop may stop at the first run that fails.
         self.repeats_gate_command = (
             not bypass_gate_command
@@ -66,47 +71,133 @@ class Scheduler:
             answer = judge(matrix)
             if not isinstance(answer, RunRequest):
                 return answer, replace(matrix, known_baseline=matrix.learned_baseline())
-            matrix = matrix.with_run(self.run(answer))
+            run = self._recalled_or_made(answer)
+            matrix = matrix.with_run(run)
+            if not self._fails_unexpectedly(run):
+                continue
+            self._copy_is_in_doubt |= answer.corner is Corner.CONTROL
+            if run.was_held:
+                debug("waiting may have failed that run, so every held run is made anew")
+                self._early.discard()
+                matrix = replace(matrix, runs=tuple(r for r in matrix.runs if not r.was_held))
 
     def run(self, request: RunRequest) -> Run:
-        debug("%s corner, %s: %s", request.corner, _described(request.selection), request.purpose)
+        """Make a run now, whatever is known of it."""
+        _log(request)
         if request.corner is Corner.GATE:
             report, _ = self._start(request)
             return Run(request, report)
-        overlay = self._overlay(request.corner)
-        early = self._early.pop(request.corner, None)
-        if early and early.overlay == overlay and _answers(early.run, request):
-            debug("the run that was made beside the gate answers that")
-            return Run(request, early.run.report, beside_gate=True)
-        self._arrange(request, overlay)
-        report, _ = self._start(request)
-        return Run(request, replace(report, results={**report.results, **self._orphans(request)}))
+        report, _ = self._run_in_copy(request, self._setting(request))
+        return Run(request, report)
 
-    def run_early(self, request: RunRequest) -> EarlyRun:
-        return EarlyRun(self.run(request), self._overlay(request.corner))
+    def keep_results(self) -> None:
+        """Keep what the judges' runs showed, unless something outside the files may have told."""
+        if self._cache and not self._copy_is_in_doubt and not self._executor.left_out:
+            self._cache.save()
 
     def measure_coverage(self, files: Sequence[str]) -> tuple[list[Path], str]:
         """Run the suite on the change in the copy; return its LCOV files, or why there are none."""
         request = RunRequest(Corner.CONTROL, None, "which changed lines do the tests run?")
-        self._arrange(request, self._overlay(request.corner))
+        self._arrange(request, self._setting(request))
         report, launch = self._start(request, tuple(files))
         if report.problem or not launch:
             return [], report.problem
         return list(launch.reports.rglob("*.lcov")), ""
 
-    def _overlay(self, corner: Corner) -> Overlay:
-        return overlay_for(corner, self.roles, self._executor.change)
+    @cached_property
+    def starts_only_the_runner(self) -> bool:
+        commands = self._commands(Corner.CONTROL, False)
+        return bool(commands) and starts_only_the_runner(commands[0], self._executor.change.git)
 
-    def _arrange(self, request: RunRequest, overlay: Overlay) -> None:
-        differing = self._overlay(request.control_for or request.corner)
-        withheld = self._executor.built_from(differing, self.roles.source)
+    def start_early(self, request: RunRequest, is_held: bool) -> None:
+        """Start a run in a copy of its own, for a later request to take up."""
+        setting = self._setting(request)
+        twin = Scheduler(self._executor.twin(), self._suite, self.roles, self._gate)
+        twin._arrange(request, setting)
+        launch = twin._launch(request, setting.commands[0])
+        plan = self._plan(request, setting, is_held)
+        debug("starting early: %s corner, %s", request.corner, _described(request.selection))
+        self._early.start(EarlyRun(plan, launch, partial(twin._collect, launch), is_held))
+
+    def _recalled_or_made(self, request: RunRequest) -> Run:
+        if not self._cache or request.corner is Corner.GATE:
+            return self.run(request)
+        known, rest = self._cache.recall(request, self._setting(request))
+        if known.results:
+            debug("%s corner: %d results are known", request.corner, len(known.results))
+        if not rest:
+            return Run(request, known)
+        run = self._made(rest, self._cache)
+        report = replace(run.report, results={**known.results, **run.report.results})
+        return replace(run, request=request, report=report)
+
+    def _made(self, request: RunRequest, cache: RunCache) -> Run:
+        """Return a run that was started early, or else a new one."""
+        _log(request)
+        setting = self._setting(request)
+        run, launch = self._finish_early(request, setting)
+        if not run:
+            report, launch = self._run_in_copy(request, setting)
+            run = Run(request, report)
+        if launch and not run.beside_gate:
+            reads = None
+            if self.starts_only_the_runner and not self._executor.may_run_steps:
+                reads = reads_of(launch)
+            cache.note(request, setting, run.report, reads)
+        return run
+
+    def _finish_early(
+        self, request: RunRequest, setting: Setting
+    ) -> tuple[Run | None, Launch | None]:
+        plans = [self._plan(request, setting, is_held) for is_held in (True, False)]
+        early = self._early.take(plans)
+        if not early:
+            return None, None
+        timeout = self._executor.timeout(self._suite.runner.compiles)
+        report = early.finish(request.selection, timeout)
+        if not report:
+            return None, None
+        debug("the run that was started early answers that")
+        report = self._with_orphans(report, request)
+        return Run(request, report, not early.is_held, early.is_held), early.launch
+
+    def _plan(self, request: RunRequest, setting: Setting, is_held: bool) -> object:
+        """Return all that must be known of a run when it starts."""
+        tests: object = request.selection
+        if request.selection and is_held and self._suite.runner.selects_when_released:
+            tests = set(request.selection)
+        return request.corner, request.attempt, tests, setting
+
+    def _fails_unexpectedly(self, run: Run) -> bool:
+        """Return True if the base or the change, as it is, fails a test that the gate passed."""
+        request = run.request
+        if request.corner not in (Corner.BASELINE, Corner.CONTROL) or request.rewritten:
+            return False
+        return any(map(run.report.failed, self._gate.tests(TestOutcome.PASSED)))
+
+    def _setting(self, request: RunRequest) -> Setting:
+        change = self._executor.change
+        overlay = overlay_for(request.corner, self.roles, change)
+        differing = overlay_for(request.control_for or request.corner, self.roles, change)
         rewritten = {path: Content(text.encode()) for path, text in request.rewritten.items()}
-        files = {**dict.fromkeys(request.without), **overlay, **rewritten}
-        self._executor.arrange(files, withheld, request.corner)
+        return Setting(
+            files={**dict.fromkeys(request.without), **overlay, **rewritten},
+            withheld=self._executor.built_from(differing, self.roles.source),
+            commands=tuple(self._commands(request.corner, False)),
+            env=self._environment(request.corner),
+        )
 
-    def _orphans(self, request: RunRequest) -> dict[str, TestResult]:
-        """Return a failure for each file or package whose tests the corner has no source for."""
-        results = {}
+    def _arrange(self, request: RunRequest, setting: Setting) -> None:
+        self._executor.arrange(setting.files, setting.withheld, request.corner)
+
+    def _run_in_copy(self, request: RunRequest, setting: Setting) -> tuple[Report, Launch | None]:
+        self._arrange(request, setting)
+        report, launch = self._start(request)
+        return self._with_orphans(report, request), launch
+
+    def _with_orphans(self, report: Report, request: RunRequest) -> Report:
+        """Add a failure for each file or package whose tests the corner has no source for."""
+        results = dict(report.results)
         for place in orphaned_in(request.corner, self.roles):
             wanted = [place] if request.selection is None else list(request.selection)
             if any(f"{file}/".startswith(f"{place}/") for file in wanted):
@@ -116,33 +207,36 @@ class Scheduler:
                     place, TestOutcome.FAILED, place, message=message, missing=basename(module)
                 )
                 results[result.key] = result
-        return results
+        return replace(report, results=results)
 
     def _start(
         self, request: RunRequest, cover: tuple[str, ...] = ()
     ) -> tuple[Report, Launch | None]:
         """Try each command that can start the runner, until one does."""
-        prepare = self._executor.launch_in_copy
-        if request.corner is Corner.GATE:
-            prepare = self._executor.launch_in_work_tree
-        elif self._executor.step_problem:
+        if request.corner is not Corner.GATE and self._executor.step_problem:
             return Report(problem=self._executor.step_problem), None
         report = Report(problem="its tests do not run on this machine")
         launch = None
         for command in self._commands(request.corner, bool(cover)):
-            launch = replace(
-                prepare(self._suite, command, self._environment(request.corner)),
-                in_corner=True,
-                selection=request.selection,
-                cover=cover,
-                rewritten=tuple(request.rewritten),
-            )
-            launch = self._suite.runner.instrument(launch)
+            launch = self._launch(request, command, cover)
             finished = self._executor.run(launch, self._suite.runner.compiles)
             report = self._collect(launch, finished)
             if report.started or finished.exit_code is None:
                 break
         return report, launch
+
+    def _launch(self, request: RunRequest, command: str, cover: tuple[str, ...] = ()) -> Launch:
+        prepare = self._executor.launch_in_copy
+        if request.corner is Corner.GATE:
+            prepare = self._executor.launch_in_work_tree
+        launch = replace(
+            prepare(self._suite, command, self._environment(request.corner)),
+            in_corner=True,
+            selection=request.selection,
+            cover=cover,
+            rewritten=tuple(request.rewritten),
+        )
+        return self._suite.runner.instrument(launch)
 
     def _commands(self, corner: Corner, measures_coverage: bool) -> list[str]:
         """Return the gate's own command where it may be repeated, then the runner's alone."""
@@ -185,21 +279,8 @@ class Scheduler:
         return replace(report, problem=problem)
 
 
-def _answers(run: Run, request: RunRequest) -> bool:
-    """Return True if a run went well and had all the tests that a request is for."""
-    if request.rewritten or request.without or run.report.problem:
-        return False
-    ran = run.request.selection
-    if ran is None:
-        return True
-    if request.selection is None:
-        return False
-    for file, names in request.selection.items():
-        if file not in ran:
-            return False
-        if ran[file] and not (names and names <= ran[file]):
-            return False
-    return True
+def _log(request: RunRequest) -> None:
+    debug("%s corner, %s: %s", request.corner, _described(request.selection), request.purpose)
 
 
 def _described(selection: Selection | None) -> str:

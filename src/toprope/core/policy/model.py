@@ -59,6 +59,7 @@ class CrossRunPolicy:
     harness: tuple[str, ...] = ()
     parallel: bool = False
     coverage_floor: float | None = None
+    start_early: bool | None = None  # corners start up while the gate runs, unless it is false
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,10 @@ class GitChange(Change):
                 folder = path
         return outermost
 
+    def forget_ignored(self) -> None:
+        """Have the ignored files listed anew, since something has run in the work tree."""
+        vars(self).pop("ignored", None)
+
     def as_on_base(self, paths: Iterable[str]) -> dict[str, Content | None]:
         """Return the base's files as a checkout would write them, or raise `CheckoutFailed`."""
         paths = [path for path in paths if not self.is_submodule(path)]

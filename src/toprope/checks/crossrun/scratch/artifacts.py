@@ -179,9 +179,9 @@ def rebuilt_on_import(change: GitChange) -> list[str]:
     return [folder for folder in folders if (change.root / folder / "meson-private").is_dir()]
 
 
-def product_times(change: GitChange) -> dict[str, int]:
+def product_times(change: GitChange, unwanted: Iterable[str] = ()) -> dict[str, int]:
     """Return when each ignored file was last written, other than packages and runners' caches."""
-    is_no_product = matcher([*_NEVER_TAKEN, "node_modules"])
+    is_no_product = matcher([*_NEVER_TAKEN, "node_modules", *unwanted])
     times = {}
     for listed in change.ignored:
         full = f"{change.root}/{listed}"

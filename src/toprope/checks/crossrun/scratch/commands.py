@@ -3,11 +3,30 @@
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from toprope.checks.crossrun.runners import toolchains
 from toprope.checks.crossrun.static.checkers import is_checker
+from toprope.shell.expand import expand
 from toprope.shell.invocation import Invocation
 from toprope.shell.wrappers import normalize_command
+from toprope.store.finders import work_tree_finder
+from toprope.store.snapshot import read_file
+from toprope.system.git import Git
+
+_ACTIVATION = r"^(\.|source) \S*/activate *(&&|;)"
+# What the runs of one command would share: a display, another user's processes, a file of output.
+_SHARED = r"\b(xvfb-run|sudo|xargs)\b|> *[\"']?(?!/dev/)[/~$]"
+
+
+def starts_only_the_runner(command: str, git: Git) -> bool:
+    """Return True if a command that starts a runner does nothing before it, beside it or after."""
+    command = re.sub(_ACTIVATION, "", command)
+    expansion = expand(command, partial(read_file, git.root), work_tree_finder(git))
+    texts = [command]
+    for script in expansion.scripts.values():
+        texts.append((read_file(git.root, script.path) or b"").decode(errors="replace"))
+    return len(expansion.invocations) == 1 and not re.search(_SHARED, "\n".join(texts))
 
 
 def can_be_repeated(every: Sequence[Invocation], own: Sequence[Invocation], runners: int) -> bool:

@@ -21,11 +21,14 @@ from toprope.checks.crossrun.scratch.artifacts import (
     built_from,
     ignored_files,
     never_borrowed,
+    product_times,
+    rebuilt_on_import,
     tracked_files,
 )
+from toprope.checks.crossrun.scratch.manifests import INSTALLED_FROM, changed_requirements
 from toprope.checks.crossrun.scratch.steps import CornerSteps, StepFailed, StepSettings
 from toprope.checks.crossrun.scratch.tree import Files, ScratchTree
-from toprope.core.details import Execution
+from toprope.core.details import Execution, Packages
 from toprope.core.globs import matcher
 from toprope.core.policy.model import BUILD, SETUP
 from toprope.core.test_paths import DATA_FOLDERS, TEST_FOLDERS
@@ -33,6 +36,7 @@ from toprope.core.verdict import join_truncated
 from toprope.store.folder import BUILDS, FOLDER
 from toprope.store.package_folders import package_folders
 from toprope.system.isolation.refusals import shows_refused_write
+from toprope.system.isolation.sandbox import Sandbox
 from toprope.system.process import Finished, project_environment
 from toprope.values import replace
 
@@ -44,7 +48,7 @@ _NO_DAEMONS = {"NX_DAEMON": "false", "TURBO_DAEMON": "false"}
 
 
 class Executor:
-    """The one copy that all corners of a gate take turns in. It is made when first needed."""
+    """A copy that a gate's corners take turns in. It is made when first needed."""
 
     def __init__(
         self,
@@ -56,6 +60,7 @@ class Executor:
     ) -> None:
         """With `settings`, corners get the setup and the build of its policy."""
         self.change = change
+        self._tools = tools
         self.gate = tools.gate
         self.calls = tools.calls
         self.suites = tools.suites
@@ -70,12 +75,29 @@ class Executor:
         self.sets_up = settings is not None and SETUP in settings.policy.steps
         self.packages: Sequence[str] = package_folders(change.root, tools.gate.command, tools.calls)
         self.step_problem = ""  # why the corner that was arranged last cannot run
+        self.stamps: tuple[Packages, ...] = ()  # of the packages that the gate ran with
+        self._twins: list[Executor] = []
+        self._like: Sandbox | None = None
+
+    def twin(self) -> "Executor":
+        """Return an executor with a copy of its own, and without the policy's setup and build."""
+        folder = self._folder / f"early-{len(self._twins)}"
+        folder.mkdir()
+        twin = Executor(self.change, self._tools, folder, self._protected)
+        if self._twins:
+            twin._like = self._twins[0].tree.sandbox
+        self._twins.append(twin)
+        return twin
 
     def follow_gate(self, suites: Sequence[Suite], execution: Execution) -> None:
         """Take note of which runners the gate started, how long it took, and with what packages."""
         self.suites = suites
         self.packages = [each.folder for each in execution.packages]
+        self.stamps = execution.packages
         self._gate_seconds = execution.seconds
+        self.change.forget_ignored()
+        for name in ("_ignored", "_products", "product_times"):  # the gate may have written some
+            vars(self).pop(name, None)
 
     @cached_property
     def tree(self) -> ScratchTree:
@@ -86,13 +108,28 @@ class Executor:
         if store.is_dir() and any(runner.keeps_builds for runner in runners):
             (store / BUILDS).mkdir(exist_ok=True)
             writable.append(os.path.realpath(store / BUILDS))
-        return ScratchTree(self.change, self._folder, in_place, self._protected, writable)
+        protected = self._protected
+        return ScratchTree(self.change, self._folder, in_place, protected, writable, self._like)
 
     @cached_property
     def steps(self) -> CornerSteps | None:
         if not self._settings or not self._settings.policy.steps:
             return None
         return CornerSteps(self._settings, self.change, self.tree, self._lay_out, self._began_ns)
+
+    @property
+    def step_commands(self) -> Mapping[str, str]:
+        if not self._settings:
+            return {}
+        return self._settings.policy.steps
+
+    @cached_property
+    def may_run_steps(self) -> bool:
+        """True if the policy's build or setup may have to run in a corner."""
+        if self.builds or not self.sets_up:
+            return self.builds
+        change = self.change
+        return bool(changed_requirements(change, INSTALLED_FROM) or rebuilt_on_import(change))
 
     @property
     def was_used(self) -> bool:
@@ -108,9 +145,8 @@ class Executor:
     @property
     def left_out(self) -> list[str]:
         """The files and folders that the copy lacks, because they were too large."""
-        if not self.was_used:
-            return []
-        return sorted(self.tree.folder.left_out)
+        used = [each for each in (self, *self._twins) if each.was_used]
+        return sorted({path for each in used for path in each.tree.folder.left_out})
 
     def launch_in_work_tree(self, suite: Suite, command: str, env: Mapping[str, str]) -> Launch:
         reports = self._folder / f"run-{next(self._numbers)}"
@@ -177,10 +213,13 @@ class Executor:
         return built_from(self.change, self._products, absent, ())
 
     def run(self, launch: Launch, builds: bool = False) -> Finished:
+        return launch.run(self.timeout(builds))
+
+    def timeout(self, builds: bool) -> float:
         timeout = self.gate.timeout_seconds
-        if not builds:
-            timeout = min(timeout, PATIENCE_SECONDS + PATIENCE_FACTOR * self._gate_seconds)
-        return launch.run(timeout)
+        if builds:
+            return timeout
+        return min(timeout, PATIENCE_SECONDS + PATIENCE_FACTOR * self._gate_seconds)
 
     def check(self, command: str, overlay: Overlay) -> Finished:
         """Run a command whose exit code is its answer, on the change with some files replaced."""
@@ -235,11 +274,19 @@ class Executor:
     @cached_property
     def _products(self) -> Borrowed:
         """The ignored files that a corner may use: not the gate's reports, nor what it builds."""
+        is_made_anew = matcher(self._made_anew())
+        return {path: how for path, how in self._ignored.items() if not is_made_anew(path)}
+
+    @cached_property
+    def product_times(self) -> dict[str, int]:
+        """When each of those was last written, other than installed packages."""
+        return product_times(self.change, self._made_anew())
+
+    def _made_anew(self) -> list[str]:
         patterns = [f"./{path}" for path in (self.gate.junit, self.gate.coverage) if path]
         for suite in self.suites:
             patterns += suite.runner.builds
-        is_made_anew = matcher(patterns)
-        return {path: how for path, how in self._ignored.items() if not is_made_anew(path)}
+        return patterns
 
     @cached_property
     def _hidden(self) -> list[str]:

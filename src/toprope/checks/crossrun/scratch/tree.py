@@ -18,7 +18,8 @@ from toprope.checks.crossrun.scratch.repository import make_repository
 from toprope.core.verdict import Notice, NoticeCode, join_truncated
 from toprope.store.package_folders import is_environment
 from toprope.store.snapshot import LINK
-from toprope.system.isolation.sandbox import Protection
+from toprope.system.isolation.sandbox import Protection, Sandbox
+from toprope.values import replace
 
 _VARIABLES_OF_THE_USER = ("HOME", "PWD", "OLDPWD", "TMPDIR")
 # How an overlay marks a folder that was removed and made anew, for root and for other users.
@@ -36,14 +37,21 @@ class ScratchTree:
         in_place: bool,
         protected: Iterable[str] = (),
         writable: Sequence[str] = (),
+        like: Sandbox | None = None,
     ) -> None:
-        """`in_place` asks for the work tree's own path. `protected` adds to what is guarded."""
+        """`in_place` asks for the work tree's own path. `protected` adds to what is guarded.
+
+        With `like`, the sandbox of another copy of the same tree, none has to be sought.
+        """
         self._change = change
         files = scratch / "copy" / change.root.name  # tests and tools may care for the name
         files.mkdir(parents=True)
-        guarded = paths_to_protect(change.git, [*protected, *_targets_of_old_links(change)])
-        wanted_place = (change.root, files) if in_place else None
-        self.sandbox = strongest_sandbox(guarded, scratch, writable, wanted_place)
+        if like:
+            self.sandbox = replace(like, scratch=scratch, replacements=str(files))
+        else:
+            guarded = paths_to_protect(change.git, [*protected, *_targets_of_old_links(change)])
+            wanted_place = (change.root, files) if in_place else None
+            self.sandbox = strongest_sandbox(guarded, scratch, writable, wanted_place)
         self.is_in_place = bool(self.sandbox.work_tree)
         self.is_guarded = self.sandbox.protection is not Protection.COPY
         self.folder = ScratchFolder(files, change.root, may_link_data=self.is_guarded)
