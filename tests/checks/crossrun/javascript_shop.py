@@ -15,7 +15,7 @@ DISCOUNT_CHECK = "same(total([1250, 750], 15), 1700);"
 DISCOUNT_TEST = f'it("discount", () => {{\n  {DISCOUNT_CHECK}\n}});\n'
 
 _COMMANDS = {"node": "node --test", "jest": "jest", "vitest": "vitest run", "mocha": "mocha"}
-_HEADS = {
+HEADS = {
     "node": 'import assert from "node:assert/strict";\nimport { describe, it } from "node:test";\n',
     "jest": "",
     "vitest": 'import { describe, expect, it } from "vitest";\n',
@@ -64,7 +64,7 @@ class Shop:
 
     def test_file(self, names, body, module="../src/cart.js"):
         return (
-            _HEADS[self.runner]
+            HEADS[self.runner]
             + self.code(f'import {{ {names} }} from "{module}";\n\n')
             + self.code(body)
         )

@@ -76,6 +76,8 @@ def _among(unseen: Unseen, paths: Sequence[str], came_or_went: Sequence[str]) ->
     match unseen:
         case Unseen.ALL:
             return list(paths)
+        case Unseen.NEW_FILES:
+            return list(came_or_went)
         case Unseen.NEW_PROSE:
             return list(filter(is_prose, came_or_went))
         case Unseen.SOURCE:

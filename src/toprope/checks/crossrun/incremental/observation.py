@@ -28,6 +28,7 @@ class Unseen(StrEnum):
     DATA = "data"  # any file but prose and the runner's own language
     SOURCE = "source"  # any file but prose
     ALL = "all"
+    NEW_FILES = "new files"  # any that comes or goes, as for an import by a computed name
     NEW_PROSE = "new prose"  # in which the runner may find tests
 
 

@@ -6,6 +6,7 @@ from toprope.checks.crossrun.runners.node.runner import JavaScriptRunner
 
 class Jest(JestConventions, JavaScriptRunner):
     plugin = "jest"
+    is_incremental = True
 
 
 RUNNER = Jest()

@@ -6,8 +6,10 @@ import re
 import shlex
 from pathlib import Path
 
+from toprope.checks.crossrun.incremental.observation import Observation
 from toprope.checks.crossrun.results import Report, told_apart
 from toprope.checks.crossrun.runners.node.loads import loaded_by
+from toprope.checks.crossrun.runners.node.observation import observation_in
 from toprope.checks.crossrun.runners.node.results import SUFFIX, TestEvent, results_of
 from toprope.checks.crossrun.runners.protocol import Launch, Runner, events_in
 from toprope.core.codec import decode
@@ -68,6 +70,9 @@ class JavaScriptRunner(Runner):
         report = replace(Report.of_runs(runs, problems), loaded=loaded_by(launch))
         return replace(report, plugins=tuple(dict.fromkeys(plugins)), isolated=isolated)
 
+    def observe(self, launch: Launch) -> Observation | None:
+        return observation_in(launch.reports, launch.root)
+
     def is_harmless(self, variable: str, value: str) -> bool:
         return not re.search(_CHANGES_RESULTS, value)
 
@@ -76,6 +81,9 @@ def _preloading(launch: Launch) -> Launch:
     files = None
     if launch.selection is not None:
         files = list(launch.selection)  # whole files, because the tests of one share its state
+    carried = None
+    if launch.carried is not None:
+        carried = sorted(launch.carried)
     config = {
         "root": str(launch.root),
         "lasting": str(launch.lasting),
@@ -83,6 +91,7 @@ def _preloading(launch: Launch) -> Launch:
         "in_corner": launch.in_corner,
         "notes_loads": not launch.in_corner and not launch.in_copy,
         "files": files,
+        "carried": carried,
         "cover": launch.cover,
         "outer_test": launch.env.get("PYTEST_CURRENT_TEST", ""),
     }

@@ -6,6 +6,7 @@ from toprope.checks.crossrun.runners.node.runner import JavaScriptRunner
 
 class Vitest(VitestConventions, JavaScriptRunner):
     plugin = "vitest"
+    is_incremental = True
 
 
 RUNNER = Vitest()

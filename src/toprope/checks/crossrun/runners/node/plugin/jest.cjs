@@ -39,6 +39,7 @@ function coreOverrides(core) {
     shared.withdraw();
     const run = await core.runCLI(...options);
     run.results.testResults.forEach(reportFile);
+    if (shared.config.carried) require("./trace/jest.cjs").noteResults(run.results);
     report.end();
     return run;
   }
@@ -68,6 +69,9 @@ function configOverrides(original) {
   async function readConfigs(...options) {
     const read = await original.readConfigs(...options);
     report?.setup(harnessModules(read), true);
+    if (report && shared.config.carried) {
+      return { ...read, globalConfig: require("./trace/jest.cjs").leaveOutCarried(read) };
+    }
     if (!shared.config.in_corner) return read;
     return {
       ...read,

@@ -8,6 +8,7 @@ const fs = require("fs");
 const path = require("path");
 const { fileURLToPath } = require("url");
 const threads = require("worker_threads");
+const { before } = require("./wrap.cjs");
 
 // Taken now, because tests may mock them later.
 const { openSync, writeSync } = fs;
@@ -51,20 +52,6 @@ function note(given) {
 function isOnlyIndexed(file) {
   if (file.includes("/node_modules/")) return false;
   return String(new Error().stack).includes("/jest-haste-map/");
-}
-
-/** Have `prepare` see, and perhaps change, the arguments of each call of a function. */
-function before(owner, name, prepare) {
-  owner[name] = new Proxy(owner[name], {
-    apply(original, self, args) {
-      try {
-        prepare(args);
-      } catch {
-        // A bad argument is for the function itself to refuse.
-      }
-      return Reflect.apply(original, self, args);
-    },
-  });
 }
 
 function watchReads() {

@@ -37,6 +37,7 @@ function beginReport() {
   if (report) return;
   report = shared.begin("node");
   report.setup([], isChild);
+  if (shared.config.carried) require("./trace/node.cjs").beginTests(isChild);
   shared.withdraw();
   let uncaught;
   process.on("uncaughtExceptionMonitor", (error) => {
@@ -76,21 +77,29 @@ function isFrameIn(frame, file) {
   return frame.includes(`${file}:`) || frame.includes(`${pathToFileURL(file).href}:`);
 }
 
-/** Spare a corner the start-up of the files that it did not select. */
+/** Spare a run the start-up of the files that it did not select, or carries. */
 function watchChildren() {
   const { spawn } = ChildProcess.prototype;
   ChildProcess.prototype.spawn = function (options) {
     const runsTests = options.envPairs?.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="));
     if (report || !runsTests) return spawn.call(this, options);
-    if (!startsChildren) shared.begin("node").end();
+    if (!startsChildren) {
+      shared.begin("node").end();
+      if (shared.config.carried) require("./trace/node.cjs").beginParent();
+    }
     startsChildren = true;
     const files = options.args.slice(1).filter((word) => /^[^-].*\.[cm]?[jt]sx?$/.test(word));
     const file = files.pop();
-    if (file && !shared.isSelected(path.resolve(options.cwd ?? "", file))) {
+    if (file && !mustRun(path.resolve(options.cwd ?? "", file))) {
       return spawn.call(this, { ...options, file: "/bin/sh", args: ["sh", "-c", ":"] });
     }
     return spawn.call(this, options);
   };
+}
+
+function mustRun(file) {
+  if (shared.config.carried) return require("./trace/carry.cjs").mustRun(file);
+  return shared.isSelected(file);
 }
 
 function listen(stream) {

@@ -8,10 +8,18 @@ const MOCHA = /\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/;
 const PACKAGE_MANAGER = /\/(npm-cli|npx-cli|pnpm|yarn)\.c?js$/;
 
 const { env } = process;
-if (require("worker_threads").getEnvironmentData?.("TOPROPE_LOADS")) require("./loads.cjs");
+const { getEnvironmentData } = require("worker_threads");
+if (getEnvironmentData?.("TOPROPE_LOADS")) require("./loads.cjs");
+const tracing = getEnvironmentData?.("TOPROPE_NEEDS");
+if (tracing) require("./trace/index.cjs").start(tracing);
 if (isWanted()) {
-  if (require("./shared.cjs").config.notes_loads) require("./loads.cjs");
+  const { config, reports, root } = require("./shared.cjs");
+  if (config.notes_loads) require("./loads.cjs");
   const main = realPath(process.argv[1]);
+  if (config.carried && !PACKAGE_MANAGER.test(main)) {
+    const unit = env.NODE_TEST_CONTEXT ? main : "";
+    require("./trace/index.cjs").start({ reports, root, unit, family: process.pid });
+  }
   if (VITEST.test(main)) {
     require("./vitest.cjs")(main);
   } else if (MOCHA.test(main)) {

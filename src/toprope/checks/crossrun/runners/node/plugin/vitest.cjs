@@ -87,6 +87,7 @@ function listen(vitest) {
     }
     return tellReporters.call(this, event, ...rest);
   };
+  if (shared.config.carried) require("./trace/vitest.cjs").leaveOutCarried(vitest, isIsolated);
 }
 
 function isIsolated(config) {
