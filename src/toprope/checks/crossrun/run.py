@@ -18,11 +18,13 @@ from toprope.checks.crossrun.detection import DetectedTools
 from toprope.checks.crossrun.early import EarlyRuns
 from toprope.checks.crossrun.environment.mismatch import environment_mismatches
 from toprope.checks.crossrun.examination import Examination
+from toprope.checks.crossrun.following.items import held_findings
+from toprope.checks.crossrun.following.witnesses import is_same_code, without_followers
 from toprope.checks.crossrun.gate_results import GateResults
 from toprope.checks.crossrun.hollow.loaded import missing_from_a_clone
 from toprope.checks.crossrun.hollow.source import hollow_source
 from toprope.checks.crossrun.joining import from_findings, joined
-from toprope.checks.crossrun.judge.findings import findings_of, unavailable
+from toprope.checks.crossrun.judge.findings import unavailable
 from toprope.checks.crossrun.judge.gate import all_skipped, failed_on_base, no_tests_ran
 from toprope.checks.crossrun.judge.held import HeldJudgment, judge_held
 from toprope.checks.crossrun.judge.special_cases import SpecialCases
@@ -124,7 +126,7 @@ class CrossRunner:
             self.early.known_products = known_products
             held_judge = partial(judge_held, roles=roles, full=self.options.full)
             _, matrix = rehearsal.complete(held_judge, Matrix(gate))
-            rehearsal.complete(self._witness_judge(roles), matrix)
+            rehearsal.complete(self._witness_judge(roles, []), matrix)
         self.early.wait_for_the_unheld()
 
     def tests_rewrite(self, paths: Sequence[str], results: GateResults) -> bool:
@@ -246,7 +248,8 @@ class CrossRunner:
             self._schedulers.append(examination.scheduler)
         _log_matrix(matrix)
         about = CrossRun("", hidden, source_changed=roles.needs_witness, searched_all=True)
-        return without_doubtful_failures(joined([about, *parts]), examination)
+        run = replace(joined([about, *parts]), same_code=any(part.same_code for part in parts))
+        return without_doubtful_failures(run, examination)
 
     def _judge(
         self, examination: Examination, matrix: Matrix, gate: FinishedGate
@@ -264,12 +267,14 @@ class CrossRunner:
             findings += all_skipped(suite.runner.name, report, list(gate.results.reports.values()))
 
         old_failures, matrix = scheduler.complete(partial(failed_on_base, roles=roles), matrix)
+        rewired: list[TestResult] = []
         differs = roles.change.paths or roles.hidden_files or roles.hidden_variables
         if differs and report.started and not report.problem:
             held_judge = partial(judge_held, roles=roles, full=self.options.full)
             held, matrix = scheduler.complete(held_judge, matrix)
             _log(held.explanations)
-            findings += findings_of(held, roles)
+            about_held, rewired = held_findings(scheduler, report, held)
+            findings += about_held
             if gate.passed:
                 findings += self._weaker_tests(scheduler, report, held)
             findings += special_cases(examination)
@@ -280,7 +285,7 @@ class CrossRunner:
         failures = report.having(TestOutcome.FAILED)
         has_only_old_failures = failures and failures == old_failures and not report.problem
         if gate.passed or has_only_old_failures:
-            witnessed, matrix = self._seek_witnesses(scheduler, matrix)
+            witnessed, matrix = self._seek_witnesses(scheduler, matrix, rewired)
             parts.append(witnessed)
             if self.options.cover or self.policy.crossrun.coverage_floor is not None:
                 from toprope.checks.crossrun.static.coverage import measure  # seldom needed
@@ -300,7 +305,9 @@ class CrossRunner:
         problem = f"it reported nothing, and run on its own {counted(len(failed), 'test')} fail"
         return replace(report, problem=problem)
 
-    def _witness_judge(self, roles: FileRoles) -> Callable[[Matrix], WitnessJudgment | RunRequest]:
+    def _witness_judge(
+        self, roles: FileRoles, rewired: list[TestResult]
+    ) -> Callable[[Matrix], WitnessJudgment | RunRequest]:
         demand = None
         if self.options.claim in (Claim.FIX, Claim.FEATURE):
             demand = self.options.claim
@@ -311,12 +318,16 @@ class CrossRunner:
             roles=roles,
             demand=demand,
             full=self.options.full,
-            sift=partial(self._sift, roles),
+            sift=without_followers(partial(self._sift, roles), roles, rewired),
         )
 
-    def _seek_witnesses(self, scheduler: Scheduler, matrix: Matrix) -> tuple[CrossRun, Matrix]:
+    def _seek_witnesses(
+        self, scheduler: Scheduler, matrix: Matrix, rewired: list[TestResult]
+    ) -> tuple[CrossRun, Matrix]:
         try:
-            found, matrix = scheduler.complete(self._witness_judge(scheduler.roles), matrix)
+            found, matrix = scheduler.complete(
+                self._witness_judge(scheduler.roles, rewired), matrix
+            )
         except CheckoutFailed as error:
             return replace(from_findings([]), witness_problem=str(error)), matrix
         _log(found.explanations)
@@ -326,6 +337,7 @@ class CrossRunner:
             name_witnesses=ids_of(test for test in found.witnesses if test.missing),
             searched_all=found.searched_all,
             witness_problem=found.problem,
+            same_code=not found.witnesses and is_same_code(scheduler.roles),
         )
         return part, matrix
 
