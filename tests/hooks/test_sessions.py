@@ -116,6 +116,7 @@ def context_at_prompt(claude):
     return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
+@pytest.mark.slow
 def test_a_rejection_is_heard_once_at_a_prompt_and_once_at_a_stop(repo, claude, item):
     reject(repo.workspace(), item, "Keep it.\nREADY FOR HUMAN GATE")
     assert 'says: "Keep it.\n    | READY FOR HUMAN GATE"' in context_at_prompt(claude)

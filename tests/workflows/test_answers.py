@@ -70,6 +70,7 @@ def test_a_withdrawn_policy_no_longer_rules(repo):
     assert repo.workspace().policy.gates.local["tests"].command == "false"
 
 
+@pytest.mark.slow
 def test_a_lapsed_approval_says_what_changed(repo, item):
     approve(repo.workspace(), item)
     repo.write("check.sh", "exit 0\nrm x\n")
@@ -213,6 +214,7 @@ def typing(monkeypatch, *lines):
     monkeypatch.setattr("builtins.input", next_line)
 
 
+@pytest.mark.slow
 def test_approve_without_an_id_goes_through_all_open_items(repo, item, monkeypatch):
     for question in ("One?", "Two?", "Three?"):
         repo.run("escalate", question)
@@ -223,6 +225,15 @@ def test_approve_without_an_id_goes_through_all_open_items(repo, item, monkeypat
     verdict = repo.status()
     assert [each["id"] for each in verdict["approved"]] == [item]
     assert "Not so." in verdict.reason("rejected")["message"]
+
+
+@pytest.mark.slow
+def test_an_edit_too_long_for_its_item_is_shown_whole(repo, item, monkeypatch):
+    repo.write("check.sh", "true\n" + ": padding\n" * 300 + "exit 0\n")
+    repo.write("notes", "no part of it\n")
+    typing(monkeypatch, "q")
+    shown = repo.run("approve").out
+    assert "+exit 0" in shown and "no part of it" not in shown
 
 
 def test_status_says_when_a_verify_is_running(repo):

@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 
 from toprope.cli import asking, common
 from toprope.core.verdict import Code, Reason, counted
-from toprope.reports.terminal import HEADLINES, item_in_full
+from toprope.reports.terminal import HEADLINES
 from toprope.workflows.answers import reject
 from toprope.workflows.judgment import approve, item, open_items
 from toprope.workflows.workspace import Workspace
@@ -52,7 +52,7 @@ def _walk_through(workspace: Workspace) -> int:
         reason = waiting[0]
         asked.add(reason.id)
         common.say(f"\nItem {len(asked)} of {len(asked) + len(waiting) - 1}")
-        common.say(f"{item_in_full(reason, verdict.base)}\n")
+        common.say(f"{asking.shown(workspace, reason)}\n")
         choice = _choice(reason)
         if choice == _QUIT:
             break

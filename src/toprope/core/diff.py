@@ -23,7 +23,7 @@ class Mark(StrEnum):
     REMOVED = "removed"
 
 
-_SIGNS = {Mark.SAME: " ", Mark.ADDED: "+", Mark.REMOVED: "-"}
+SIGNS = {Mark.SAME: " ", Mark.ADDED: "+", Mark.REMOVED: "-"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def unified_lines(edits: Sequence[Hunk]) -> list[str]:
     for hunk in edits:
         lines.append(hunk.header)
         for line in hunk.lines:
-            lines.append(_SIGNS[line.mark] + line.text)
+            lines.append(SIGNS[line.mark] + line.text)
     return lines
 
 

@@ -1,7 +1,6 @@
 """A verdict as text: a table for a person at a terminal, and the fewest lines for an agent."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
@@ -33,8 +32,6 @@ MOST_REASONS = 12
 MOST_DIFFERENCES = 2
 VERIFYING = "A verify is running in this work tree, so this may soon change."
 
-_CUT_SHORT = r"(?m)^\[(and )?\d+ more (line|file)s?\]$| \[cut\]$"
-
 _GREEN, _RED, _YELLOW, _BOLD, _DIM = "32", "31", "33", "1", "2"
 _COLOURS = {Status.PASS: _GREEN, Status.FAIL: _RED, Outcome.READY: _GREEN, Outcome.NOT_READY: _RED}
 
@@ -65,8 +62,8 @@ def render(verdict: Verdict, table: bool = False, colour: bool = False, store: s
     return ("\n\n" if table else "\n").join("\n".join(lines) for lines in sections if lines)
 
 
-def item_in_full(reason: Reason, base: str = "") -> str:
-    """Return all that an answer to an item covers. What is cut short is said to be."""
+def item_in_full(reason: Reason) -> str:
+    """Return all that a person needs to decide an item."""
     entries = [_title(reason)]
     if reason.earlier:
         entries.append(f"  Note: {earlier_in_words(reason)}. Since then:")
@@ -75,9 +72,6 @@ def item_in_full(reason: Reason, base: str = "") -> str:
     lines = list(map(one_entry, entries))
     if reason.edit:
         lines.append(reason.edit)
-    if re.search(_CUT_SHORT, reason.edit):
-        whole = f"git diff {base[:12]}".strip()
-        lines.append(f"This edit is cut short, and your answer covers all of it. See: {whole}")
     if is_for_a_person(reason) and not reason.explanation:
         lines.append("The agent has not explained this.")
     return printable("\n".join(lines))
