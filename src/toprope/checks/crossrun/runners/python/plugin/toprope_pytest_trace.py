@@ -83,6 +83,7 @@ class Tracing:
         self._tracer.enter(needs)
         outcome = yield
         self._tracer.leave()
+        self._tracer.end_fixture()
         outer |= needs  # a fixture that asked for this one as it ran needs the same
         if not outcome.excinfo:
             self._tracer.watch_value(name, outcome.get_result())

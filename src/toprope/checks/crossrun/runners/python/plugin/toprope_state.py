@@ -24,7 +24,14 @@ _NOT_WATCHED = re.compile(
     r"builtins|sys|os|logging|warnings|typing|threading|asyncio|_?io|_abc|re|weakref"
     r"|_frozen_importlib.*|importlib|_?pytest|pluggy|hypothesis"
 )
-_OWN_KEYS = ("__builtins__", "__warningregistry__", "__spec__", "__loader__", "__slotnames__")
+_OWN_KEYS = (
+    "__builtins__",
+    "__warningregistry__",
+    "__spec__",
+    "__loader__",
+    "__slotnames__",
+    "tearDown_exceptions",
+)
 _address = object.__hash__  # id() would raise an audit event for each object
 _referents, _same = gc.get_referents, operator.is_
 

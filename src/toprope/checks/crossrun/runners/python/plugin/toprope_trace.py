@@ -19,7 +19,7 @@ import toprope_calls
 import toprope_plugin as plugin
 from toprope_code import Code
 from toprope_files import Files
-from toprope_state import Watcher
+from toprope_state import Watcher, state_of_test_cases
 from toprope_unseen import Unseen, needs_of_extensions
 
 # Set for the processes that may be a runner or its workers, and taken away for those of the tests.
@@ -88,9 +88,13 @@ class Tracer:
         self._take_calls()
         self.needs = self._suspended.pop()
 
+    def end_fixture(self) -> None:
+        """Pass over what a fixture has set in classes of tests. It does so for any test of them."""
+        of_test_cases = state_of_test_cases("")
+        self.writes.update(name for name in self._left_behind() if not name.endswith(of_test_cases))
+
     def begin_test(self) -> None:
         self.enter(self._unseen.at_edge_of_test())
-        self.writes = set()
         self.in_test = True
         self._began = _monotonic()
 

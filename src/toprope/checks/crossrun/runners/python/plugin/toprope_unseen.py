@@ -30,6 +30,7 @@ class Unseen:
         self._listening: weakref.WeakSet[Any] = weakref.WeakSet()
         self._connected: weakref.WeakSet[Any] = weakref.WeakSet()
         self._has_started_one = False
+        self._is_watching = False  # from the first test on
         self._used_by_children = resource.getrusage(resource.RUSAGE_CHILDREN)
         self.handlers: dict[str, Callable[..., None]] = {
             **dict.fromkeys(_PROCESS_EVENTS, self._on_process),
@@ -43,9 +44,10 @@ class Unseen:
         """Return the needs that follow from what is open now, or has ended since the last call."""
         needs = set()
         used = resource.getrusage(resource.RUSAGE_CHILDREN)
-        if self._has_children() or (self._tracer.in_test and used != self._used_by_children):
+        if self._has_children() or (self._is_watching and used != self._used_by_children):
             needs.add(_STARTS_A_PROCESS)
         self._used_by_children = used
+        self._is_watching = True
         if any(each.fileno() >= 0 for each in list(self._connected)):
             needs.add(_USES_A_SERVER)
         return needs
