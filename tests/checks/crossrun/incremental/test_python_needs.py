@@ -251,7 +251,7 @@ def test_what_cannot_be_seen_depends_on_everything(repo, monkeypatch):
 
 
 NATIVE = {
-    "a library's": ("import yaml\n\ndef test_native(): assert yaml.__with_libyaml__\n", ""),
+    "a library's": ("import tree_sitter\n\ndef test_native(): assert tree_sitter\n", ""),
     "the project's": (
         "import ctypes\n\ndef test_native(): assert ctypes.CDLL(None).getpid()\n",
         EVERYTHING,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import resource
 import sys
 import weakref
@@ -21,6 +22,11 @@ _STARTS_A_PROCESS = "Astarts a process"
 _USES_A_SERVER = "Atalks to a server"
 _PROCESS_EVENTS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty")
 _ASK_ABOUT_THE_MACHINE = ("/platform.py", "/ctypes/util.py", "/uuid.py")
+# Common packages whose native code is never given a path.
+_OPENS_NO_FILE = re.compile(
+    r"-packages/(yaml|markupsafe|pydantic_core|rpds|jiter|orjson|ujson|simplejson|msgpack|regex"
+    r"|greenlet|multidict|yarl|propcache|frozenlist|aiohttp|charset_normalizer|wrapt|sqlalchemy)/"
+)
 _waitid = getattr(os, "waitid", None)  # macOS has it from Python 3.13 on
 
 
@@ -78,6 +84,8 @@ class Unseen:
             self._connected.add(socket)
 
     def _on_native_call(self, frame: FrameType, *arguments: object) -> None:
+        if type(arguments[0]).__name__ == "PyDLL":  # the interpreter's own functions
+            return
         origin, called = origins.caller(frame)
         if origin == origins.PROJECT:
             self._tracer.shared.add("Uall")
@@ -94,7 +102,7 @@ def needs_of_extensions(files: Iterable[str]) -> set[str]:
         origin = origins.origin_of(file)
         if file.endswith(".so") and origin == origins.PROJECT:
             needs.add("Uall")
-        elif file.endswith(".so") and origin == origins.LIBRARY:
+        elif file.endswith(".so") and origin == origins.LIBRARY and not _OPENS_NO_FILE.search(file):
             needs.add("Udata")
     if "_cffi_backend" in sys.modules:
         needs.add("Udata")
