@@ -17,35 +17,51 @@ from toprope.checks.crossrun.runners import Suite
 from toprope.checks.crossrun.runners.protocol import Launch
 from toprope.checks.crossrun.scheduler import Scheduler
 from toprope.system.process import Finished
-from toprope.values import replace
+from toprope.values import dataclass, replace
 
 MOST_EARLY_RUNS = 5  # they share the cores with the gate, and each takes a runner's memory
 _POLL_SECONDS = 0.02
 _NO_TESTS = Outline({})
 
 
+@dataclass(frozen=True)
+class Prospects:
+    """What a rehearsal may do, and what it assumes."""
+
+    may_hold: bool
+    may_run_beside_gate: bool  # the policy allows that
+    changes_behaviour: bool
+    gate_has_ended: Event
+
+
 class Rehearsal(Scheduler):
     """A scheduler that only starts each run, and answers with a guess."""
 
-    may_hold = False
-    may_run_beside_gate = False  # the policy allows that
-    changes_behaviour = False
-
-    def _made(self, request: RunRequest, cache: RunCache) -> Run:
-        can_be_held = self.may_hold and self.starts_only_the_runner
-        is_sure = request.corner in (Corner.HELD, Corner.WITNESS) and not request.rewritten
-        may_run = self.may_run_beside_gate and self.repeats_gate_command and is_sure
-        # Some test may well fail on the base, and the run would then be made anew.
-        is_whole_baseline = request.corner is Corner.BASELINE and request.selection is None
-        if request.attempt == 1 and len(self._early.started) < MOST_EARLY_RUNS:
-            if may_run and (request.selection is None or not can_be_held):
-                self.start_early(request, is_held=False)
-            elif can_be_held and not is_whole_baseline:
-                self.start_early(request, is_held=True)
-        return self.run(request)
+    prospects: Prospects
 
     def run(self, request: RunRequest) -> Run:
-        return Run(request, _guessed_report(request, self.roles, self.changes_behaviour))
+        return Run(request, _guessed_report(request, self.roles, self.prospects.changes_behaviour))
+
+    def _made(self, request: RunRequest, cache: RunCache) -> Run:
+        if request.attempt == 1 and self._has_room():
+            self._begin(request)
+        return self.run(request)
+
+    def _has_room(self) -> bool:
+        if self._executor.twins_are_costly and self.prospects.gate_has_ended.is_set():
+            return False  # taking turns in one copy is quicker by then
+        return len(self._early.started) < MOST_EARLY_RUNS
+
+    def _begin(self, request: RunRequest) -> None:
+        can_be_held = self.prospects.may_hold and self.starts_only_the_runner
+        is_sure = request.corner in (Corner.HELD, Corner.WITNESS) and not request.rewritten
+        may_run = self.prospects.may_run_beside_gate and self.repeats_gate_command and is_sure
+        # Some test may well fail on the base, and the run would then be made anew.
+        is_whole_baseline = request.corner is Corner.BASELINE and request.selection is None
+        if may_run and (request.selection is None or not can_be_held):
+            self.start_early(request, is_held=False)
+        elif can_be_held and not is_whole_baseline:
+            self.start_early(request, is_held=True)
 
 
 def once_started(suite: Suite, launch: Launch, has_ended: Event) -> Report:

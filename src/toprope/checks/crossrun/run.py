@@ -32,7 +32,7 @@ from toprope.checks.crossrun.judge.unreadable import find_unreadable, judge_unre
 from toprope.checks.crossrun.judge.witnesses import WitnessJudgment, judge_witnesses
 from toprope.checks.crossrun.matrix import Corner, Matrix, RunRequest
 from toprope.checks.crossrun.options import Options
-from toprope.checks.crossrun.rehearsal import Rehearsal, guessed_gate, once_started
+from toprope.checks.crossrun.rehearsal import Prospects, Rehearsal, guessed_gate, once_started
 from toprope.checks.crossrun.results import Report, TestOutcome, TestResult, ids_of
 from toprope.checks.crossrun.run_cache import RunCache
 from toprope.checks.crossrun.runners import Suite
@@ -113,17 +113,18 @@ class CrossRunner:
             seen = once_started(suite, launch, gate_has_ended)
         # Whatever fails here fails again in the cross-run, which says so.
         with suppress(OSError, ImportError):
-            known_products = self.executor.product_times.keys()
+            self.early.known_products = self.executor.product_times.keys()
             gate = guessed_gate(self._roles(suite, Report()))
             gate = replace(gate, calls=seen.calls, isolated=seen.isolated)
             roles = self._roles(suite, gate)
             cache = RunCache(self.store, self.executor, roles, self.options.afresh)
             rehearsal = Rehearsal(self.executor, suite, roles, gate, self.early, cache)
-            rehearsal.may_hold = seen.started
-            rehearsal.may_run_beside_gate = self.policy.crossrun.parallel
-            is_refactor = self.options.claim is Claim.REFACTOR
-            rehearsal.changes_behaviour = roles.needs_witness and not is_refactor
-            self.early.known_products = known_products
+            rehearsal.prospects = Prospects(
+                may_hold=seen.started,
+                may_run_beside_gate=self.policy.crossrun.parallel,
+                changes_behaviour=roles.needs_witness and self.options.claim is not Claim.REFACTOR,
+                gate_has_ended=gate_has_ended,
+            )
             held_judge = partial(judge_held, roles=roles, full=self.options.full)
             _, matrix = rehearsal.complete(held_judge, Matrix(gate))
             rehearsal.complete(self._witness_judge(roles, []), matrix)

@@ -43,6 +43,7 @@ from toprope.values import replace
 # A corner that takes far longer than the gate did has hung.
 PATIENCE_SECONDS = 30
 PATIENCE_FACTOR = 5
+_MOST_FILES_IN_A_CHEAP_COPY = 500
 # A daemon that the gate started sees the work tree's files at their path, and not a corner's.
 _NO_DAEMONS = {"NX_DAEMON": "false", "TURBO_DAEMON": "false"}
 
@@ -88,6 +89,12 @@ class Executor:
             twin._like = self._twins[0].tree.sandbox
         self._twins.append(twin)
         return twin
+
+    @property
+    def twins_are_costly(self) -> bool:
+        """True once a twin has shown that each must copy many files."""
+        is_large = len(self.change.entries) > _MOST_FILES_IN_A_CHEAP_COPY
+        return is_large and any(not twin.tree.is_in_place for twin in self._twins)
 
     def follow_gate(self, suites: Sequence[Suite], execution: Execution) -> None:
         """Take note of which runners the gate started, how long it took, and with what packages."""
