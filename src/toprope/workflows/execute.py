@@ -207,9 +207,12 @@ def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> R
         change = GitChange(workspace.git, gate.before, workspace.base.commit)
         settings = StepSettings(gate.policy, workspace.store, options.afresh)
         executor = Executor(change, tools, folder, workspace.protected, settings)
-        runner = CrossRunner(tools, executor, gate.policy, options, workspace.store, early)
+        turn = held = None
+        if gate.incremental:
+            turn = gate.incremental.begin_turn(tools)
+            held = gate.incremental.in_held_corner(tools)
+        runner = CrossRunner(tools, executor, gate.policy, options, workspace.store, early, held)
 
-        turn = gate.incremental.begin_turn(tools) if gate.incremental else None
         launch = _launch(gate, runner, turn)
         first_run = partial(gate.run, launch.command, launch.env)
         finished = runner.beside_gate(launch, first_run) if gate.has_cross_run else first_run()
@@ -246,6 +249,8 @@ def _with_cross_run(gate: _GateRun, tools: DetectedTools, options: Options) -> R
         gate.voided_by_metadata = watch.only_metadata_moved(now, moved)
         if not moved:
             runner.keep_results()
+            if held and passed:
+                held.keep(record)
             detail = encode(run, stored=True)
             workspace.ledger.append(
                 Record(

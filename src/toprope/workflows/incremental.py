@@ -22,6 +22,7 @@ from toprope.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
     from toprope.checks.crossrun.detection import DetectedTools
+    from toprope.checks.crossrun.incremental.held import IncrementalHeld
     from toprope.checks.crossrun.incremental.turn import Turn
 
 
@@ -62,6 +63,24 @@ class IncrementalGate:
             self._file.forget()
             return None
         return Turn(tools, self._snapshot, self._file, self.plan, self._is_harness)
+
+    def in_held_corner(self, tools: "DetectedTools") -> "IncrementalHeld | None":
+        """Return what carries the base's tests over as the gate's are, if they may be."""
+        from toprope.checks.crossrun.incremental.held import IncrementalHeld
+        from toprope.checks.crossrun.incremental.turn import Turn
+
+        def begin(files: Snapshot, name: str) -> Turn:
+            workspace = self._workspace
+            file = TraceFile(
+                workspace.store, self._name, self._policy.definition(self._name) + name
+            )
+            trace = None if self._options.afresh else file.load()
+            plan = plan_for(trace, files, workspace.state, self._is_harness)
+            return Turn(tools, files, file, plan, self._is_harness)
+
+        if self.why_untraced or self._options.full:
+            return None
+        return IncrementalHeld(tools, self._snapshot, begin)
 
     def carry_over(self) -> Record | None:
         """Record the last pass and its cross-run for this state, if only unread prose changed."""

@@ -60,7 +60,7 @@ class Rehearsal(Scheduler):
         is_whole_baseline = request.corner is Corner.BASELINE and request.selection is None
         if may_run and (request.selection is None or not can_be_held):
             self.start_early(request, is_held=False)
-        elif can_be_held and not is_whole_baseline:
+        elif can_be_held and not is_whole_baseline and not self._may_carry(request):
             self.start_early(request, is_held=True)
 
 

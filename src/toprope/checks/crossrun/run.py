@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from threading import Event
+from typing import TYPE_CHECKING
 
 from toprope.checks.crossrun.base_doubt import base_environment, without_doubtful_failures
 from toprope.checks.crossrun.baseline import KnownBaseline
@@ -56,6 +57,9 @@ from toprope.system.debug_log import debug
 from toprope.system.process import Finished, side_by_side
 from toprope.values import dataclass, field, replace
 
+if TYPE_CHECKING:
+    from toprope.checks.crossrun.incremental.held import IncrementalHeld
+
 
 @dataclass(frozen=True)
 class FinishedGate:
@@ -76,6 +80,7 @@ class CrossRunner:
     options: Options
     store: Store
     early: EarlyRuns
+    incremental: "IncrementalHeld | None" = None
     _schedulers: list[Scheduler] = field(default_factory=list)  # whose results may be kept
 
     def beside_gate(self, launch: Launch, run_gate: Callable[[], Finished]) -> Finished:
@@ -118,7 +123,9 @@ class CrossRunner:
             gate = replace(gate, calls=seen.calls, isolated=seen.isolated)
             roles = self._roles(suite, gate)
             cache = RunCache(self.store, self.executor, roles, self.options.afresh)
-            rehearsal = Rehearsal(self.executor, suite, roles, gate, self.early, cache)
+            rehearsal = Rehearsal(
+                self.executor, suite, roles, gate, self.early, cache, incremental=self.incremental
+            )
             rehearsal.prospects = Prospects(
                 may_hold=seen.started,
                 may_run_beside_gate=self.policy.crossrun.parallel,
@@ -201,7 +208,16 @@ class CrossRunner:
     ) -> Scheduler:
         roles = self._roles(suite, gate)
         cache = RunCache(self.store, self.executor, roles, self.options.afresh)
-        return Scheduler(self.executor, suite, roles, gate, self.early, cache, bypass_gate_command)
+        return Scheduler(
+            self.executor,
+            suite,
+            roles,
+            gate,
+            self.early,
+            cache,
+            bypass_gate_command,
+            self.incremental,
+        )
 
     def _examination(self, suite: Suite, gate: FinishedGate) -> Examination:
         report = gate.results.of(suite)

@@ -159,16 +159,7 @@ class _Files:
     def _all(self) -> dict[str, str]:
         change = self._executor.change
         files = {path: str(time) for path, time in self._executor.product_times.items()}
-        files |= change.entries
-        for path in self._setting.withheld:
-            files.pop(path, None)
-        for path, content in self._setting.files.items():
-            files.pop(path, None)
-            if content:
-                blob = b"blob %d\0%s" % (len(content.data), content.data)
-                # As git names it, so that a file is the same whether or not the change edits it.
-                files[path] = f"{content.mode} {hashlib.sha1(blob).hexdigest()}"
-        return files
+        return self._setting.laid_over(files | change.entries)
 
     @cached_property
     def _spared(self) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from posixpath import basename
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.change.files import Content
@@ -27,10 +27,14 @@ from toprope.checks.crossrun.scratch.commands import (
 from toprope.checks.crossrun.scratch.executor import Executor
 from toprope.checks.crossrun.scratch.overlays import orphaned_in, overlay_for
 from toprope.checks.crossrun.setting import Setting
+from toprope.core.codec import digest
 from toprope.system.debug_log import debug
 from toprope.system.output import printable
 from toprope.system.process import Finished, project_environment
 from toprope.values import replace
+
+if TYPE_CHECKING:
+    from toprope.checks.crossrun.incremental.held import IncrementalHeld
 
 T = TypeVar("T")
 
@@ -47,6 +51,7 @@ class Scheduler:
         early: EarlyRuns | None = None,
         cache: RunCache | None = None,
         bypass_gate_command: bool = False,
+        incremental: "IncrementalHeld | None" = None,
     ) -> None:
         """`bypass_gate_command` is for a runner that reports nothing through the gate's command."""
         self.roles = roles
@@ -55,6 +60,7 @@ class Scheduler:
         self._gate = gate
         self._early = early or EarlyRuns()
         self._cache = cache
+        self._incremental = incremental
         self._copy_is_in_doubt = False
         # A command that starts the runner in a loop may stop at the first run that fails.
         self.repeats_gate_command = (
@@ -136,6 +142,8 @@ class Scheduler:
         _log(request)
         setting = self._setting(request)
         run, launch = self._finish_early(request, setting)
+        if not run and self._may_carry(request) and self._executor.tree.is_in_place:
+            return Run(request, self._run_carrying(request, setting))
         if not run:
             report, launch = self._run_in_copy(request, setting)
             run = Run(request, report)
@@ -145,6 +153,19 @@ class Scheduler:
                 reads = reads_of(launch)
             cache.note(request, setting, run.report, reads)
         return run
+
+    def _may_carry(self, request: RunRequest) -> bool:
+        """Return True for the base's whole suite on the new source, under an incremental gate."""
+        if not self._incremental or request != RunRequest(Corner.HELD, None):
+            return False
+        is_plain = self.starts_only_the_runner and not self._executor.may_run_steps
+        return is_plain and self._suite.runner.is_incremental_in_corners
+
+    def _run_carrying(self, request: RunRequest, setting: Setting) -> Report:
+        assert self._incremental
+        hidden = [*self.roles.hidden_files, *self.roles.hidden_variables, *setting.withheld]
+        name = digest([self._executor.change.base, sorted(hidden)])
+        return self._incremental.run(setting, name, partial(self._run_in_copy, request, setting))
 
     def _finish_early(
         self, request: RunRequest, setting: Setting
@@ -190,9 +211,11 @@ class Scheduler:
     def _arrange(self, request: RunRequest, setting: Setting) -> None:
         self._executor.arrange(setting.files, setting.withheld, request.corner)
 
-    def _run_in_copy(self, request: RunRequest, setting: Setting) -> tuple[Report, Launch | None]:
+    def _run_in_copy(
+        self, request: RunRequest, setting: Setting, carried: frozenset[str] | None = None
+    ) -> tuple[Report, Launch | None]:
         self._arrange(request, setting)
-        report, launch = self._start(request)
+        report, launch = self._start(request, carried=carried)
         return self._with_orphans(report, request), launch
 
     def _with_orphans(self, report: Report, request: RunRequest) -> Report:
@@ -210,7 +233,10 @@ class Scheduler:
         return replace(report, results=results)
 
     def _start(
-        self, request: RunRequest, cover: tuple[str, ...] = ()
+        self,
+        request: RunRequest,
+        cover: tuple[str, ...] = (),
+        carried: frozenset[str] | None = None,
     ) -> tuple[Report, Launch | None]:
         """Try each command that can start the runner, until one does."""
         if request.corner is not Corner.GATE and self._executor.step_problem:
@@ -218,14 +244,20 @@ class Scheduler:
         report = Report(problem="its tests do not run on this machine")
         launch = None
         for command in self._commands(request.corner, bool(cover)):
-            launch = self._launch(request, command, cover)
+            launch = self._launch(request, command, cover, carried)
             finished = self._executor.run(launch, self._suite.runner.compiles)
             report = self._collect(launch, finished)
             if report.started or finished.exit_code is None:
                 break
         return report, launch
 
-    def _launch(self, request: RunRequest, command: str, cover: tuple[str, ...] = ()) -> Launch:
+    def _launch(
+        self,
+        request: RunRequest,
+        command: str,
+        cover: tuple[str, ...] = (),
+        carried: frozenset[str] | None = None,
+    ) -> Launch:
         prepare = self._executor.launch_in_copy
         if request.corner is Corner.GATE:
             prepare = self._executor.launch_in_work_tree
@@ -234,6 +266,7 @@ class Scheduler:
             in_corner=True,
             selection=request.selection,
             cover=cover,
+            carried=carried,
             rewritten=tuple(request.rewritten),
         )
         return self._suite.runner.instrument(launch)

@@ -125,6 +125,10 @@ class Turn:
             trace.passed_in = record.id
         self._file.save(trace)
 
+    def forget(self) -> None:
+        """Have the next turn run every test."""
+        self._file.forget()
+
     def _keep_old_trace(self, report: Report) -> None:
         """Keep the trace of the earlier state, less each test that has now been seen to fail."""
         trace = self._plan.trace

@@ -82,6 +82,7 @@ class Runner(Conventions):
     keeps_builds = False  # its corners keep builds in the store, from one verification to the next
     measures_coverage = False  # it honours `Launch.cover`
     is_incremental = False  # it honours `Launch.carried`, and can `observe`
+    is_incremental_in_corners = False  # it does so under an overlay too
 
     def instrument(self, launch: Launch) -> Launch:
         """Make the run report each test. In the work tree, change nothing else about the gate."""

@@ -39,6 +39,7 @@ class PythonRunner(Runner):
     follows_links = False
     measures_coverage = True
     is_incremental = True
+    is_incremental_in_corners = True
 
     def instrument(self, launch: Launch) -> Launch:
         if "TOPROPE_REPORTS" in launch.env:  # one plugin serves both runners
@@ -55,7 +56,7 @@ class PythonRunner(Runner):
         )
         if launch.in_corner or launch.in_copy:
             launch = launch.setting(PYTHONDONTWRITEBYTECODE="1", UV_NO_SYNC="1", UV_FROZEN="1")
-        else:
+        if launch.carried is not None or not (launch.in_corner or launch.in_copy):
             (launch.reports / "python-notes-loads").touch()
         if launch.carried is not None:
             launch = launch.setting(TOPROPE_TRACE="1")
