@@ -25,6 +25,8 @@ FILES = policy("python -m pytest -q") | {
             assert shipping(0) > 375
     """,
     LABELS: """
+        import pytest
+
         from shop.labels import label
 
         PRINTED = "ADA"
@@ -32,6 +34,11 @@ FILES = policy("python -m pytest -q") | {
 
         def test_label():
             assert label("ada") == PRINTED
+
+
+        @pytest.mark.parametrize("printed", ["KIM"])
+        def test_row(printed):
+            assert label("kim") == printed
     """,
 }
 
@@ -46,6 +53,7 @@ def tell(repo):
     repo.append(PRICES, "\ndef test_heavy():\n    assert shipping(30) == 3930\n")
     repo.replace("shop/labels.py", "upper", "title")
     repo.replace(LABELS, '"ADA"', '"Ada"')
+    repo.replace(LABELS, '"KIM"', '"Kim"')
     repo.write("shop/refunds.py", "def refund(order):\n    raise NotImplementedError\n")
     verdict = repo.verify()
     repo.run("explain", verdict.reason("stub")["id"], "Refunds wait for the payment provider.")

@@ -1,3 +1,4 @@
+import re
 import sys
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ from fastapi.testclient import TestClient
 
 from tests import reviewing
 from tests.repository import policy
+from tests.workflows.spec import taxes
 from toprope.core.records import Kind
 from toprope.server.live_page import Verb, add_page
 
@@ -91,6 +93,22 @@ def test_a_person_overrules_the_review_that_was_shown(repo, models, monkeypatch)
     assert client.post(f"{path}/overrule/{other}", data=NO).status_code == 409
     assert "Overruled by" in client.post(overrule, data=NO).text
     assert repo.status().outcome == "needs_human"
+
+
+@pytest.mark.slow
+def test_a_failed_spec_test_comes_first_and_its_dispute_is_answered(repo, models, monkeypatch):
+    taxes.implement(repo.begin(taxes.FILES), taxes.WRONG)
+    taxes.write_spec(repo, models)
+    repo.run("escalate", "Which rate?")
+    repo.verify()
+    client, path = served(repo, monkeypatch)
+    assert re.findall(r'<section id="(\w+)"', client.get(path).text)[:2] == ["spec", "decisions"]
+    repo.run("dispute", taxes.HALF_UP, "Banks round to even.")
+    id = repo.status().reason("disputed")["id"]
+    assert "Rejected by" in client.post(f"{path}/reject/{id}", data=NO).text
+    client.post(f"{path}/withdraw/{id}")
+    client.post(f"{path}/approve/{id}", data=NO)
+    assert list(repo.status().codes) == ["escalated"]
 
 
 def test_the_pulse_moves_with_the_files_and_the_ledger_only(repo, waiting, monkeypatch):

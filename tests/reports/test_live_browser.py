@@ -81,8 +81,13 @@ def test_a_card_shows_every_changed_and_deleted_assertion_and_a_constants_new_va
     )
     expect(card(page, PRICES).locator(".patch .added mark")).to_have_text(["450", "810"])
     expect(card(page, PRICES).locator(".patch")).to_be_visible()
-    expect(card(page, LABELS).locator(".patch .added")).to_have_text('PRINTED = "Ada"')
+    expect(card(page, LABELS).locator(".patch .added").first).to_have_text('PRINTED = "Ada"')
     expect(card(page, LABELS).locator(".patch")).to_be_visible()
+
+
+def test_an_edited_row_of_a_parametrized_test_is_no_honest_witness(page):
+    expect(page.locator("#witnesses li.edited", has_text="test_row[Kim]")).to_be_visible()
+    expect(page.locator("#witnesses li:not(.edited)")).to_have_text(f"{PRICES}::test_heavy")
 
 
 def test_a_double_click_approves_once_and_the_count_of_changed_tests_stays(page, work):
@@ -91,7 +96,7 @@ def test_a_double_click_approves_once_and_the_count_of_changed_tests_stays(page,
     form.locator("button").dblclick()
     expect(card(page, PRICES, "approved")).to_contain_text("Approved by dev")
     expect(page.locator(".fact", has_text="The base's tests")).to_contain_text(
-        "2 changed 1 to decide, 1 approved"
+        "3 changed 2 to decide, 1 approved"
     )
     assert "Nothing was" not in page.inner_text("#alert")
     assert len(work.workspace().answers) == 1
@@ -108,7 +113,7 @@ def test_a_persons_words_reach_the_agent_and_stay_text(page, work):
     expect(card(page, "abroad", "rejected")).to_contain_text("Answered by dev")
     say(card(page, "refunds", "disclosed"), "Reject", "Leave it out.")
     expect(page.locator("#rejected article")).to_have_count(3)
-    expect(page.locator(".fact", has_text="The base's tests")).to_contain_text("2 changed")
+    expect(page.locator(".fact", has_text="The base's tests")).to_contain_text("3 changed")
     heard = [reason["answer"]["words"] for reason in work.status()["reasons"] if "answer" in reason]
     assert sorted(heard) == sorted([WORDS, "Only at home.", "Leave it out."])
 

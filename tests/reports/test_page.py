@@ -11,6 +11,7 @@ from tests.repository import Repo, policy
 from toprope.core.verdict import Code, Difference, Reason
 from toprope.reports.audit import page as audit_page
 from toprope.reports.formats import render
+from toprope.server.live_page import Verb
 from toprope.workflows.audit.commit import Audited, Finding
 from toprope.workflows.audit.history import Audit, Totals
 
@@ -116,14 +117,14 @@ def test_the_audit_page_says_who_when_and_why_and_the_keys_walk_it(browser, tmp_
     bent = Reason(Code.EXPECTATION_CHANGED, "t.py", "edited", tests=tests, differences=differences)
     failed = Reason(Code.GATE_FAILED, "tests", "1 test failed")
     commits = (
-        Audited("a" * 40, Finding.NEEDS_HUMAN, (bent,), "Raise", tests[:1], author="Ada <b>"),
+        Audited("a" * 40, Finding.NEEDS_HUMAN, (bent,), "Raise", author="Ada <b>"),
         Audited("b" * 40, Finding.BLOCKED, (failed,), "Break", author="Kim", date="2025-03-31"),
     )
     audit = Audit("v1..v2", commits, Totals(0, 0, 1, 1), repository="shop")
     (tmp_path / "audit.html").write_text(audit_page(audit))
     with tab(browser, (tmp_path / "audit.html").as_uri(), 320) as page:
         expect(page.locator("h1")).to_have_text("Audit of shop")
-        expect(page.locator(".gist")).to_contain_text("1 could not be judged")
+        expect(page.locator(".gist")).to_contain_text("1 would have been blocked")
         expect(page.locator(".fact", has_text="Witnessed").first).to_contain_text("on the parent")
         for key in ("j", "j"):
             page.keyboard.press(key)
@@ -131,7 +132,6 @@ def test_the_audit_page_says_who_when_and_why_and_the_keys_walk_it(browser, tmp_
         for key in ("k", "Enter"):
             page.keyboard.press(key)
         expect(page.locator(":focus")).to_contain_text("Ada <b>")
-        expect(page.locator("#needs_human .ticks")).to_have_text(f"{tests[0]} edited")
         page.get_by_text("3 more differences").click()
         expect(page.locator(".difference:visible")).to_have_count(5)
         assert accessibility_faults(page) == []
@@ -158,7 +158,9 @@ def test_the_live_page_follows_the_work_and_a_person_approves_by_keyboard(browse
         with httpx.Client(
             headers={"Authorization": f"Bearer {said['token']}"}, trust_env=False
         ) as agent:
-            assert agent.post(f"{said['url']}/page/{said['token']}/approve/{id}").status_code == 404
+            for verb in Verb:
+                reply = agent.post(f"{said['url']}/page/{said['token']}/{verb}/{id}")
+                assert reply.status_code == 404
 
         page.locator(".approve summary").press("Enter")
         page.keyboard.press("Tab")

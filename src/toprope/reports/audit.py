@@ -37,7 +37,7 @@ _OUTCOMES = {
     Finding.UNWITNESSED: (
         "Unwitnessed",
         Tone.PLAIN,
-        "Nothing is amiss, but no test tells the commit from its parent.",
+        "Nothing is flagged, and no test tells the commit from its parent.",
     ),
 }
 
@@ -99,7 +99,7 @@ def _headline(audit: Audit) -> str:
     if totals.needs_explanation:
         sentences.append(f"{totals.needs_explanation} would have needed an explanation.")
     if totals.blocked:
-        sentences.append(f"{totals.blocked} could not be judged, or failed the tests.")
+        sentences.append(f"{totals.blocked} would have been blocked.")
     return " ".join(sentences)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby
+from os.path import commonprefix
 
 from toprope.core.diff import Opcode
 from toprope.core.verdict import Difference, Reason
@@ -91,18 +92,26 @@ def _unmarked(text: str) -> Runs:
 
 
 def _mark_replacements(block: list[PatchLine]) -> None:
-    """Pair each added line with the removed line that is most like it, and mark both."""
+    """Pair each added line with the removed line that begins most like it, and mark both."""
     if len(block) > _MOST_LINES_PAIRED:
         return
     removed = [line for line in block if line.kind == "removed"]
     for new in block:
         if new.kind == "removed" or not removed:
             continue
-        pairs = [(_Words(old.text, new.text), old) for old in removed]
-        matcher, old = max(pairs, key=lambda pair: pair[0].likeness)
+        old = max(removed, key=lambda line: _shared_start(line.text, new.text))
+        matcher = _Words(old.text, new.text)
         if matcher.likeness >= _ALIKE:
             old.runs, new.runs = matcher.runs()
             removed = [line for line in removed if line is not old]
+    if any(line.kind == "added" for line in block):
+        for line in removed:  # a deleted line must not look quieter than the edited ones around it
+            code = line.text.lstrip()
+            line.runs = [(line.text.removesuffix(code), False), (code, True)]
+
+
+def _shared_start(one: str, other: str) -> int:
+    return len(commonprefix([one, other]))  # noqa: RUF071 (these are not paths)
 
 
 class _Words:

@@ -166,6 +166,11 @@ function onClick(event) {
     event.preventDefault();
     document.getElementById("alert").replaceChildren();
   }
+  if (event.target.matches(".answer:not([open]) summary")) {
+    event.preventDefault();
+    event.target.parentElement.open = true;
+    event.target.parentElement.querySelector("textarea")?.focus();
+  }
   // The second half of a double click could meet another item's button.
   if (event.detail > 1 && event.target.matches("form button")) event.preventDefault();
 }
