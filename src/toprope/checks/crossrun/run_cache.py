@@ -159,7 +159,7 @@ class _Files:
     def _all(self) -> dict[str, str]:
         change = self._executor.change
         files = {path: str(time) for path, time in self._executor.product_times.items()}
-        return self._setting.laid_over(files | change.entries)
+        return self._setting.laid_over({**files, **change.entries})
 
     @cached_property
     def _spared(self) -> set[str]:
