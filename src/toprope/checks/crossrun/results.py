@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
+from typing import Protocol
 
 from toprope.shell.invocation import Invocation
 from toprope.values import dataclass, field, replace
@@ -144,6 +145,19 @@ class Loaded:
     package_folders: tuple[str, ...] = ()  # each site-packages, in search order, or node_modules
 
 
+class Reach(Protocol):
+    """Which tests have to do with some files. Each method takes their texts on the base by path.
+
+    It returns None where that may be all of them.
+    """
+
+    def affected_by(self, old_texts: Mapping[str, str]) -> list[TestResult] | None:
+        """Return the tests that may end otherwise with the old texts."""
+
+    def running(self, old_texts: Mapping[str, str]) -> list[TestResult] | None:
+        """Return enough tests to run every changed line that the whole suite runs."""
+
+
 @dataclass(frozen=True)
 class Report:
     """All that one run of a command showed of one runner."""
@@ -155,6 +169,7 @@ class Report:
     plugins: tuple[str, ...] = ()  # the repository's files that it loaded as harness
     isolated: bool = False  # it runs each file of tests apart, so that none can reach another's
     loaded: Loaded = Loaded()  # known only of the gate itself, and for Python and JavaScript
+    reach: Reach | None = field(default=None, compare=False)  # known only of an incremental gate
 
     @classmethod
     def of(cls, results: Iterable[TestResult], problem: str = "") -> "Report":

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from toprope.checks.crossrun.options import Options
 from toprope.core.details import Execution
 from toprope.core.records import Authority, Kind, Record
 from toprope.core.verdict import Verdict
@@ -97,6 +98,13 @@ def _expected_seconds(workspace: Workspace, name: str) -> float:
     if run:
         run_id = run.id
         seconds = run.read(Execution).seconds
+    if workspace.policy.gates.local[name].incremental:
+        from toprope.workflows.incremental import IncrementalGate  # other gates do without it
+
+        gate = IncrementalGate(workspace, workspace.policy, name, Options(), workspace.snapshot)
+        if gate.plan.carried or gate.plan.is_only_prose:  # this is not what was cut off
+            return gate.plan.seconds
+        seconds = max(seconds, gate.plan.seconds)
     for record in reversed(workspace.ledger.records(Kind.EVENT, CUT_OFF, last=RUNS_LOOKED_AT)):
         cut_off = record.read(CutOff)
         if record.source == name and cut_off.last_run == run_id:

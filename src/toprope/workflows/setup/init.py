@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from toprope.checks.crossrun.detection import detect_tools
+from toprope.checks.crossrun.incremental.commands import why_no_test_is_carried
 from toprope.checks.crossrun.runners import toolchains
 from toprope.checks.crossrun.runners.project import Guess
+from toprope.core.policy.model import Gate
 from toprope.store.base import Branches
 from toprope.store.policy.parse import POLICY_FILE, read_policy
 from toprope.store.snapshot import read_file
@@ -56,6 +59,7 @@ def init(folder: Path, command: str = "") -> Initialised:
     if existing := read_policy(lambda name: read_file(git.root, name)):
         raise Refusal(f"{existing.path} holds a policy already", "edit it, or: toprope verify")
     proposal = _with_tests(git.root, propose_policy(git.root), command)
+    proposal = replace(proposal, gates=[_carrying_tests(git, gate) for gate in proposal.gates])
     write_atomically(path, _text(proposal).encode())
     branches = Branches(git)
     default_branch = ""
@@ -71,6 +75,11 @@ def policy_text(root: Path, command: str = "") -> str:
     """
     proposal = replace(propose_policy(root, may_set_up=False), setup="")
     return _text(_with_tests(root, proposal, command))
+
+
+def _carrying_tests(git: Git, guess: Guess) -> Guess:
+    tools = detect_tools(Gate(guess.command), git)
+    return replace(guess, incremental=not why_no_test_is_carried(tools))
 
 
 def _needs(git: Git, proposal: Proposal) -> list[str]:
@@ -139,6 +148,8 @@ def _gate_text(gate: Guess) -> str:
         lines.insert(1, f"# {_toml(gate.remark)[1:-1]}.")
     if gate.outputs:
         lines.append(f"outputs = {_toml(gate.outputs)}  # what it may write")
+    if gate.incremental:
+        lines.append("incremental = true  # a later turn runs only the tests that it can affect")
     if gate.off:
         lines = [f"# {line}" for line in (f"Switched off: {gate.off}.", *lines)]
     return "\n".join(lines) + "\n"

@@ -17,13 +17,13 @@ SHOP = {
             assert fee(300) == 30
     """,
     "tests/test_cart.py": """
-        from shop.cart import size
+        from shop.cart import ITEMS, size
 
         def test_empty():
             assert size() == 0
 
         def test_other():
-            assert size() >= 0
+            assert ITEMS is not None
     """,
 }
 EMPTY = "tests/test_cart.py::test_empty"
@@ -54,12 +54,11 @@ def test_a_fix_runs_its_own_tests_and_has_its_witness(repo):
 
 def test_carried_tests_are_not_removed_tests_but_a_removed_one_is(repo):
     recorded(repo, SHOP, crossrun=True)
-    repo.replace("tests/test_cart.py", "size() >= 0", "size() >= 0, 'why'")
+    repo.replace("tests/test_cart.py", "is not None", "is not None, 'why'")
     answer = repo.verify()
     assert (answer.outcome, counts(answer)) == ("ready", (1, 2))
     repo.replace("tests/test_cart.py", "def test_empty", "def empty")
-    answer = repo.verify()
-    assert answer.codes == {"test-removed"}, answer
+    assert repo.verify().reason("test-removed")["tests"] == [EMPTY]
 
 
 def test_a_failed_test_runs_until_it_passes(repo):

@@ -38,28 +38,28 @@ def changes_in_module(trace: Trace, path: str, source: bytes | None) -> Iterator
     added = _added_names(old, new)
     if added and not _may_be_noticed_at_import(trace, path, added):
         holders = trace.mentioning([_name_of(path), *_FINDS_ANY_MODULE]) & ~trace.shared
-        inside = _needs_inside(trace, {path}) & trace.mentioning(_FINDS_ANY_NAME)
+        inside = needs_inside(trace, {path}) & trace.mentioning(_FINDS_ANY_NAME)
         yield Change(trace.mentioning(added) | holders | inside, why)
     elif _differs_in_effects(old, new):
         yield Change(EVERY_NEED, why)
     else:
-        yield Change(needs_that_reach(trace, path), why)
+        yield Change(_needs_that_reach(trace, path), why)
 
 
-def needs_that_reach(trace: Trace, path: str) -> int:
+def _needs_that_reach(trace: Trace, path: str) -> int:
     """Return the needs of the tests that may see what a module binds."""
     reaching = {path}
     names = {_name_of(path)}
     while more := _mentioning_at_import(trace, names) - reaching:
         reaching |= more
         names |= set(map(_name_of, more))
-    if any(hands_out_its_objects(trace, each) for each in reaching):
+    if any(_hands_out_its_objects(trace, each) for each in reaching):
         return EVERY_NEED
-    mask = _needs_inside(trace, reaching) | trace.mentioning(names | _FINDS_ANY_MODULE)
+    mask = needs_inside(trace, reaching) | trace.mentioning(names | _FINDS_ANY_MODULE)
     return mask & ~trace.shared  # importing a module is not yet a use of it
 
 
-def hands_out_its_objects(trace: Trace, path: str) -> bool:
+def _hands_out_its_objects(trace: Trace, path: str) -> bool:
     module = trace.modules[path]
     if module.loading == Loading.TESTS:
         return False
@@ -103,7 +103,7 @@ def _import_words(trace: Trace, path: str) -> set[str]:
     return trace.words.get(function_need(path), set())
 
 
-def _needs_inside(trace: Trace, paths: Collection[str]) -> int:
+def needs_inside(trace: Trace, paths: Collection[str]) -> int:
     """Return the needs of the code in these modules, and of the tests that they hold."""
     inside = []
     for need in trace.needs:

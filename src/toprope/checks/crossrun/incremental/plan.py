@@ -22,11 +22,13 @@ class Plan:
     is_only_prose: bool = False  # nothing changed but prose that no test needs
 
     @property
-    def seconds(self) -> float | None:
-        """How long the gate is likely to take; None if that is not known."""
+    def seconds(self) -> float:
+        """How long the gate is likely to take; 0 if that is not known."""
         trace = self.trace
         if not trace:
-            return None
+            return 0
+        if self.is_only_prose and trace.passed_in:
+            return 0
         if not self.carried:
             return trace.whole_seconds
         seconds = trace.start_seconds

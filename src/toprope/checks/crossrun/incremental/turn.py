@@ -4,6 +4,7 @@ A plan rests on what the tests did last time. The run may show something new, su
 now leaves state behind for a carried one. Then the gate runs again, with fewer tests carried.
 """
 
+import os
 from collections.abc import Callable, Collection
 
 from toprope.checks.crossrun.detection import DetectedTools
@@ -13,9 +14,10 @@ from toprope.checks.crossrun.incremental.merge import merged
 from toprope.checks.crossrun.incremental.observation import Loading, Need, Observation
 from toprope.checks.crossrun.incremental.outline import Outline
 from toprope.checks.crossrun.incremental.plan import Plan
+from toprope.checks.crossrun.incremental.reach import TracedReach
 from toprope.checks.crossrun.incremental.selection import with_readers, with_writers
 from toprope.checks.crossrun.incremental.trace import Trace, TraceFile
-from toprope.checks.crossrun.results import Report, TestOutcome, TestResult
+from toprope.checks.crossrun.results import Loaded, Report, TestOutcome, TestResult
 from toprope.checks.crossrun.runners.protocol import Launch
 from toprope.core.codec import decode, encode
 from toprope.core.details import Carrying, Execution
@@ -81,12 +83,13 @@ class Turn:
     def completed(self, results: GateResults) -> GateResults:
         """Return the gate's results with those of the carried tests, as if all had run."""
         old = self._plan.trace
-        if not old or not self._seen.carried:
-            return results
         report = results.of(self._suite)
-        carried = {result.key: result for result in _results_of(old, self._seen.carried)}
-        loaded = replace(report.loaded, modules=report.loaded.modules | old.installed)
-        report = replace(report, results={**carried, **report.results}, loaded=loaded)
+        if old and self._seen.carried:
+            carried = {result.key: result for result in _results_of(old, self._seen.carried)}
+            loaded = _with_earlier_loads(report.loaded, old, self._seen.carried, self._snapshot)
+            report = replace(report, results={**carried, **report.results}, loaded=loaded)
+        if self._new and not self._new.indivisible:
+            report = replace(report, reach=TracedReach(self._new, report.tests()))
         return replace(results, reports={self._suite.module: report})
 
     @property
@@ -189,6 +192,20 @@ def _may_affect_any_test(trace: Trace, path: str) -> bool:
         return True
     outline = Outline(*module.outline)
     return outline.has_effects or bool(module.loading == Loading.OTHERWISE and outline.statements)
+
+
+def _with_earlier_loads(
+    loaded: Loaded, old: Trace, carried: Collection[str], snapshot: Snapshot
+) -> Loaded:
+    """Return what a run loaded, with what its carried tests did when they ran."""
+    root = os.path.realpath(snapshot.root)
+    files = set(loaded.files)
+    for need in old.needs_in(old.needs_of(carried)):
+        path = os.path.join(root, need[1:])
+        if need[0] == Need.FILE and path.startswith(root + os.sep) and os.path.isfile(path):
+            files.add(path)
+    modules = loaded.modules | old.installed | {path for path in files if path.endswith(".py")}
+    return replace(loaded, modules=modules, files=frozenset(files))
 
 
 def _results_of(trace: Trace, units: Collection[str]) -> list[TestResult]:

@@ -100,13 +100,29 @@ class _WitnessJudge:
         """Try the tests that failed on the base, and return True if all of those are known."""
         known = self._matrix.known_baseline
         if not known.whole and self._still_needs_one(demand):
-            report = run_on_base(self._matrix, None, "did an unchanged test fail on the base?")
+            purpose = "did an unchanged test fail on the base?"
+            affected = self._affected_by_source()
+            if affected is not None:
+                report = run_on_base(self._matrix, affected, purpose)
+                self._note(report.problem)
+                self._try(selecting(test for test in self._untried if report.failed(test)))
+                return True
+            report = run_on_base(self._matrix, None, purpose)
             self._note(report.problem)
             known = known.after_whole_run(report)
         if known.whole:
             base = known.report
             self._try(selecting(test for test in self._untried if base.failed(test)))
         return known.whole
+
+    def _affected_by_source(self) -> list[TestResult] | None:
+        """Return the base's tests that the change to the source can affect, if that is known."""
+        reach = self._matrix.gate.reach
+        change = self._roles.change
+        if not reach:
+            return None
+        tests = reach.affected_by({path: change.old_text(path) for path in self._roles.source})
+        return tests and [test for test in tests if test.file in change.tree]
 
     def _still_needs_one(self, demand: Claim | None) -> bool:
         if not demand or not self._roles.needs_witness or self._problem:

@@ -25,6 +25,7 @@ class Guess:
     off: str = ""  # why it is written only as a comment
     needs: str = ""  # what must be done before it can run here
     remark: str = ""  # what its reader should know
+    incremental: bool = False
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,9 @@ class Monitor:
         self._monitoring.restart_events()
         return ran + _running_in_other_threads(), is_whole
 
+    def stop(self) -> None:
+        self._monitoring.set_events(self._tool, 0)
+
     def _on_start(self, code: CodeType, offset: int) -> object:
         self._ran.append(code)
         return self._monitoring.DISABLE
@@ -83,6 +86,9 @@ class Profiler:
                 self._of_threads.remove(entry)
         self._own.enable()
         return ran, is_whole
+
+    def stop(self) -> None:
+        self._own.disable()
 
     def _on_new_thread(self, frame: FrameType, *event: object) -> None:
         recorder = self._make()

@@ -96,6 +96,7 @@ class Tracing:
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> Generator[None, Any, None]:
         if exitstatus == NO_TESTS and plugin.CONFIG["carried"]:
             session.exitstatus = 0
+        self._tracer.end_tests()
         yield
         self._tracer.finish()
 

@@ -51,6 +51,7 @@ class Tracer:
         self._pid = os.getpid()
         self._thread = threading.get_ident()
         self._began = 0.0
+        self._has_ended = False
         self._calls: toprope_calls.Monitor | toprope_calls.Profiler | None = None
         self._code = Code()
         self._files = Files(self)
@@ -128,13 +129,19 @@ class Tracer:
         self._watch_new_modules()
         self._left_behind()
 
+    def end_tests(self) -> None:
+        """Stop following calls. What runs from here on does so whichever tests are carried."""
+        self._take_calls()
+        if self._calls:
+            self._calls.stop()
+        self._has_ended = True
+
     def watch_value(self, name: str, value: object) -> None:
         self._ask_watcher(lambda watcher: watcher.watch_value(name, value))
 
     def finish(self) -> None:
         if os.getpid() != self._pid:
             return
-        self._take_calls()
         loadings = self._loadings()
         numbers: dict[str, int] = {}
         kept: dict[str, list[int]] = {}
@@ -167,7 +174,7 @@ class Tracer:
         return os.path.join(plugin.REPORTS, f"python-{self._pid}.trace")
 
     def _take_calls(self) -> None:
-        if not self._calls:
+        if not self._calls or self._has_ended:
             return
         ran, is_whole = self._calls.take()
         self.needs |= self._code.needs_of(ran, is_import=self.needs is self.shared)

@@ -62,6 +62,7 @@ class Tracing:
 
     def end(self, result: Any) -> None:
         self._end_gap()
+        self._tracer.end_tests()
         for file, needs in self._needs_of_tests:
             needs |= self._needs_of_files[file]
         result.testsRun += len(self._tracer.carried)  # or the run fails for having no tests
