@@ -44,6 +44,7 @@ SHOP = {
         TABLE = build()
     """,
     "shop/caches.py": """
+        from contextvars import ContextVar
         from functools import cache, cached_property
 
         _loaded = None
@@ -80,6 +81,34 @@ SHOP = {
                 return read_rate()
 
         config = Config()
+        current = ContextVar("current")
+
+        def for_the_context():
+            return "in context"
+
+        def in_a_context():
+            if not current.get(None):
+                current.set(for_the_context())
+            return current.get()
+
+        def for_a_default():
+            return "a default"
+
+        def in_a_default(kept=[]):
+            if not kept:
+                kept.append(for_a_default())
+            return kept[0]
+
+        class Single:
+            instance = None
+
+            def __init__(self):
+                self.name = "the one"
+
+            @classmethod
+            def get(cls):
+                cls.instance = cls.instance or cls()
+                return cls.instance
     """,
     "shop/lazy.py": "def first():\n    return 1\n\nVALUE = first()\n",
     "shop/parts.py": """
@@ -113,7 +142,8 @@ SHOP = {
             assert Box.size == 3
     """,
     "tests/test_caches.py": """
-        from shop.caches import config, decorated, in_a_dict, in_a_global
+        from shop.caches import Single, config, decorated
+        from shop.caches import in_a_context, in_a_default, in_a_dict, in_a_global
 
         def test_decorated_1(): assert decorated()
         def test_decorated_2(): assert decorated()
@@ -121,6 +151,12 @@ SHOP = {
         def test_global_2(): assert in_a_global()
         def test_dict_1(): assert in_a_dict()
         def test_dict_2(): assert in_a_dict()
+        def test_context_1(): assert in_a_context()
+        def test_context_2(): assert in_a_context()
+        def test_default_1(): assert in_a_default()
+        def test_default_2(): assert in_a_default()
+        def test_singleton_1(): assert Single.get().name
+        def test_singleton_2(): assert Single.get().name
         def test_property_1(): assert config.rate
         def test_property_2(): assert config.rate
     """,
@@ -191,6 +227,10 @@ EDITS = {
     ("shop/unused.py", "", "X = 1"): "",
     ("local_settings.py", "", "X = 1"): EVERYTHING,
     ("shop/fees/__init__.py", "", "X = 1"): EVERYTHING,
+    ("tests/__init__.py", "", ""): EVERYTHING,
+    ("shop/caches.py", '"in context"', '""'): "context_1 context_2",
+    ("shop/caches.py", '"a default"', '""'): "default_1 default_2",
+    ("shop/caches.py", '"the one"', '""'): "singleton_1 singleton_2",
     ("pytest.ini", "", "[pytest]"): EVERYTHING,
 }
 

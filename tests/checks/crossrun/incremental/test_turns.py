@@ -3,6 +3,9 @@
 import pytest
 
 from tests.checks.crossrun.incremental.gate import PYTEST, counts, incremental, plan_of, recorded
+from toprope.core.details import Lines
+from toprope.core.rules.crossrun import crossruns
+from toprope.workflows.session.budget import _too_slow
 
 pytestmark = pytest.mark.slow
 
@@ -59,6 +62,37 @@ def test_carried_tests_are_not_removed_tests_but_a_removed_one_is(repo):
     assert (answer.outcome, counts(answer)) == ("ready", (1, 2))
     repo.replace("tests/test_cart.py", "def test_empty", "def empty")
     assert repo.verify().reason("test-removed")["tests"] == [EMPTY]
+
+
+def test_the_trace_spares_a_second_run_for_coverage_and_for_an_unchanged_witness(repo):
+    broken = {"shop/fees.py": "def fee(cents):\n    return 0\n"}
+    repo.begin({"shop/__init__.py": "", **incremental(crossrun=True), **SHOP, **broken})
+    repo.write("shop/fees.py", "def fee(cents):\n    if cents:\n        return 30\n    return 1\n")
+    log = repo.run("-v", "verify", "--claim", "fix", "--cover").err
+    assert "corner, all tests" not in log
+    assert repo.status()["witnesses"] == ["tests/test_a_fees.py::test_fee"]
+    (run,) = crossruns(repo.workspace().context()).values()
+    assert run.coverage.uncovered == (Lines("shop/fees.py", (4,)),)
+
+
+def test_the_stop_hook_counts_only_the_tests_that_will_run(repo):
+    slow = {"tests/test_slow.py": "import time\n\n\ndef test_slow():\n    time.sleep(2)\n"}
+    recorded(repo, SHOP | slow)
+    repo.replace("shop/fees.py", "cents // 10", "int(cents / 10)")
+    plan = plan_of(repo)
+    assert plan.seconds < plan.trace.whole_seconds - 1.9
+    assert _too_slow(repo.workspace(), ["tests"], plan.seconds + 1) == ()
+    repo.write("pytest.ini", "[pytest]\n")
+    assert _too_slow(repo.workspace(), ["tests"], plan.seconds + 1) == ("tests",)
+
+
+def test_a_pull_request_runs_every_test(repo):
+    recorded(repo, SHOP)
+    repo.append("README.md", "More.\n")
+    repo.commit()
+    done = repo.run("pull-request", "--target", "main", "--reports", repo.root.parent / "reports")
+    assert done.code == 0
+    assert "3 passed" in (repo.root.parent / "reports/page.html").read_text()
 
 
 def test_a_failed_test_runs_until_it_passes(repo):

@@ -52,6 +52,10 @@ def changes_in_files(
     """Yield the changes that follow from these being the files, and that no fingerprint shows."""
     paths = differing_paths(trace.entries, entries)
     came_or_went = [path for path in paths if path not in entries or path not in trace.entries]
+    for path in came_or_went:
+        package = path.removesuffix("__init__.py")
+        if package != path and any(module.startswith(package) for module in trace.modules):
+            yield Change(EVERY_NEED, f"{path} was added or removed")  # modules get other names
     shadowed = {name: path for path in came_or_went for name in _module_names(path)}
     for need in trace.needs:
         subject = need[1:]

@@ -92,6 +92,8 @@ def _added_names(statement: ast.stmt, used_words: set[str]) -> tuple[str, ...]:
     if isinstance(statement, Function):
         names = [statement.name]
         used_words = {statement.name}
+    elif isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+        return ()
     elif isinstance(statement, ast.Import | ast.ImportFrom):
         names = [each.asname or each.name.partition(".")[0] for each in statement.names]
     elif isinstance(statement, ast.Assign):

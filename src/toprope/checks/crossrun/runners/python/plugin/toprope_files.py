@@ -48,7 +48,9 @@ class Files:
         self.handlers: dict[str, Callable[..., None]] = {
             "open": self._on_open,
             "os.listdir": self._on_listing,
-            "os.scandir": self._on_listing,
+            "os.scandir": self._on_scanning,
+            "os.link": self._on_linking,
+            "os.symlink": self._on_linking,
             "os.mkdir": self._on_making,
             "os.remove": self._on_writing,
             "os.rename": self._on_renaming,
@@ -106,6 +108,15 @@ class Files:
         if isinstance(path, int) and origin == origins.PROJECT:
             self._tracer.needs.add("Uall")  # what lies below is opened by descriptor too
         self._need("L", _absolute(path or "."), origin)
+
+    def _on_scanning(self, frame: FrameType, path: Any) -> None:
+        self._on_listing(frame, path)
+        if origins.caller(frame) == (origins.PROJECT, "") and _is_inside(path or "."):
+            self._tracer.needs.add("Uall")  # an entry tells its file's size with no event
+
+    def _on_linking(self, frame: FrameType, target: Any, *rest: object) -> None:
+        if _is_inside(target):  # the link may be gone before it is known where it led
+            self._tracer.needs.add("Uall")
 
     def _on_looking(self, frame: FrameType, function: str, path: Any) -> None:
         if _removes_a_tree(frame):
@@ -180,6 +191,11 @@ def _absolute(given: Any) -> str:
     if origins.is_installed(path) or _OF_NO_INTEREST.match(path) or "\0" in path:
         return ""
     return path
+
+
+def _is_inside(given: Any) -> bool:
+    path = _absolute(given)
+    return origins.from_root(path) != path
 
 
 def _is_folder(path: Any) -> bool:

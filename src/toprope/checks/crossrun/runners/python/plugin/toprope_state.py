@@ -12,6 +12,7 @@ import operator
 import re
 import types
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from functools import _lru_cache_wrapper, partial
 from typing import Any
 
@@ -56,6 +57,7 @@ class Watcher:
         self._calm: list[Any] | None = None  # the others
         self._calm_referents: list[Any] = []
         self._references = 0
+        self._boxes: dict[ContextVar[Any], list[Any]] = {}  # each stands for its variable's value
         self._roots: dict[str, Any] = {}
         self._restless.add(_address(self._roots))
         self._add_root(self._roots, 0)
@@ -71,6 +73,8 @@ class Watcher:
 
     def changed_names(self) -> set[str]:
         """Return the names that lead to what has changed since the last call."""
+        for variable, box in self._boxes.items():
+            box[0] = variable.get(None)
         if self._calm is None:
             self._gather_calm()
         if not _are_same(_referents(*self._calm or ()), self._calm_referents):
@@ -157,6 +161,13 @@ class Watcher:
         elif issubclass(kind, _UNCHANGING):
             for inner in _referents(value):
                 yield from self._containers_in(inner, steps)
+        else:
+            yield from self._containers_of_object(value, steps)
+
+    def _containers_of_object(self, value: Any, steps: int) -> Iterator[tuple[Any, bool, int]]:
+        kind = type(value)
+        if kind is ContextVar:
+            yield self._boxes.setdefault(value, [value.get(None)]), False, steps
         elif issubclass(kind, _CONTAINERS):
             yield value, False, steps
         elif self._is_own_module(kind.__module__):

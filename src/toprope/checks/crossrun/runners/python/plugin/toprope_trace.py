@@ -57,11 +57,12 @@ class Tracer:
         self._files = Files(self)
         self._unseen = Unseen(self)
         self._watcher: Watcher | None = None
-        self._watched: set[str] = set()
+        self._watched: set[str] = set()  # or found to be a library's
         self._surroundings: dict[object, object] = {}
         self._imported_by_statement: set[str] = set()
         self._sought: list[str] = []
         self._import_depth = 0
+        self._module_count = 0
         self._listen({**self._files.handlers, **self._unseen.handlers, "exec": self._on_exec})
         self._follow_imports()
 
@@ -109,10 +110,13 @@ class Tracer:
         seen = self._units.setdefault(unit, {"needs": set(), "writes": set(), "seconds": 0.0})
         seen["needs"] |= needs
         seen["writes"] |= self.writes | self._left_behind()
+        if len(sys.modules) != self._module_count:
+            self._module_count = len(sys.modules)
+            self._sought += list(sys.modules.keys() - self._watched)
         if self._watch_new_modules():
-            # Another thread imported one, and that cannot be told from the rest of the test.
+            # A thread imported one, or the test loaded it by hand: what it ran then is unknown.
             self.shared.update(need for need in needs if need[0] not in "AW")
-        seen["seconds"] += _monotonic() - self._began
+        seen["seconds"] += max(_monotonic() - self._began, 0)
         self.writes = set()
         kept: set[str] = seen["needs"]
         return kept
@@ -237,8 +241,9 @@ class Tracer:
         """Watch the project's modules that were just imported, and return their files as needs."""
         names, self._sought = self._sought, []
         needs = []
-        for name in set(filter(self._is_own_module, names)) - self._watched:
-            self._watched.add(name)
+        unseen = (sys.modules.keys() & names) - self._watched
+        self._watched |= unseen
+        for name in filter(self._is_own_module, unseen):
             self._ask_watcher(methodcaller("watch_module", sys.modules[name]))
             needs.append(f"F{_file_of(sys.modules[name])}")
         return needs
