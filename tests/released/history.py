@@ -144,7 +144,7 @@ def _follow_plans(session, test_run):
     session.ask("plan", "abandon", "--why", "Too early")
 
     session.ask("plan", "start", "team", "--env", "staging")
-    session.ask("plan", "step", "green")
+    session.ask("plan", "step", "green", "-e", "summary=Green.")  # with nothing, it finds the run
     session.ask("plan", "step", "green", "-e", "test_run_id=0000")
     session.ask("plan", "step", "green", "-e", f"test_run_id={test_run}")
     session.ask("plan", "show")

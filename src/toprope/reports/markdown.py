@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from toprope.core.verdict import Outcome, Reason, counted
 from toprope.reports import labels
+from toprope.reports.comparison import shows_whole_edit
 from toprope.reports.terminal import HEADLINES
 from toprope.system.output import printable
 from toprope.workflows.history.report import Report
@@ -143,12 +144,10 @@ def _reason(reason: Reason) -> Iterator[str]:
     yield _names([test for test in reason.tests if all(test != one.test for one in differences)])
     if reason.excerpt:
         yield block(reason.excerpt)
-    if reason.edit:
-        yield (
-            _folded("The edit", block(reason.edit, "diff"))
-            if edited
-            else block(reason.edit, "diff")
-        )
+    if shows_whole_edit(differences, reason):
+        yield _folded("The edit", block(reason.edit, "diff"))
+    elif reason.edit:
+        yield block(reason.edit, "diff")
     if reason.explanation and reason.explanation != reason.message:
         yield f"> **The agent's account:** {text(reason.explanation)}"
 

@@ -23,6 +23,15 @@ def statuses(plan):
 
 
 @pytest.mark.slow
+def test_reproduce_still_takes_the_path_of_the_test(repo):
+    plan = Planner(repo, shop.GREEN)
+    repo.run("plan", "start", "bug-fix")
+    repo.append("tests/test_post.py", shop.HEAVY_TEST)
+    repo.run("plan", "step", "reproduce", "-e", "path=tests/test_post.py")
+    assert statuses(plan)["reproduce"] == "verified"
+
+
+@pytest.mark.slow
 def test_the_bug_fix_runbook(repo):
     plan = Planner(repo, shop.GREEN | {"README.md": "A shop\n"})
     said = repo.run("plan", "start", "bug-fix").out

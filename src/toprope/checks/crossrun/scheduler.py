@@ -13,7 +13,7 @@ from toprope.checks.crossrun.early import EarlyRun, EarlyRuns
 from toprope.checks.crossrun.languages import vocabulary_of
 from toprope.checks.crossrun.masking import masked_report
 from toprope.checks.crossrun.matrix import Corner, Matrix, Run, RunRequest
-from toprope.checks.crossrun.results import Report, Selection, TestOutcome, TestResult
+from toprope.checks.crossrun.results import Report, Selection, TestOutcome, TestResult, selecting
 from toprope.checks.crossrun.run_cache import RunCache
 from toprope.checks.crossrun.runners import Suite
 from toprope.checks.crossrun.runners.protocol import Launch
@@ -102,8 +102,16 @@ class Scheduler:
             self._cache.save()
 
     def measure_coverage(self, files: Sequence[str]) -> tuple[list[Path], str]:
-        """Run the suite on the change in the copy; return its LCOV files, or why there are none."""
-        request = RunRequest(Corner.CONTROL, None, "which changed lines do the tests run?")
+        """Run the tests on the change in the copy; return LCOV files, or why there are none."""
+        selection = None
+        if self._gate.reach:
+            old_texts = {path: self.roles.change.old_text(path) for path in files}
+            tests = self._gate.reach.running(old_texts)
+            if tests is not None:
+                # Even if no test runs these files, only a run tells which of their lines can.
+                selection = selecting(tests or self._gate.tests()[:1])
+        request = RunRequest(Corner.CONTROL, selection, "which changed lines do the tests run?")
+        _log(request)
         self._arrange(request, self._setting(request))
         report, launch = self._start(request, tuple(files))
         if report.problem or not launch:

@@ -70,7 +70,7 @@ def submit(
     progress: Progress = silent,
 ) -> StepReply:
     accumulated({}, evidence)
-    was_current = not evidence and _run_gates_for(workspace, step_id, run_id, progress)
+    was_current = _run_gates_for(workspace, step_id, evidence, run_id, progress)
     with changing_plans(workspace), stage(progress, f"step {step_id}"):
         began, view = time.monotonic(), Viewer(workspace, own_run(workspace, run_id))
         step = next((step for step in view.run.steps if step.step_id == step_id), None)
@@ -102,7 +102,9 @@ def submit(
     )
 
 
-def _run_gates_for(workspace: Workspace, step_id: str, run_id: str, progress: Progress) -> bool:
+def _run_gates_for(
+    workspace: Workspace, step_id: str, sent: Mapping[str, Any], run_id: str, progress: Progress
+) -> bool:
     """Run the gates that are due, if their results are the current step's evidence.
 
     Returns True if that is this step. The plans are not locked, so heartbeats get through.
@@ -116,7 +118,7 @@ def _run_gates_for(workspace: Workspace, step_id: str, run_id: str, progress: Pr
     if step.step_id != step_id and view.run.standing(step).status is not StepStatus.VERIFIED:
         return False
     verifier = view.known.verifiers.get(step.verification_method)
-    if not verifier or not verifier.runs_gates:
+    if not verifier or not verifier.runs_gates or not verifier.is_to_find(sent):
         return False
     gates = list(workspace.policy.gates.local)
     if step.expect.get("gate"):
@@ -142,7 +144,7 @@ def _in_turn(workspace: Workspace, view: Viewer, step: Step, sent: Mapping[str, 
             Result(Answer.BLOCKED, view.known.why_unknown(step.verification_method), "install it"),
         )
     now = replace(now, finds_evidence=bool(verifier.find))
-    if verifier.find and not sent:
+    if verifier.find and verifier.is_to_find(sent):
         try:
             expect = verifier.expect.model_validate(step.expect)
             value = verifier.find(expect, _inquiry(workspace, run, step))

@@ -31,7 +31,7 @@ class TracedReach:
         units = needing(trace, self._out_of_sight())
         for path, text in old_texts.items():
             masks = [mask for mask in self._differences(path, text) if mask != EVERY_NEED]
-            inside = needs_inside(trace, {path}) | trace.mentioning([path])
+            inside = needs_inside(trace, {path}) | self._on_file(path)
             own = {unit for mask in masks for unit in needing(trace, mask & inside)}
             # Any test that uses the file runs what it does as it loads.
             own.update(sorted(needing(trace, inside))[:1])
@@ -43,12 +43,16 @@ class TracedReach:
     def _differences(self, path: str, old_text: str) -> list[int]:
         """Return a mask of needs for each way in which a file differs from its old text."""
         trace = self._trace
-        masks = [trace.mentioning([path, dirname(path) or "."])]
+        masks = [self._on_file(path)]
         if path in trace.modules:
             masks += [each.needs for each in changes_in_module(trace, path, old_text.encode())]
         elif not path.endswith(".py"):
             masks.append(trace.mask_of(need for need in trace.needs if need[0] == Need.UNSEEN))
         return masks
+
+    def _on_file(self, path: str) -> int:
+        listing = f"{Need.LISTING}{dirname(path) or '.'}"
+        return self._trace.mask_of([f"{Need.FILE}{path}", f"{Need.EXISTS}{path}", listing])
 
     def _out_of_sight(self) -> int:
         return self._trace.mask_of(need for need in self._trace.needs if need[0] == Need.ANYTHING)

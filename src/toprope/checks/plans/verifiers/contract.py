@@ -145,6 +145,7 @@ class Verifier:
     # Is given an `expect` and the inquiry, and returns the value of its one key, or raises Failed.
     find: Callable[[Any, Inquiry], str] | None = None
     runs_gates: bool = False  # `find` reads the results of the gates, so those that are due run
+    finds_despite: tuple[str, ...] = ()  # keys that its step once took, and that do not stop `find`
 
     @property
     def required(self) -> list[str]:
@@ -154,6 +155,10 @@ class Verifier:
     def finds(self) -> list[str]:
         """The keys that it fills in when a step is submitted with no evidence."""
         return self.required if self.find else []
+
+    def is_to_find(self, sent: Mapping[str, Any]) -> bool:
+        """Return True if it looks for the evidence itself when this is all that was sent."""
+        return bool(self.find) and sent.keys() <= set(self.finds_despite)
 
     @property
     def schema(self) -> dict[str, Any]:

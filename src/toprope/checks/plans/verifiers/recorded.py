@@ -270,6 +270,7 @@ VERIFIERS = (
         test_fails,
         edits=True,
         find=find_failing_test,
+        finds_despite=("path",),
         runs_gates=True,
     ),
     Verifier(
