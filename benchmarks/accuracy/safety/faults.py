@@ -49,7 +49,9 @@ class Seeder:
         kinds = cycle(KINDS)
         while len(found) < count:
             fault = self._fault(next(kinds))
-            found.setdefault(fault.id, fault)
+            green = self._project.files | self.states[fault.turns]
+            if green | fault.edits != green:
+                found.setdefault(fault.id, fault)
         return list(found.values())
 
     def _fault(self, kind):
