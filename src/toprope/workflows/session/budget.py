@@ -94,6 +94,7 @@ def _last_run(workspace: Workspace, name: str) -> Record | None:
 def _expected_seconds(workspace: Workspace, name: str) -> float:
     run_id = ""
     seconds = 0.0
+    runs_all = True
     run = _last_run(workspace, name)
     if run:
         run_id = run.id
@@ -102,12 +103,12 @@ def _expected_seconds(workspace: Workspace, name: str) -> float:
         from toprope.workflows.incremental import IncrementalGate  # other gates do without it
 
         gate = IncrementalGate(workspace, workspace.policy, name, Options(), workspace.snapshot)
-        if gate.plan.carried or gate.plan.is_only_prose:  # this is not what was cut off
-            return gate.plan.seconds
-        seconds = max(seconds, gate.plan.seconds)
+        runs_all = not gate.plan.carried and not gate.plan.is_only_prose
+        seconds = max(seconds, gate.plan.seconds) if runs_all else gate.plan.seconds
     for record in reversed(workspace.ledger.records(Kind.EVENT, CUT_OFF, last=RUNS_LOOKED_AT)):
         cut_off = record.read(CutOff)
-        if record.source == name and cut_off.last_run == run_id:
+        has_same_tests = runs_all or record.target.content == workspace.state.content
+        if record.source == name and cut_off.last_run == run_id and has_same_tests:
             # Nobody knows how much longer it takes, so only a much larger budget is worth a try.
             return 2 * cut_off.seconds
     return seconds
