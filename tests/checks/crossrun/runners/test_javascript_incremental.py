@@ -266,7 +266,7 @@ def test_an_edit_runs_the_files_that_need_it_under_jest(shop, port, monkeypatch,
         "setupFilesAfterEnv": ["./setup/each.js"],
         "globalSetup": "./setup/once.js",
         "transform": {"/(src|test)/.*js$": "./setup/transformer.js"},
-        "cacheDirectory": "node_modules/.cache",
+        "cacheDirectory": str(shop.repo.root.parent / "cache"),
         "moduleFileExtensions": ["web.js", "js", "json"],
     }
     files = {

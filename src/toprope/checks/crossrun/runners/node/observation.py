@@ -134,6 +134,10 @@ class _Needs:
             yield entry
         elif kind == Entry.NOT_FOUND:
             yield from (f"{Need.MODULE}{name}" for name in names_of(subject))
+        elif kind == Entry.WRITTEN:
+            yield from self.of(
+                f"{Need.EXISTS}{path}" for path in (subject, os.path.dirname(subject))
+            )
         elif kind in (Need.FILE, Need.EXISTS, Need.LISTING, Entry.STATUS, Entry.TREE):
             for path in self._spellings(subject):
                 yield from self._of_path(kind, path)

@@ -18,6 +18,7 @@ const { O_RDWR, O_TRUNC, O_WRONLY } = fs.constants;
 const KINDS = {
   access: "E",
   appendFile: "W",
+  chdir: "E",
   copyFile: "FW",
   cp: "TW",
   exists: "E",
@@ -93,18 +94,26 @@ function note(kind, given) {
   const file = absolute(given);
   const entry = kind + file;
   const unit = log.unit();
-  if (file.startsWith(state.reports) || (log.has(unit, entry) && !state.sharing)) return;
+  if (file.startsWith(state.reports) || file.includes("/jest-transform-cache-")) return;
+  if (log.has(unit, entry) && !state.sharing) return;
   if (file.includes("/node_modules/")) {
     // Most of these are installed, and dropped later. That spares asking who calls.
     if (kind !== "W" && state.phase !== Phase.FINDING_TESTS) log.write(unit, entry);
     return;
   }
-  const origin = log.origin();
+  const sites = log.frames();
+  const origin = log.origin(sites);
+  if (kind === "L" && state.sharing && sites?.some(isTypeScript)) return;
   if (origin === Origin.RUNNER && (kind === "W" || isCached(file))) return;
   if (unit) log.write(unit, entry);
   // Node's own loader keeps a module for the next file of tests, where Jest reuses its process.
   const isKept = origin === Origin.LOADER && state.reusesProcess;
   if (log.isShared() || isKept) noteShared(kind, file, origin);
+}
+
+/** ts-jest lists a whole project as it reads its tsconfig, even to compile files one by one. */
+function isTypeScript(site) {
+  return site.getFileName().includes("/node_modules/typescript/");
 }
 
 function isCached(file) {

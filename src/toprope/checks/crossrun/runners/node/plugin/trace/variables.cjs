@@ -8,7 +8,8 @@ const { before } = require("../wrap.cjs");
 const log = require("./log.cjs");
 
 const LOGS = /\/node_modules\/(debug|obug)\//; // which looks through all variables for its own
-const DECIDES_ON_OUTPUT = /\/node_modules\/(debug|obug|std-env|tinyrainbow|supports-color)\//;
+const DECIDES_ON_OUTPUT =
+  /\/node_modules\/(debug|obug|picocolors|std-env|supports-color|tinyrainbow|yargs)\//;
 const CLONED_DEPTH = 3;
 const watched = new WeakSet();
 

@@ -50,6 +50,9 @@ function noteMeaning(carry, config) {
   if (config.coverage?.enabled) carry.runWhole(carry.MEASURES_COVERAGE);
   if (config.shard) carry.runWhole("it runs a shard of its tests");
   if (config.typecheck?.enabled) carry.runWhole("it checks types across files");
+  for (const { enabled, include } of Object.values(config.deps?.optimizer ?? {})) {
+    if (enabled && include?.length) carry.runAlways("bundles modules before its tests");
+  }
   if (config.changed || config.related) carry.runAlways("chooses tests itself");
   if (config.browser?.enabled) carry.runAlways("runs tests in a browser");
 }
