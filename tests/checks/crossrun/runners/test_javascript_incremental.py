@@ -331,6 +331,28 @@ def test_a_file_that_reads_what_the_global_setup_builds_always_runs(shop):
     assert to_run(shop.repo) == {"built"}
 
 
+@under(optin=["vitest"])
+def test_a_file_in_two_projects_and_a_new_test_in_source_run(shop):
+    config = """
+        const project = (name) => ({
+          resolve: { alias: { rate: `${import.meta.dirname}/src/${name}.js` } },
+          test: { name, includeSource: ["src/*.js"] },
+        });
+        export default { test: { projects: [project("a"), project("b")] } };
+    """
+    files = {"vitest.config.js": config, "src/a.js": ONE, "src/b.js": ONE, "src/c.js": ONE}
+    tests = {"twice": ('import { value } from "rate";', ""), "plain": ("", "const value = 1;")}
+    begin(shop, files, tests)
+    assert shop.verify().outcome == "ready"
+    assert to_run_after_editing(shop.repo, "src/a.js") == {"twice"}
+    assert to_run_after_editing(shop.repo, "src/b.js") == {"twice"}
+    assert to_run_after_editing(shop.repo, "src/c.js") == set()
+
+    shop.repo.append("src/c.js", 'import.meta.vitest?.it("fails", () => Promise.reject(1));')
+    assert shop.verify().row("tests")["status"] == "FAIL"
+    assert to_run(shop.repo) == {"c"}
+
+
 def begin_with_two_parts(shop, arguments=""):
     tests = {name: (f'import {{ value }} from "../src/{name}.js";', "") for name in "ab"}
     sources = {"src/a.js": ONE, "src/b.js": ONE, "src/unused.js": ONE}

@@ -108,3 +108,19 @@ def test_javascript_tells_its_modules_files_and_package_folders(shop, reports):
     assert own(shop.repo, loaded.modules) == tests | others
     assert "rate.txt" in own(shop.repo, loaded.files)
     assert str(shop.repo.root / "node_modules") in loaded.package_folders
+
+
+@under("vitest")
+def test_vitest_tells_the_packages_that_only_its_threads_load(shop, reports):
+    files = {
+        "node_modules/coins/index.js": 'exports.cents = require("./cents.js");',
+        "node_modules/coins/cents.js": "module.exports = 100;",
+        "node_modules/coins/package.json": "{}",
+        "test/coins.test.js": shop.test_file(
+            "cents", 'it("is", () => {\nsame(cents, 100);\n});', "coins"
+        ),
+    }
+    gate = "node_modules/.bin/vitest run --pool threads"
+    assert shop.green(files, gate).verify().outcome == "ready"
+    (loaded,) = (report.loaded for report in reports if report.started)
+    assert "node_modules/coins/cents.js" in own(shop.repo, loaded.modules)

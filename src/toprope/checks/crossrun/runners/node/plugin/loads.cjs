@@ -80,6 +80,16 @@ function followChildren() {
     Object.assign(env, additions(env, options.args));
     options.envPairs = Object.entries(env).map((pair) => pair.join("="));
   });
+  // A thread with variables of its own, as Vitest makes them, inherits no preload.
+  threads.Worker = new Proxy(threads.Worker, {
+    construct(Worker, [file, given], kind) {
+      let options = given;
+      if (given?.env?.PATH) {
+        options = { ...given, env: { ...given.env, ...additions(given.env, given.execArgv) } };
+      }
+      return Reflect.construct(Worker, [file, options], kind);
+    },
+  });
   for (const name of ["spawnSync", "execSync", "execFileSync"]) {
     before(childProcess, name, (args) => {
       let at = 1;
