@@ -376,6 +376,14 @@ def test_a_failure_is_found_and_runs_until_it_passes(shop):
     assert carrying(shop.repo).tests == 2
 
 
+@under("jest")
+def test_an_obsolete_file_of_snapshots_fails_although_every_test_could_be_carried(shop):
+    begin_with_two_parts(shop)
+    assert shop.verify().outcome == "ready"
+    shop.repo.write("test/__snapshots__/gone.test.js.snap", "")
+    assert shop.verify().row("tests")["status"] == "FAIL"
+
+
 @pytest.mark.parametrize(
     "shop, arguments, why",
     [

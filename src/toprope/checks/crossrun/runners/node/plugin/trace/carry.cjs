@@ -40,6 +40,12 @@ function mustRun(file) {
   return !carried.has(name);
 }
 
+/** Leave out at most all but one of these files. */
+function runOneOf(files) {
+  const names = files.map(shared.sourceOf);
+  if (names.every((name) => carried.has(name))) carried.delete(names[0]);
+}
+
 function took(file, milliseconds) {
   log.write(file, `D${milliseconds || 0}`);
 }
@@ -60,6 +66,7 @@ module.exports = {
   mustRun,
   resolves,
   runAlways,
+  runOneOf,
   runWhole,
   took,
 };

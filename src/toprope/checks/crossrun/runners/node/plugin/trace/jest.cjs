@@ -90,6 +90,7 @@ function leaveOutCarried({ globalConfig, configs }) {
 
   // The files are sorted after a shard has been chosen.
   around(require(testSequencer).default.prototype, "sort", (sort, args) => {
+    for (const files of filesOfProjectsWithSnapshots(args[0])) carry.runOneOf(files);
     args[0] = args[0].filter((test) => carry.mustRun(test.path));
     const sorted = sort();
     state.phase = Phase.RUNNING;
@@ -97,6 +98,14 @@ function leaveOutCarried({ globalConfig, configs }) {
   });
   if (!carry.carried.size) return globalConfig;
   return Object.freeze({ ...globalConfig, passWithNoTests: true });
+}
+
+/** Jest fails for a file of snapshots that has no tests, but looks only in projects that ran. */
+function* filesOfProjectsWithSnapshots(tests) {
+  for (const project of new Set(tests.map((test) => test.context))) {
+    if (!project.hasteFS.matchFiles(/\.snap$/).length) continue;
+    yield tests.filter((test) => test.context === project).map((test) => test.path);
+  }
 }
 
 function noteResults({ testResults }) {

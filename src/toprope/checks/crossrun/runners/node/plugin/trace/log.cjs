@@ -18,7 +18,10 @@ const RUNNER_PACKAGES = [
   "jest-(util|worker)|write-file-atomic|esbuild-jest|tsx",
   "@vitest|vitest|vite|vite-node|tinypool|@rolldown|rolldown|rollup",
 ];
-const RUNNER = new RegExp(`/node_modules/(${RUNNER_PACKAGES.join("|")})/(?!.*node_modules/)`);
+// A matcher looks at what a test hands it, so it counts as a library.
+const RUNNER = new RegExp(
+  `/node_modules/(${RUNNER_PACKAGES.join("|")})/(?!expect|.*node_modules/)`,
+);
 
 const state = {
   reports: "",
