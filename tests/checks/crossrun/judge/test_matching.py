@@ -92,6 +92,35 @@ def test_a_test_of_the_base_holds_another_only_with_all_its_words(added, is_merg
     assert (counterparts(matcher, TOTAL) == [kept]) is is_merged
 
 
+@pytest.mark.parametrize(
+    "check, is_repeated",
+    [
+        ("assert total([100,250]) == 350", True),
+        ("assert total([100, 250]) >= 350", False),
+        ("assert total([100, 350]) != 250", False),
+        ("assert total([350]) == 100 + 250", False),
+    ],
+)
+@pytest.mark.parametrize("added", [[], ["assert total([]) == 0"]])
+def test_a_test_that_always_had_anothers_words_needs_its_assertions(check, is_repeated, added):
+    kept = f"{CART}::test_other"
+    old = {CART: OLD[CART] + function("test_other", check)}
+    new = {CART: function("test_other", check, *added)}
+    matcher = matcher_of(old, new, [TOTAL, kept], [kept])
+    assert (counterparts(matcher, TOTAL) == [kept]) is is_repeated
+
+
+def test_a_test_may_become_a_row_of_another():
+    def table(rows):
+        mark = f"@pytest.mark.parametrize('prices, amount', {rows})\n"
+        return mark + "def test_rows(prices, amount):\n    assert total(prices) == amount\n"
+
+    old = {CART: OLD[CART] + table([([], 0)])}
+    new = {CART: table([([], 0), ([100, 250], 350)])}
+    rows = [f"{CART}::test_rows[a]", f"{CART}::test_rows[b]"]
+    assert counterparts(matcher_of(old, new, [TOTAL, rows[0]], rows), TOTAL) == rows
+
+
 def test_values_may_move_into_a_fixture():
     fixture = "@pytest.fixture\ndef amount():\n    return total([100, 250])\n"
     new = {

@@ -221,7 +221,29 @@ class Matcher:
         literals = _share(old.literals, reach)
         if self._is_new(function):
             return tokens >= _MIN_TOKENS_IN_NEW_TEST and literals >= _MIN_LITERALS_IN_NEW_TEST
-        return tokens >= _MIN_TOKENS_IN_EXISTING_TEST and literals >= _MIN_LITERALS_IN_EXISTING_TEST
+        if tokens < _MIN_TOKENS_IN_EXISTING_TEST or literals < _MIN_LITERALS_IN_EXISTING_TEST:
+            return False
+        return self._has_taken_words(function, old) or self._has_assertions(function, old)
+
+    def _has_taken_words(self, function: Function, old: Definition) -> bool:
+        """Return True if a test of the base lacked some of an old test's words until this change.
+
+        Words that it had all along are no sign of a merge: `== 0` and `>= 0` have the same.
+        """
+        before = definition_of(self._gate_rows[function][0], self._roles, old=True)
+        if before is None:
+            return True
+        file, _ = function
+        own = self._roles.old_outline(file) or Outline({})
+        return not old.tokens <= before.tokens | own.helper_tokens(before)
+
+    def _has_assertions(self, function: Function, old: Definition) -> bool:
+        """Return True if a function makes each assertion of an old test, sign for sign."""
+        made = set(map(self._signs, self._candidates[function].assertions))
+        return made.issuperset(map(self._signs, old.assertions))
+
+    def _signs(self, code: str) -> tuple[str, ...]:
+        return tuple(self._renames.get(sign, sign) for sign in re.findall(r"\w+|\S", code))
 
     def _resembles(self, function: Function, test: TestResult, old: Definition) -> bool:
         """Return True if a function is the old test with other values, or much like it."""
