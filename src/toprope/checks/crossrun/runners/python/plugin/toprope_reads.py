@@ -88,10 +88,8 @@ class _Notes:
                 folders.add(place)
         if self._is_whole:
             reads = {"files": _in_repository(files), "folders": _in_repository(folders)}
-            with (
-                suppress(OSError),
-                open(self._file, "w") as file,
-            ):  # a daemon may outlive the folder
+            # A daemon may outlive the folder.
+            with suppress(OSError), open(self._file, "w") as file:
                 json.dump(reads, file)
 
 
