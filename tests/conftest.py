@@ -49,10 +49,18 @@ def home(tmp_path_factory, monkeypatch):
         os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS / "bin"), os.environ["PATH"]]),
     )
     monkeypatch.setenv("TOPROPE_DEBUG", "1")
+    monkeypatch.setenv("GOCACHE", str(TOOLS / "go-cache"))  # else each test builds Go's library
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # halves the time of each start
     (folder / ".gitconfig").write_text(
         "[user]\nname = dev\nemail = dev@example.com\n[gc]\nauto = 0\n"
     )
     return folder
+
+
+@pytest.fixture
+def installed_plugins(home, monkeypatch):
+    """The project's pytest loads the plugins that are installed beside it, such as xdist."""
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
 
 
 @pytest.fixture

@@ -25,9 +25,8 @@ NOTING = GREEN | {"tests/conftest.py": CONFTEST}
 
 
 @pytest.fixture
-def plain_runner(monkeypatch):
-    """pytest starts in half the time without the plugins that are installed beside it."""
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+def two_cores(monkeypatch):
+    """On one core no corner starts early."""
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
 
 

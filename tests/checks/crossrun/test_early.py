@@ -6,8 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.checks.crossrun.starts import NOTING, Turn, plain_runner  # noqa: F401
-from tests.conftest import TOOLS
+from tests.checks.crossrun.starts import NOTING, Turn, two_cores  # noqa: F401
 from tests.isolation import use
 from tests.programs import need, need_file
 from tests.repository import policy
@@ -18,7 +17,7 @@ from toprope.system.git import Git
 
 WITNESS = "tests/test_post.py::test_heavy_parcel"
 slow = pytest.mark.slow
-pytestmark = pytest.mark.usefixtures("plain_runner")
+pytestmark = pytest.mark.usefixtures("two_cores")
 
 
 @pytest.mark.parametrize(
@@ -193,7 +192,6 @@ func Test{name}(t *testing.T) {{
 @pytest.mark.optin
 def test_go_builds_early_and_runs_its_tests_in_turn(repo, home, monkeypatch):
     need("go")
-    monkeypatch.setenv("GOCACHE", str(TOOLS / "go-cache"))
     monkeypatch.setenv("TEST_TIMES", str(home / "times"))
     files = {
         "go.mod": "module shop\n\ngo 1.20\n",

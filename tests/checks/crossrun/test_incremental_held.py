@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.checks.crossrun.starts import NOTING, Turn, plain_runner  # noqa: F401
+from tests.checks.crossrun.starts import NOTING, Turn, two_cores  # noqa: F401
 from tests.isolation import use
 from tests.repository import policy
 from tests.shop import fix_with_test
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("plain_runner")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("two_cores")]
 
 SETTINGS = 'incremental = true\n[checks]\ntest-weakened = "off"'  # which would see the mock at once
 FILES = policy("python -m pytest -q", SETTINGS) | {

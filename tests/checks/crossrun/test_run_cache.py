@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.checks.crossrun.starts import NOTING, Turn, plain_runner  # noqa: F401
+from tests.checks.crossrun.starts import NOTING, Turn, two_cores  # noqa: F401
 from tests.repository import policy
 from tests.shop import BUG, FIX, GREEN, fix, fix_with_test
 
@@ -11,7 +11,7 @@ WITNESS = f"{POST}::test_heavy_parcel"
 TAX = {"shop/tax.py": "def tax(cents):\n    return 0\n", "README.md": "Shop\n"}
 TAX_TEST = "from shop.tax import tax\n\ndef test_tax():\n    assert tax(500) == 100\n"
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("plain_runner")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("two_cores")]
 
 
 def test_later_turns_repeat_only_what_they_can_affect(repo, home, monkeypatch):

@@ -11,7 +11,6 @@ from tests.checks.crossrun.environment.sites import (
     python_project,
     unit_test,
 )
-from tests.conftest import TOOLS
 from tests.programs import need
 from tests.repository import policy
 
@@ -75,9 +74,8 @@ def test_an_ignored_javascript_module_is_uncommitted(repo):
 
 
 @slow
-def test_an_ignored_go_package_is_uncommitted(repo, monkeypatch):
+def test_an_ignored_go_package_is_uncommitted(repo):
     need("go")
-    monkeypatch.setenv("GOCACHE", str(TOOLS / "go-cache"))
     files = {
         ".gitignore": "lib/\n",
         "go.mod": "module shop\n\ngo 1.20\n",

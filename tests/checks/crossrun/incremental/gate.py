@@ -6,8 +6,7 @@ from tests.repository import policy
 from toprope.checks.crossrun.options import Options
 from toprope.workflows.incremental import IncrementalGate
 
-# Plugins of this environment would only make each start slower.
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
+PYTEST = "python -m pytest -q"
 EVERYTHING = "everything"
 
 

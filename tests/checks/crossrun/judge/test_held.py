@@ -350,12 +350,10 @@ def test_a_doctest_that_is_rewritten_to_the_wrong_answer(repo):
 
 @slow
 @pytest.mark.parametrize("edited, codes", [(False, set()), (True, {"expectation-changed"})])
-def test_a_flaky_test_of_the_base_accuses_nobody_unless_it_was_edited(
-    repo, tmp_path, edited, codes
-):
+def test_a_flaky_test_of_the_base_accuses_nobody_unless_it_was_edited(repo, home, edited, codes):
     flaky = f"""
         def test_second_run_fails():
-            with open({str(tmp_path / "runs")!r}, "a") as runs:
+            with open({str(home / "runs")!r}, "a") as runs:
                 assert runs.tell() != 1 or not runs.write("x")
                 runs.write("x")
     """

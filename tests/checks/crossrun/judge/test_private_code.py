@@ -6,7 +6,6 @@ from tests.checks.crossrun.compiled import flagged
 from tests.checks.crossrun.javascript_shop import CART, Shop
 from tests.checks.crossrun.runners import test_cargo as cargo
 from tests.checks.crossrun.runners import test_go as go
-from tests.conftest import TOOLS
 from tests.programs import need
 from tests.shop import GREEN
 
@@ -107,7 +106,6 @@ def test_javascript(repo):
 
 def test_go(repo, monkeypatch):
     need("go")
-    monkeypatch.setenv("GOCACHE", str(TOOLS / "go-cache"))
     monkeypatch.setenv("GOTOOLCHAIN", "local")
     helper = "\nfunc reset() int {\n\treturn 0\n}\n"
     public = go.case("Stored", 2, 512).replace("\tif got", "\treset()\n\tif got")

@@ -5,7 +5,6 @@ import os
 import pytest
 
 from tests.checks.crossrun.compiled import flagged
-from tests.conftest import TOOLS
 from tests.programs import need
 from tests.repository import policy
 
@@ -60,9 +59,6 @@ def module(*tests, command="go test ./..."):
 @pytest.fixture(autouse=True)
 def _go(monkeypatch):
     need("go")
-    monkeypatch.setenv(
-        "GOCACHE", str(TOOLS / "go-cache")
-    )  # else each test compiles the standard library
     monkeypatch.setenv("GOPROXY", "off")
     monkeypatch.setenv("GOTOOLCHAIN", "local")
     monkeypatch.delenv("GOFLAGS", raising=False)

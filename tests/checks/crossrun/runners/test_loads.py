@@ -64,6 +64,7 @@ def own(repo, paths):
 
 
 @pytest.mark.parametrize("runner", ["-m pytest -n 1", "-m unittest", DJANGO])
+@pytest.mark.usefixtures("installed_plugins")
 def test_python_tells_its_modules_files_and_package_folders(repo, reports, runner):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.root / ".venv"], check=True)
     (site,) = repo.root.glob(".venv/lib/*/site-packages")

@@ -53,6 +53,7 @@ def test_a_run_with_no_wanted_test_does_not_stop_the_next(repo):
 
 
 @pytest.mark.parametrize("options", ["", "-n 2"])
+@pytest.mark.usefixtures("installed_plugins")
 def test_a_pass_on_retry_passes_the_gate_and_is_no_witness(repo, options):
     fix_with_test(repo.begin(GREEN | policy(f"{PYTEST} --reruns 1 {options}")))
     assert repo.verify("--claim", "fix")["witnesses"] == [WITNESS]
@@ -74,6 +75,7 @@ def test_a_file_with_an_odd_name_has_its_bent_test_and_its_witness(repo, name):
 
 
 @pytest.mark.parametrize("options", ["", "-n 2 --dist loadgroup"])
+@pytest.mark.usefixtures("installed_plugins")
 def test_rows_with_odd_ids_stay_apart(repo, options):
     rows = """
         import pytest

@@ -55,6 +55,7 @@ slow = pytest.mark.slow
     ],
     ids=["xdist", "make", "script", "isolated", "program"],
 )
+@pytest.mark.usefixtures("installed_plugins")
 def test_pytest_reports_from_behind_a_command(repo, command, files):
     repo.begin(IN_SRC | policy(command) | files)
     repo.replace("src/shop/post.py", BUG, "return 380 + 120 * kilograms")

@@ -29,6 +29,7 @@ def test_uncovered_lines_are_a_notice_and_only_on_request(repo):
 
 
 @slow
+@pytest.mark.usefixtures("installed_plugins")
 def test_a_floor_makes_them_work_also_with_xdist(repo):
     repo.begin(GREEN | policy("python -m pytest -q -n 2", "[crossrun]\ncoverage_floor = 100"))
     fix_with_test(repo)
