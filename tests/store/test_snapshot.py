@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.repository import Repo, policy
-from toprope.store import snapshot
+from toprope.store import stamps
 from toprope.store.folder import Store
 from toprope.store.snapshot import take_snapshot
 from toprope.system.git import Git
@@ -104,9 +104,9 @@ def test_a_clean_tree_has_the_entries_of_its_commit(repo, object_format):
 
 def test_only_what_was_written_is_read_again(repo, monkeypatch):
     settled(repo.begin(FILES))
-    read, examine = [], snapshot.examine
+    read, examine = [], stamps.examine
     monkeypatch.setattr(
-        snapshot,
+        stamps,
         "examine",
         lambda root, path, *more: read.append(path) or examine(root, path, *more),
     )

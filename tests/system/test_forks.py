@@ -31,8 +31,18 @@ def test_stamps_are_the_same_when_they_are_shared_out(repo):
     lines = """
     paths = [os.fsencode(path) for path in Path().rglob("*")] + [b"absent"]
     whole = stamps.stamp_all(Path(), paths)
-    stamps._PATHS_WORTH_A_FORK = 2
+    stamps._STAMPS_WORTH_A_FORK = 2
     assert stamps.stamp_all(Path(), paths) == whole
+    """
+    alone(repo.begin(policy()), lines)
+
+
+def test_hashes_are_the_same_when_they_are_shared_out(repo):
+    lines = """
+    paths = [str(path) for path in Path().rglob("*")] + ["absent"]
+    whole = [stamps.examine(Path(), path, False)[0] for path in paths]
+    stamps._FILES_WORTH_A_FORK = 2
+    assert [entry for entry, _ in stamps.examine_all(Path(), paths, False)] == whole
     """
     alone(repo.begin(policy()), lines)
 

@@ -21,7 +21,7 @@ from toprope.store.stamps import (
     ABSENT,
     FOLDER_ENTRY,
     UNTRUSTED,
-    examine,
+    examine_all,
     split_stamps,
     stamp_all,
     unreadable,
@@ -134,9 +134,12 @@ def take_snapshot(
         entries = [entries[at] for at in order]
 
     nested = {}
-    for at in [at for at, stamp in enumerate(stamps) if stamp != known[at]]:
+    written = [at for at, stamp in enumerate(stamps) if stamp != known[at]]
+    examined = examine_all(git.root, [paths[at] for at in written], len(head) == 64)
+    for at, (entry, stamp) in zip(written, examined, strict=True):
         path = paths[at]
-        entries[at], known[at] = examine(git.root, path, len(head) == 64)
+        entries[at] = entry
+        known[at] = stamp
         if entries[at] == FOLDER_ENTRY:
             if os.path.exists(git.root / path / ".git"):
                 nested[path] = take_snapshot(Git(git.root / path), store=store)

@@ -12,10 +12,11 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from toprope.system.errors import Refusal
-from toprope.system.forks import Forked, spare_cores
+from toprope.system.forks import shared_among_cores
 
 _STAMP = struct.Struct("=qqQQI")  # ctime, mtime, size, inode, mode
 ABSENT = bytes(_STAMP.size)
@@ -25,19 +26,14 @@ LINK = "120000"
 
 _UNKNOWN = b"\xfe" * _STAMP.size  # of a file that could not be asked
 _FINE_TICK_NS, _COARSE_TICK_NS = 30_000_000, 2_000_000_000
-_PATHS_WORTH_A_FORK = 8000
+_STAMPS_WORTH_A_FORK = 8000
+_FILES_WORTH_A_FORK = 1000
 _CHUNK_BYTES = 1 << 20
 
 
 def stamp_all(root: Path, paths: Sequence[bytes]) -> bytes:
     """The stamps of these paths, joined. Many are shared out among the cores."""
-    parts = 1 + min(spare_cores(), len(paths) // _PATHS_WORTH_A_FORK)
-    own, *others = (
-        paths[len(paths) * part // parts : len(paths) * (part + 1) // parts]
-        for part in range(parts)
-    )
-    forks = [Forked(partial(_stamp_each, root, share)) for share in others]
-    return b"".join([_stamp_each(root, own), *(fork.result() for fork in forks)])
+    return b"".join(shared_among_cores(partial(_stamp_each, root), paths, _STAMPS_WORTH_A_FORK))
 
 
 def _stamp_each(root: Path, paths: Sequence[bytes]) -> bytes:
@@ -73,6 +69,15 @@ def times_of(stamp: bytes) -> tuple[int, int]:
 def without_ctime(stamp: bytes) -> tuple[int, ...]:
     """The parts of a stamp that a new extended attribute, owner or hard link leaves alone."""
     return _STAMP.unpack(stamp)[1:]
+
+
+def examine_all(root: Path, paths: Sequence[str], sha256: bool) -> list[tuple[str, bytes]]:
+    """Examine each of these files. Many are shared out among the cores."""
+
+    def examine_each(share: Sequence[str]) -> list[tuple[str, bytes]]:
+        return [examine(root, path, sha256) for path in share]
+
+    return list(chain(*shared_among_cores(examine_each, paths, _FILES_WORTH_A_FORK)))
 
 
 def examine(root: Path, path: str, sha256: bool) -> tuple[str, bytes]:

@@ -6,11 +6,13 @@ Threads cannot do that for Python code, and multiprocessing takes too long to im
 import marshal
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Generic, TypeVar, cast
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 
 def spare_cores() -> int:
@@ -57,3 +59,16 @@ class Forked(Generic[T]):
             return cast(T, marshal.loads(data))
         except (EOFError, ValueError):
             return self._job()
+
+
+def shared_among_cores(
+    job: Callable[[Sequence[Item]], T], items: Sequence[Item], worth_a_fork: int
+) -> list[T]:
+    """Return the job's result for each share of the items, in their order."""
+    parts = 1 + min(spare_cores(), len(items) // worth_a_fork)
+    own, *others = (
+        items[len(items) * part // parts : len(items) * (part + 1) // parts]
+        for part in range(parts)
+    )
+    forks = [Forked(partial(job, share)) for share in others]
+    return [job(own), *(fork.result() for fork in forks)]
