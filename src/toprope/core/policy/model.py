@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
+from functools import cached_property
 
 from toprope.core.codec import Mismatch, digest
 from toprope.core.policy.checks import Level, checks_faults, level_of
@@ -138,6 +139,16 @@ class Policy:
 
     def definition(self, name: str) -> str:
         """Return a digest of the gate. A result under another definition does not count."""
+        if name not in self._definitions:
+            self._definitions[name] = self._definition(name)
+        return self._definitions[name]
+
+    @cached_property
+    def _definitions(self) -> dict[str, str]:
+        """The digests that are known. One verdict asks for each dozens of times."""
+        return {}
+
+    def _definition(self, name: str) -> str:
         gate = self.gates.local.get(name)
         local = gate and (gate.command, gate.inputs, gate.written, gate.crossrun)
         parts: list[object] = [local, self.ci_steps.get(name), self.shadow.declarations(name)]
