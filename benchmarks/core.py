@@ -97,5 +97,8 @@ def _large_data(bench):
         1.5,
         unit="MB",
     )
-    (again,) = bench.medians(replace(status, exit_code=1))
+    without = Call(status.argv, _project(bench, "without", 10), exit_code=1)
+    bench.once(Call([TOPROPE, "verify"], without.cwd))
+    (without.cwd / "data.bin").touch()
+    again, usual = bench.medians(replace(status, exit_code=1), without)
     yield Ratio("status while that file is unchanged", again.ms, "without it", usual.ms, 1.5)

@@ -18,7 +18,7 @@ from shop.part0 import price
 
 
 def test_busy():
-    assert sum(price(n) for n in range(20_000_000))
+    assert sum(price(n) for n in range(10_000_000))
 """
 
 
@@ -60,7 +60,8 @@ def measures(bench):
     files = project(MODULES, 10, seconds=10) | {"verification.toml": INCREMENTAL, "README.md": ""}
     ours, theirs = bench.repository("toprope", files), bench.repository("testmon-project", files)
     verify = partial(Call, [TOPROPE, "verify"], ours)
-    testmon = partial(Call, ["env", f"PYTHONPATH={packages}", *SUITE, "--testmon"], theirs)
+    with_testmon = ["env", f"PYTHONPATH={packages}", *SUITE, "--testmon"]
+    testmon = partial(Call, with_testmon, theirs)
 
     bare, *first = bench.medians(
         Call(SUITE, ours),
@@ -86,8 +87,12 @@ def measures(bench):
 
     files = project(1, 1, seconds=0) | {"verification.toml": INCREMENTAL}
     busy = bench.repository("busy", files | {"tests/test_busy.py": BUSY_TEST})
-    bare, first = bench.medians(
-        Call(SUITE, busy), Call([TOPROPE, "verify"], busy, before=forgetting(busy)), rounds=1
+    bare, own, other = bench.medians(
+        Call(SUITE, busy),
+        Call([TOPROPE, "verify"], busy, before=forgetting(busy)),
+        Call(with_testmon, busy, before=forgetting(busy)),
+        rounds=1,
     )
     what = "incremental, the first turn of a suite that only makes tiny calls"
-    yield Ratio(what, first.ms, "the bare suite", bare.ms)
+    yield Ratio(what, own.ms, "the bare suite", bare.ms)
+    yield Ratio("  pytest-testmon", other.ms, "the bare suite", bare.ms)
