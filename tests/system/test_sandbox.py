@@ -86,6 +86,17 @@ def test_a_server_is_reached_through_an_overlay(tmp_path, monkeypatch):
         assert sandbox.run_shell(f'python -c "{connect}"', guarded, 60, os.environ).exit_code == 0
 
 
+def test_a_file_can_be_moved_from_a_copy_to_the_temporary_folder(tree, home, monkeypatch):
+    use("overlay", monkeypatch)
+    scratch = home / "scratch"
+    scratch.mkdir()
+    (scratch / "data").touch()
+    sandbox = Sandbox(Protection.OVERLAY, (str(tree),), scratch)
+    move = f'{sys.executable} -c \'import os; os.rename("data", "../moved")\''
+    done = sandbox.run_shell(move, scratch, 60, os.environ)
+    assert (home / "moved").exists(), done.output
+
+
 def test_a_sandbox_that_cannot_be_set_up_runs_nothing(tmp_path):
     sandbox = Sandbox(Protection.OVERLAY, ("/no/such/folder",), tmp_path)
     assert sandbox.run_shell("touch ran", tmp_path, 60, os.environ).exit_code != 0

@@ -61,7 +61,10 @@ def mount_layers(layers: list[tuple[str, str, str]], writable: list[str]) -> Non
     options = _enter_namespace()
     # Every path is opened first, because an overlay hides what lies under it.
     overlays = [(path, _handles(path, upper, work)) for path, upper, work in layers]
-    uncovered = [*writable, *_sockets_in([path for path, _, _ in layers])]
+    covered = [path for path, _, _ in layers]
+    # No file can be renamed out of a mount, so a folder that no overlay touches gets none.
+    uncovered = [path for path in writable if any(_overlap(path, each) for each in covered)]
+    uncovered += _sockets_in(covered)
     originals = [(path, _handle(path)) for path in uncovered]
     for path, (lower, upper, work, view) in overlays:
         settings = f"lowerdir={lower},upperdir={upper},workdir={work},{options}"
@@ -72,6 +75,12 @@ def mount_layers(layers: list[tuple[str, str, str]], writable: list[str]) -> Non
     for path, original in originals:
         _mount(original, path, "", _MS_BIND)
     os.chdir(folder)  # until now, relative paths led to the real files
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Return True if either path is the other, or lies inside it."""
+    paths = [os.path.realpath(one), os.path.realpath(other)]
+    return os.path.commonpath(paths) in paths
 
 
 def _enter_namespace() -> str:
