@@ -282,6 +282,35 @@ def test_a_rename_in_source_and_tests_alike_is_a_notice(repo):
 
 
 @slow
+def test_a_rename_leaves_a_namesake_alone(repo):
+    files = {
+        "shop/orders.py": "def list(format):\n    return [format]\n",
+        "tests/test_orders.py": """
+            import pytest
+
+            from shop import orders
+
+            @pytest.mark.parametrize(
+                "format, count", [("csv", 1)]
+            )
+            def test_orders(format, count):
+                found = orders.list(format=format)
+                assert len(list(found)) == count
+
+            def test_letters():
+                assert list('ab') == ['a', 'b']
+        """,
+    }
+    repo.begin(GREEN | files)
+    repo.write("shop/orders.py", "def listed(style):\n    return [style]\n")
+    repo.replace("tests/test_orders.py", "orders.list", "orders.listed")
+    repo.replace("tests/test_orders.py", "format", "style")
+    repo.replace("tests/test_orders.py", "'", '"')
+    answer = repo.verify("--claim", "refactor")
+    assert (answer.outcome, answer.notices) == ("ready", {"renamed"})
+
+
+@slow
 def test_a_rename_does_not_hide_a_changed_expectation(repo):
     repo.begin(GREEN)
     for path in ("shop/post.py", POST):

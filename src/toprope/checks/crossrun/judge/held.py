@@ -231,6 +231,7 @@ class _HeldJudge:
         report = self._matrix.report(request)
         self._problem = report.problem
         judged = {test.key for test in failed_before} | {each.test.key for each in self._weakened}
+        judged |= self._old.broken_by_renaming
         failing = []
         for test in report.tests(TestOutcome.FAILED):
             if test.key in judged or self._fails_the_gate(test):

@@ -32,6 +32,8 @@ class OldTests:
     renames: Mapping[str, str] = field(default_factory=dict)
     mended: list[TestResult] = field(default_factory=list)  # these hold only in rewritten files
     renames_used: tuple[str, ...] = ()
+    # The keys of those that hold as they were written, and use a namesake of what was renamed.
+    broken_by_renaming: frozenset[str] = frozenset()
 
 
 def old_tests(
@@ -71,7 +73,11 @@ def _from_both_runs(
         if test.missing and (not test.name or again.about(reworded)):
             del latest[test.key]
     old_names = {new: name for name, new in old.renames.items()}
+    broken = set()
     for key, test in again.results.items():
+        if test.missing in old_names and first.passed(test) and roles.role(test.file) is Role.TESTS:
+            broken.add(key)
+            continue
         # The assertion that failed is shown as the base wrote it.
         latest[key] = replace(test, expected=renamed(test.expected, old_names, test.file))
     if not old.renames_used:
@@ -82,7 +88,7 @@ def _from_both_runs(
     old = _with_each_test(matrix, roles, old, replace(first, results=latest), full)
     results = [_with_first_cause(test, first) for test in old.results]
     mended = [test for test in again.tests(TestOutcome.PASSED) if first.failed(test)]
-    return replace(old, results=results, mended=mended)
+    return replace(old, results=results, mended=mended, broken_by_renaming=frozenset(broken))
 
 
 def _with_each_test(
@@ -137,7 +143,8 @@ def _rewritten_tests(roles: FileRoles) -> dict[str, str]:
     for path in filter(roles.is_code, roles.changed(Role.TESTS, Role.HARNESS, Role.MIXED)):
         old = roles.change.old_text(path)
         new = roles.change.new_text(path)
-        reworded = renamed(old, _renames_in(roles), path)
+        # In a line that the change keeps, an old name means a namesake.
+        reworded = renamed(old, _renames_in(roles), path, kept=set(new.split("\n")))
         if roles.by_path[path] is Role.MIXED:
             text = language_of(path).merge_inline_tests(new, reworded)
         else:

@@ -5,7 +5,9 @@ that is missed reports an expectation as changed where only a name was.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import pairwise
 
 from toprope.checks.crossrun.change.classify import FileRoles
 from toprope.checks.crossrun.languages import vocabulary_of
@@ -40,10 +42,13 @@ def renames_in(roles: FileRoles) -> dict[str, str]:
     return renames
 
 
-def renamed(text: str, renames: Mapping[str, str], path: str = "") -> str:
+def renamed(
+    text: str, renames: Mapping[str, str], path: str = "", kept: Container[str] = ()
+) -> str:
     """Return `text`, which is in the language of `path`, with the new names.
 
-    Strings are left alone, since a test may expect to read them, unless they name code.
+    Strings are left alone, since a test may expect to read them, unless they name code. So are the
+    lines in `kept`.
     """
     if not renames:
         return text
@@ -53,12 +58,18 @@ def renamed(text: str, renames: Mapping[str, str], path: str = "") -> str:
     def rename_word(word: re.Match[str]) -> str:
         return renames.get(word[0], word[0])
 
-    def rename_token(token: re.Match[str]) -> str:
-        if token["string"] and not _names_code(token, vocabulary):
+    def rename_token(line_above: str, token: re.Match[str]) -> str:
+        if token["string"] and not _names_code(token, line_above, vocabulary):
             return token[0]
         return re.sub(r"\w+", rename_word, token[0])
 
-    return "\n".join(string_or_word.sub(rename_token, line) for line in text.split("\n"))
+    lines = []
+    for line_above, line in pairwise(["", *text.split("\n")]):
+        if line in kept:
+            lines.append(line)
+        else:
+            lines.append(string_or_word.sub(partial(rename_token, line_above), line))
+    return "\n".join(lines)
 
 
 def defined_names(paths: Iterable[str], read: _Read) -> set[str]:
@@ -74,12 +85,14 @@ def module_parts(path: str) -> list[str]:
     return re.sub(r"\.\w+$", "", path).split("/")
 
 
-def _names_code(string: re.Match[str], vocabulary: Vocabulary) -> bool:
-    """Return True if a string is what an import loads, or what a mock replaces."""
-    if " " in string[0]:
+def _names_code(string: re.Match[str], line_above: str, vocabulary: Vocabulary) -> bool:
+    """Return True if a string is what an import loads or a mock replaces, or lists parameters."""
+    if " " in string[0].replace(", ", ","):
         return False
     start = max(0, string.start() - _LOOK_BACK_CHARACTERS)
     before = string.string[start : string.start()]
+    if not before.strip() and line_above.endswith("("):
+        before = line_above[-_LOOK_BACK_CHARACTERS:]
     return bool(re.search(vocabulary.before_code_string, before))
 
 

@@ -43,7 +43,9 @@ VOCABULARY = Vocabulary(
     patch_on_import=rf"{ASSIGNS_A_MEMBER}|setattr\(|\w.*\.start\(\)",
     opens_a_file=READ_CALL,
     string=QUOTED_STRING,
-    before_code_string=rf"\b(?:patch(?:\.\w+)?|\w*attr|\w*[mM]ock|spy|import\w*){OPEN_CALL}",
+    before_code_string=(
+        rf"\b(?:patch(?:\.\w+)?|\w*attr|\w*[mM]ock|spy|import\w*){OPEN_CALL}|\bparametrize\($"
+    ),
     member_access=r"\.",
     after_function_name=r"\s*[(=\[]",
     ignored_in_example=NEVER,
