@@ -167,7 +167,23 @@ class Syntax:
 
     def _parse(self, text: str) -> Node:
         """Return the root, whose `has_error` says whether some of the text was not understood."""
-        return tree_sitter.Parser(self._language).parse(text.encode(errors="replace")).root_node
+        parser = tree_sitter.Parser(self._language)
+        source = text.encode(errors="replace")
+        root = parser.parse(source).root_node
+        if not root.has_error:
+            return root
+        buffer = bytearray(self.with_stand_ins(source))
+        if buffer == source:
+            return root
+        mended = parser.parse(buffer).root_node
+        if mended.has_error:
+            return root
+        buffer[:] = source  # the nodes read their text from it, so no edit is hidden
+        return mended
+
+    def with_stand_ins(self, source: bytes) -> bytes:
+        """Return the source with a stand-in of equal length for what the grammar lacks."""
+        return source
 
     def problem(self, text: str) -> str:
         """Return where a text is first not understood, or nothing if all of it is."""

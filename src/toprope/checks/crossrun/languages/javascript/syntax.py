@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from tree_sitter import Node
 
+from toprope.checks.crossrun.languages.javascript import grammar_gaps
 from toprope.checks.crossrun.languages.outline import literal
 from toprope.checks.crossrun.languages.syntax import Syntax, find, part, parts_of, text_of
 from toprope.checks.crossrun.languages.vocabulary import words
@@ -59,6 +60,9 @@ class JavaScriptSyntax(Syntax):
     constructors = words("Map Set Number String BigInt Object freeze JSON stringify")
     equalities = ("is", "isEqual", "isDeepStrictEqual", "deepEqual")
     memberships = ("includes", "has")
+
+    def with_stand_ins(self, source: bytes) -> bytes:
+        return grammar_gaps.with_stand_ins(source)
 
     def value(self, node: Node) -> str | None:
         if node.type == "template_string" and find([node], ("template_substitution",)):
