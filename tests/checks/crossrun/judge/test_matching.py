@@ -110,6 +110,21 @@ def test_a_test_that_always_had_anothers_words_needs_its_assertions(check, is_re
     assert (counterparts(matcher, TOTAL) == [kept]) is is_repeated
 
 
+@pytest.mark.parametrize(
+    "title, check, lives_on",
+    [("test_empty", "== []", True), ("test_empty", "!= 1", False), ("test_new", "== []", False)],
+)
+def test_a_test_lives_on_in_another_group_by_its_title_and_assertions(title, check, lives_on):
+    def group(name, title, maker, check):
+        body = f"        cart = {maker}()\n        assert cart.items {check}\n"
+        return {CART: f"class {name}:\n    def {title}(self):\n{body}"}
+
+    gone, added = f"{CART}::TestShop::test_empty", f"{CART}::TestCart::{title}"
+    old = group("TestShop", "test_empty", "make_cart", "== []")
+    matcher = matcher_of(old, group("TestCart", title, "Cart", check), [gone], [added])
+    assert (counterparts(matcher, gone) == [added]) is lives_on
+
+
 def test_a_test_may_become_a_row_of_another():
     def table(rows):
         mark = f"@pytest.mark.parametrize('prices, amount', {rows})\n"

@@ -162,7 +162,7 @@ class Matcher:
             return _Match((own, *copies.functions), f"the gate still runs it, and {copies.why}")
         if old is None:
             return self._namesake(test) or _Match((), "its code is unknown, and it has no namesake")
-        match = self._copies(test, old) or self._lookalike(test, old)
+        match = self._copies(test, old) or self._regrouped(test, old) or self._lookalike(test, old)
         return match or _Match((), "no test has its code, holds its words or resembles it")
 
     def _copies(self, test: TestResult, old: Definition) -> _Match | None:
@@ -179,6 +179,15 @@ class Matcher:
         holders = tuple(each for each in stand_ins if self._holds(each, old))
         if holders:
             return _Match(holders, "another test holds its words")
+        return None
+
+    def _regrouped(self, test: TestResult, old: Definition) -> _Match | None:
+        """Return a new test in the same file with this one's title and all its assertions."""
+        namesakes = self._new_by_title.get((test.file, _title(test.name)), ())
+        for function in filterfalse(self._claimed.__contains__, namesakes):
+            if old.assertions and self._has_assertions(function, old):
+                why = "another group has a test with its title and assertions"
+                return _Match((function,), why, claims=function)
         return None
 
     def _lookalike(self, test: TestResult, old: Definition) -> _Match | None:
@@ -303,6 +312,13 @@ class Matcher:
         found: dict[str, list[Function]] = {}
         for function, definition in self._candidates.items():
             found.setdefault(definition.form, []).append(function)
+        return found
+
+    @cached_property
+    def _new_by_title(self) -> dict[tuple[str, str], list[Function]]:
+        found: dict[tuple[str, str], list[Function]] = {}
+        for file, name in filter(self._is_new, self._candidates):
+            found.setdefault((file, _title(name)), []).append((file, name))
         return found
 
     @cached_property
