@@ -66,6 +66,14 @@ class Branches:
             return None
         return ref.commit
 
+    def head_among(self, tips: list[str]) -> str | None:
+        """Return HEAD's commit if one of these refs is known to be at it."""
+        heads = [ref.commit for ref in self._refs.values() if ref.is_current]
+        for tip in tips:
+            if tip in self._refs and self._refs[tip].commit in heads:
+                return self._refs[tip].commit
+        return None
+
     @property
     def upstream(self) -> str:
         ref = self._refs.get(f"refs/heads/{self.current}")
@@ -119,7 +127,7 @@ def choose_base(git: Git, branches: Branches, named: str | None, pin: str) -> Ba
         raise _no_base(git, "the default branch was not fetched", _FETCH_ALL)
 
     if branches.current != branches.default:
-        commit = _merge_base(git, branches.tips(branches.default))
+        commit = _merge_base(git, branches, branches.tips(branches.default))
         if commit:
             return Base(commit, BaseKind.MERGE_BASE, branches.default)
         if git.commit("HEAD"):
@@ -127,7 +135,7 @@ def choose_base(git: Git, branches: Branches, named: str | None, pin: str) -> Ba
         return Base("", BaseKind.NO_COMMITS)
 
     if branches.upstream:
-        commit = _merge_base(git, [branches.upstream])
+        commit = _merge_base(git, branches, [branches.upstream])
         if commit:
             return Base(commit, BaseKind.MERGE_BASE, branches.upstream.split("/", 2)[-1])
     if pin:
@@ -147,9 +155,9 @@ def _pinned(git: Git, pin: str) -> Base:
     return Base(commit, BaseKind.PIN)
 
 
-def _merge_base(git: Git, tips: list[str]) -> str | None:
+def _merge_base(git: Git, branches: Branches, tips: list[str]) -> str | None:
     """Return the newest commit that the work tree shares with any of `tips`."""
-    ours = git.maybe("merge-base", "HEAD", *tips)
+    ours = branches.head_among(tips) or git.maybe("merge-base", "HEAD", *tips)
     if not ours:
         return None
     # During a merge, the work tree already holds the commit that is being merged.

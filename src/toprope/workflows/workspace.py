@@ -17,7 +17,6 @@ from toprope.core.records import ABOUT_ITEM, ABOUT_WORK, ANSWERS, Authority, Kin
 from toprope.core.state import RunContext, State
 from toprope.core.verdict import Code, Reason, Verdict
 from toprope.store.base import USUAL_DEFAULT_BRANCHES, Base, Branches, choose_base
-from toprope.store.changes import changed_paths
 from toprope.store.conflicts import require_no_conflicts
 from toprope.store.folder import FOLDER, LEDGER_FILE, Store
 from toprope.store.inputs import input_digests
@@ -235,6 +234,8 @@ class Workspace:
 
     def changed_since(self, commit: str) -> list[str]:
         """Return the paths in which the work tree differs from a commit, or from nothing."""
+        from toprope.store.changes import changed_paths  # `status` seldom needs it
+
         if not commit:
             return changed_paths(self.git, self.snapshot, {})
         return changed_paths(self.git, self.snapshot, self.git.tree(commit))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from toprope.core.diff import unified_diff
 from toprope.core.policy.model import Policy
 from toprope.core.policy.pair import PolicyPair, environment_commands
 from toprope.core.verdict import Code, Notice, Reason
@@ -88,6 +87,8 @@ def _proposal(
 
     It covers the scripts that the policy brings, or they could be swapped after the approval.
     """
+    from toprope.core.diff import unified_diff  # few changes touch the policy
+
     brought: dict[str, str] = {}
     for found in scripts.values():
         brought |= {script.id: script.edit for script in found if isinstance(script, Reason)}

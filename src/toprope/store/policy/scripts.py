@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from toprope.core.diff import unified_diff
 from toprope.core.policy.model import Policy
 from toprope.core.verdict import Code, Notice, NoticeCode, Reason
 from toprope.shell.expansion import Expansion
@@ -91,6 +90,8 @@ def _is_lost(old: Script, work: Files) -> bool:
 
 
 def _edit(user: str, label: str, old: Script, new: Script, brought: Sequence[Script]) -> Reason:
+    from toprope.core.diff import unified_diff  # few changes touch a gate's scripts
+
     verb = "edits"
     if new.text is None:
         verb = "removes"
