@@ -125,6 +125,15 @@ def test_a_test_lives_on_in_another_group_by_its_title_and_assertions(title, che
     assert (counterparts(matcher, gone) == [added]) is lives_on
 
 
+@pytest.mark.parametrize("operator, is_repeated", [("==", True), (">=", False)])
+def test_a_test_whose_old_code_is_unknown_needs_anothers_assertions(operator, is_repeated):
+    kept = f"{CART}::test_other"
+    old = {CART: OLD[CART] + "test_other = make_test()\n"}
+    new = {CART: function("test_other", f"assert total([100, 250]) {operator} 350")}
+    matcher = matcher_of(old, new, [TOTAL, kept], [kept])
+    assert (counterparts(matcher, TOTAL) == [kept]) is is_repeated
+
+
 def test_a_test_may_become_a_row_of_another():
     def table(rows):
         mark = f"@pytest.mark.parametrize('prices, amount', {rows})\n"

@@ -241,18 +241,19 @@ class Matcher:
         """
         before = definition_of(self._gate_rows[function][0], self._roles, old=True)
         if before is None:
-            return True
+            return False  # which words it had is not known
         file, _ = function
         own = self._roles.old_outline(file) or Outline({})
         return not old.tokens <= before.tokens | own.helper_tokens(before)
 
     def _has_assertions(self, function: Function, old: Definition) -> bool:
-        """Return True if a function makes each assertion of an old test, sign for sign."""
-        made = set(map(self._signs, self._candidates[function].assertions))
-        return made.issuperset(map(self._signs, old.assertions))
+        """Return True if a function makes each assertion of an old test, in the same spelling."""
+        made = set(map(self._spelling, self._candidates[function].assertions))
+        return made.issuperset(map(self._spelling, old.assertions))
 
-    def _signs(self, code: str) -> tuple[str, ...]:
-        return tuple(self._renames.get(sign, sign) for sign in re.findall(r"\w+|\S", code))
+    def _spelling(self, code: str) -> tuple[str, ...]:
+        """Return the words and operators of some code in order, with the new names."""
+        return tuple(self._renames.get(word, word) for word in re.findall(r"\w+|\S", code))
 
     def _resembles(self, function: Function, test: TestResult, old: Definition) -> bool:
         """Return True if a function is the old test with other values, or much like it."""
