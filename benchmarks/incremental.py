@@ -18,7 +18,7 @@ from shop.part0 import price
 
 
 def test_busy():
-    assert sum(price(n) for n in range(10_000_000))
+    assert sum(price(n) for n in range(20_000_000))
 """
 
 
