@@ -140,7 +140,7 @@ class Policy:
     def definition(self, name: str) -> str:
         """Return a digest of the gate. A result under another definition does not count."""
         if name not in self._definitions:
-            self._definitions[name] = self._definition(name)
+            self._definitions[name] = self._digest_of_gate(name)
         return self._definitions[name]
 
     @cached_property
@@ -148,7 +148,7 @@ class Policy:
         """The digests that are known. One verdict asks for each dozens of times."""
         return {}
 
-    def _definition(self, name: str) -> str:
+    def _digest_of_gate(self, name: str) -> str:
         gate = self.gates.local.get(name)
         local = gate and (gate.command, gate.inputs, gate.written, gate.crossrun)
         parts: list[object] = [local, self.ci_steps.get(name), self.shadow.declarations(name)]

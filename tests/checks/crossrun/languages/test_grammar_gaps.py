@@ -33,7 +33,7 @@ def test_the_tests_of_such_a_file_are_read(path, head):
         ("a.test.tsx", "expect(<a>salt & pepper</a>).toBe(1);", "&", "|"),
     ],
 )
-def test_a_stand_in_hides_no_edit(path, body, old, new):
+def test_a_stand_in_that_makes_a_node_hides_no_edit(path, body, old, new):
     before = outline(path, body).tests["works"]
     after = outline(path, body.replace(old, new)).tests["works"]
     assert before.form != after.form

@@ -32,7 +32,7 @@ class OldTests:
     renames: Mapping[str, str] = field(default_factory=dict)
     mended: list[TestResult] = field(default_factory=list)  # these hold only in rewritten files
     renames_used: tuple[str, ...] = ()
-    # The keys of those that hold as they were written, and use a namesake of what was renamed.
+    # The keys of tests that pass as written, and fail only because a namesake was renamed too.
     broken_by_renaming: frozenset[str] = frozenset()
 
 

@@ -47,8 +47,8 @@ def renamed(
 ) -> str:
     """Return `text`, which is in the language of `path`, with the new names.
 
-    Strings are left alone, since a test may expect to read them, unless they name code. So are the
-    lines in `kept`.
+    Strings are left alone, since a test may expect to read them, unless they name code.
+    No line that is in `kept` is changed.
     """
     if not renames:
         return text

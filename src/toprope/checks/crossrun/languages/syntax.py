@@ -178,7 +178,7 @@ class Syntax:
         mended = parser.parse(buffer).root_node
         if mended.has_error:
             return root
-        buffer[:] = source  # the nodes read their text from it, so no edit is hidden
+        buffer[:] = source  # each node reads its text from the buffer, and now gets the real one
         return mended
 
     def with_stand_ins(self, source: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""Valid JavaScript and TypeScript that tree-sitter's grammars do not know, and what they do."""
+"""Stand-ins for valid JavaScript and TypeScript that tree-sitter's grammars cannot parse."""
 
 import re
 from collections.abc import Callable
@@ -7,20 +7,22 @@ _MODULE = rb"""import\(\s*(?:"[^"\n]*"|'[^'\n]*')\s*\)"""
 
 
 def _blank(found: bytes) -> bytes:
+    """Return spaces. They make no node, so an edit to only these words is not seen in a form."""
     return re.sub(rb"\S", b" ", found)
 
 
-def _name(found: bytes) -> bytes:
+def _identifier(found: bytes) -> bytes:
     return b"_" * len(found)
 
 
 # In each pattern, the group is what gets a stand-in of its own length.
 _GAPS: dict[bytes, Callable[[bytes], bytes]] = {
     # A tagged template may hold any escape, as in String.raw`C:\users`.
+    # An escaped backslash is matched too, so that the letter after it is left alone.
     rb"\\([\\ux])": lambda found: found.translate(bytes.maketrans(b"ux", b"dd")),
     # A module as a type, as in importOriginal<typeof import("./cart")>().
-    rb"\btypeof\s+(" + _MODULE + rb")": _name,
-    rb"\b(" + _MODULE + rb")\.(?!then\b|catch\b|finally\b)": _name,
+    rb"\btypeof\s+(" + _MODULE + rb")": _identifier,
+    rb"\b(" + _MODULE + rb")\.(?!then\b|catch\b|finally\b)": _identifier,
     rb"\bexport\s+(type)\s+\*": _blank,
     rb"\bimport\s+(defer)\s+\*": _blank,
     rb"""\bfrom\s*["'][^"'\n]*["'] *((?:with|assert)\s*\{[^{}]*\})""": _blank,
